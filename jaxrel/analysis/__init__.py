@@ -1,0 +1,1 @@
+"""Check input, run kernels, return NumPy results."""

@@ -1,0 +1,158 @@
+"""Counts in any accepted form, checked and turned into spectra."""
+
+import numbers
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+
+from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.tally import Tally, state_labels
+
+Counts: TypeAlias = Any
+"""An integer array `(..., states)`, a mapping, a pandas Series or DataFrame, a `Tally` or a `Spectrum`."""
+
+MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Checked samples, with their leading axes flattened into one."""
+
+    spectrum: Spectrum
+    """Distinct ascending frequencies, padded to the widest sample."""
+    counts: np.ndarray
+    """As given: per state, or per class if `multiplicity` is set. Zero where there is nothing."""
+    multiplicity: np.ndarray | None
+    shape: tuple[int, ...]
+    states: np.ndarray | None
+    names: np.ndarray | None
+
+    def padded(self) -> Spectrum:
+        """The spectra at a bucket's width."""
+        return Spectrum(*(pad_to(field, bucket(field.shape[1], 64)) for field in self.spectrum))
+
+    def unflatten(self, values: np.ndarray) -> AnyArray:
+        """Give per-sample `values` the input's leading axes; a lone value becomes a scalar."""
+        return values.reshape(self.shape + values.shape[1:])[()]
+
+    def named(self, values: np.ndarray) -> AnyArray:
+        """One number per sample: like `unflatten`, but a Series if the samples came with names."""
+        return self.unflatten(values) if self.names is None else sys.modules["pandas"].Series(values, self.names)
+
+    def per_state(self, *per_class: np.ndarray) -> list[np.ndarray]:
+        """Spread values from the classes of the spectra over the entries of `counts`; 0 where a count is 0."""
+        slot = np.empty(self.counts.shape, np.intp)
+        for row, (frequency, n_classes) in enumerate(zip(self.spectrum.frequency, self.spectrum.n_classes, strict=True)):
+            slot[row] = np.searchsorted(frequency[:n_classes], self.counts[row])
+        return [np.where(self.counts > 0, np.take_along_axis(values, slot, axis=1), 0) for values in per_class]
+
+
+def is_pandas(value: Any, *kinds: str) -> bool:
+    """Whether `value` is of one of the named pandas types, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(value, tuple(getattr(sys.modules["pandas"], kind) for kind in kinds))
+
+
+def refuse_tracer(value: Any, kernel: str) -> None:
+    """Name the kernel to call if `value` comes from inside `jit`, `vmap` or `grad`."""
+    parts = value[:2] if isinstance(value, tuple | list) else (value,)
+    if any(isinstance(part, jax.core.Tracer) for part in parts):
+        raise TypeError(f"this function needs concrete values; inside jit, vmap or grad call jaxrel.kernels.{kernel}")
+
+
+def _place(index: tuple[int, ...], states: np.ndarray | None, names: np.ndarray | None) -> str:
+    place = f"position {int(index[0]) if len(index) == 1 else tuple(map(int, index))}"
+    if states is not None:
+        state = state_labels(states[index[-1] : index[-1] + 1]).tolist()[0]
+        place += f" (state {state!r}" + ("" if names is None else f" of sample {names.tolist()[index[0]]!r}") + ")"
+    return place
+
+
+def _whole_numbers(values: Any, what: str, states: np.ndarray | None, names: np.ndarray | None) -> np.ndarray:
+    """`values` as int64, or an error that gives the first bad one."""
+    try:
+        array = np.asarray(values.astype(float).filled(np.nan) if np.ma.is_masked(values) else values)
+    except ValueError:
+        raise ValueError("the samples of a batch differ in length; pad the shorter ones with zeros") from None
+    if array.ndim == 0:
+        raise ValueError(f"counts must be an array, a mapping, a Series, a Tally or a Spectrum, not {values!r:.60}")
+    if array.size == 0:
+        raise ValueError(f"the sample is empty (shape {array.shape}); at least one count must be above zero")
+
+    def refuse(bad: np.ndarray, remedy: str) -> None:
+        if bad.any():
+            index = np.unravel_index(bad.argmax(), bad.shape)
+            raise ValueError(f"the {what} at {_place(index, states, names)} is {array.item(index)!r:.60}; {remedy}")
+
+    if array.dtype.kind not in "biuf":
+        is_number = np.frompyfunc(lambda x: isinstance(x, numbers.Real), 1, 1)(array).astype(bool)
+        refuse(~is_number, "counts must be numbers. To count labels or rows, call jaxrel.count on them first")
+        refuse(np.minimum(array, MAX_SAMPLE_SIZE + 1) > MAX_SAMPLE_SIZE, "the limit is 2**53")
+        array = array.astype(float)
+    if not array.min() >= 0:
+        refuse(np.isnan(array), "use 0 for a state that was not seen, or leave it out")
+        refuse(array < 0, "counts cannot be negative. To count signed labels, call jaxrel.count on them first")
+    if array.max().item() > MAX_SAMPLE_SIZE:
+        refuse(array >= np.float64(MAX_SAMPLE_SIZE), "the limit is 2**53")
+    whole = array.astype(np.int64, copy=False)
+    if array.dtype.kind == "f" and (whole != array).any():
+        shares = np.allclose(array.sum(-1), 1, atol=0.02)
+        remedy = "these look like probabilities, as they sum to 1. Pass the raw counts: results depend on sample size"
+        refuse(whole != array, remedy if shares else "counts must be whole numbers. Pass them unscaled")
+    return whole
+
+
+def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
+    """Sort each row and merge its runs of equal counts."""
+    if multiplicity is None:
+        ordered = np.sort(counts[counts > 0][None] if len(counts) == 1 else counts)
+    else:
+        order = np.argsort(counts)
+        ordered, multiplicity = np.take_along_axis(counts, order, 1), np.take_along_axis(multiplicity, order, 1)
+    opens = np.ones(ordered.shape, bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=opens[:, 1:])
+    first = np.flatnonzero(opens)
+    size = np.diff(first, append=opens.size) if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
+    frequency = ordered.ravel()[first]
+    seen = frequency > 0
+    n_classes = np.bincount(first[seen] // ordered.shape[1])
+    filled = np.arange(n_classes.max()) < n_classes[:, None]
+    spectrum = Spectrum(np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.int64))
+    spectrum.frequency[filled], spectrum.multiplicity[filled] = frequency[seen], size[seen]
+    return spectrum
+
+
+def as_batch(counts: Counts, kernel: str) -> Batch:
+    """Check `counts` and find their spectra. `kernel` is what to recommend if they are traced."""
+    refuse_tracer(counts, kernel)
+    states = names = multiplicity = None
+    if isinstance(counts, Spectrum):
+        counts, multiplicity = counts.frequency, _whole_numbers(counts.multiplicity, "multiplicity", None, None)
+    elif isinstance(counts, Tally):
+        states, counts = counts.states, counts.counts
+    elif isinstance(counts, Mapping):
+        states, counts = np.fromiter(counts, object, len(counts)), list(counts.values())
+    elif is_pandas(counts, "Series"):
+        states = counts.index.to_numpy()
+    elif is_pandas(counts, "DataFrame"):
+        states, names = counts.columns.to_numpy(), counts.index.to_numpy()
+    counts = _whole_numbers(counts, "count" if multiplicity is None else "frequency", states, names)
+    shape, width = counts.shape[:-1], counts.shape[-1]
+    if multiplicity is not None:
+        if multiplicity.shape != counts.shape:
+            raise ValueError(f"frequency has shape {counts.shape}, but multiplicity has shape {multiplicity.shape}")
+        counts, multiplicity = counts * (multiplicity > 0), multiplicity.reshape(-1, width)
+    counts = counts.reshape(-1, width)
+    if not (occupied := counts.any(axis=1)).all():
+        row = int(occupied.argmin())
+        name = tuple(map(int, np.unravel_index(row, shape))) if len(shape) > 1 else row
+        where = f" in sample {name if names is None else names.tolist()[row]!r}" if shape else ""
+        raise ValueError(f"all counts are zero{where}; a sample needs at least one observation, so leave it out")
+    spectrum = _spectra(counts, multiplicity)
+    if (largest := (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()) > MAX_SAMPLE_SIZE:
+        raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
+    return Batch(spectrum, counts, multiplicity, shape, states, names)

@@ -1,0 +1,59 @@
+"""Checks on the options that many functions share."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, Literal, TypeAlias
+
+import jax
+import numpy as np
+
+from jaxrel.runtime.device import scope
+
+Base: TypeAlias = float | Literal["sample"] | None
+Seed: TypeAlias = int | jax.Array
+
+PRIOR_RANGE = 1e-12, 1e9
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """`value` as an int. A whole float such as 1e4 is fine."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value >= least and value % 1 == 0):  # type: ignore[operator]
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return math.floor(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is among `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+    return value
+
+
+def check_prior(prior: Any) -> float:
+    """The Dirichlet prior as a float."""
+    low, high = PRIOR_RANGE
+    if np.ndim(prior) or np.asarray(prior).dtype.kind not in "iuf" or not low <= prior <= high:
+        raise ValueError(f"prior must be one positive number, from {low:g} to {high:g}, not {prior!r}")
+    return float(prior)
+
+
+def nats_per_unit(base: Base, sample_size: np.ndarray) -> np.ndarray:
+    """What to divide each sample's entropy in nats by."""
+    if isinstance(base, str) and base == "sample":
+        return np.where(sample_size > 1, np.log(sample_size), 1)  # one observation has entropy 0, in any unit
+    if base is not None and not (isinstance(base, numbers.Real) and 1 < float(base) < math.inf):
+        raise ValueError(f"base must be a number above 1, or 'sample', not {base!r}")
+    return np.full(np.shape(sample_size), 1.0 if base is None else math.log(base))  # type: ignore[arg-type]
+
+
+def key_of(seed: Any) -> jax.Array:
+    """A JAX key from an int, a key, or the two uint32 of an old-style key."""
+    if isinstance(seed, jax.Array) and jax.dtypes.issubdtype(seed.dtype, jax.dtypes.prng_key) and seed.ndim == 0:
+        return seed
+    if getattr(seed, "dtype", None) != np.uint32 or seed.shape != (2,):
+        if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**64:
+            raise ValueError(f"seed must be an int from 0 to 2**64 - 1, or one JAX key, not {seed!r}")
+        seed = np.array(divmod(int(seed), 2**32), np.uint32)
+    with scope():
+        return jax.random.wrap_key_data(seed, impl="threefry2x32")

@@ -1,0 +1,33 @@
+"""A first analysis in one call."""
+
+from jaxrel.analysis.inputs import Counts, as_batch
+from jaxrel.analysis.options import Seed, whole_number
+from jaxrel.analysis.partitions import search
+from jaxrel.analysis.sampling import resample_batch
+from jaxrel.analysis.statistics import NAMED, evaluate
+from jaxrel.records.summary import Analysis
+
+_RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
+
+
+def analyze(
+    counts: Counts, prior: float = 1.0, n_resamples: int = 1000, seed: Seed = 0, *, progress: bool | None = None
+) -> Analysis:
+    """Resolution, relevance and the exact Q*, each with its bootstrap spread; `n_resamples=0` skips that.
+
+    >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).partition.n_blocks)
+    2
+    """
+    batch = as_batch(counts, "optimal_partition")
+    resampled = {}
+    if whole_number("n_resamples", n_resamples, 0):
+        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, progress=progress)
+    return Analysis(
+        sample_size=batch.unflatten(batch.spectrum.sample_size),
+        n_states=batch.unflatten(batch.spectrum.n_states),
+        n_classes=batch.unflatten(batch.spectrum.n_classes),
+        resolution=batch.unflatten(evaluate(batch, NAMED["resolution"])),
+        relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
+        partition=search(batch, prior, "exact"),
+        bootstrap=resampled,
+    )

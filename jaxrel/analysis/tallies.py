@@ -1,0 +1,133 @@
+"""Observations to states and counts."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from jaxrel.analysis.inputs import is_pandas, refuse_tracer
+from jaxrel.analysis.options import one_of
+from jaxrel.records.tally import Tally
+
+Missing = Literal["raise", "drop", "state"]
+
+
+def _refuse_missing(where: str) -> ValueError:
+    return ValueError(f'{where}; pass missing="drop" to leave such observations out, or missing="state" to count them')
+
+
+def is_missing(label: Any) -> bool:
+    # NaN and NaT differ from themselves; pandas.NA compares to itself as NA.
+    return label is None or label is np.ma.masked or (same := label == label) is label is not True or not same
+
+
+def _mark_missing(label: Any) -> tuple[Any, bool]:
+    """`label` with None for each missing value in it, and whether there was one."""
+    if isinstance(label, tuple):
+        parts = [_mark_missing(part) for part in label]
+        found = any(found for _, found in parts)
+        return (tuple(part for part, _ in parts) if found else label), found
+    return (None, True) if is_missing(label) else (label, False)
+
+
+def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
+    """Count by Python's equality, so that no label is ever converted."""
+    if isinstance(samples, list | tuple) and samples and isinstance(samples[0], list):
+        samples = [tuple(row) if isinstance(row, list) else row for row in samples]
+    try:
+        counts = Counter(samples)
+    except TypeError as error:
+        raise ValueError(f"observations must be hashable labels, or rows of a 2-D array ({error})") from None
+    for label in [label for label in counts if type(label) not in (str, int)]:
+        marked, found = _mark_missing(label)
+        if not found:
+            continue
+        if missing == "raise":
+            where = f"observation {samples.index(label)}" if isinstance(samples, list | tuple) else "an observation"
+            raise _refuse_missing(f"{where} has a missing value ({label!r:.60})")
+        n = counts.pop(label)
+        if missing == "state":
+            counts[marked] += n
+    return counts
+
+
+def _row_keys(rows: np.ndarray) -> np.ndarray:
+    """One value per row, equal exactly where the rows are."""
+    if rows.dtype.kind in "biu":
+        low, high = int(rows.min()), int(rows.max())
+        if high - low <= 1:
+            rows = np.packbits(rows > low if rows.dtype.kind != "b" else rows, axis=1)
+        elif high - low < 256:
+            rows = rows.astype(np.uint8)  # wraps, but keeps fewer than 256 consecutive values apart
+    raw = np.ascontiguousarray(rows).view(np.uint8)
+    if raw.shape[1] > 8:
+        return raw.view(f"V{raw.shape[1]}").ravel()
+    packed = np.zeros((len(raw), 8), np.uint8)
+    packed[:, 8 - raw.shape[1] :] = raw
+    return packed.view(">u8").ravel().astype(np.uint64)
+
+
+def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.ndarray]:
+    if samples.dtype.kind in "fmM" and (absent := np.isnan(samples)).any():
+        incomplete = absent.reshape(len(samples), -1).any(axis=1)
+        if missing == "raise":
+            raise _refuse_missing(f"observation {incomplete.argmax()} has a missing value ({samples[absent][0]})")
+        # NaNs differ in their bits, so all become copies of the first.
+        samples = samples[~incomplete] if missing == "drop" else np.where(absent, samples[absent][0], samples)
+    if samples.dtype.kind == "f":
+        samples = samples + 0.0  # -0.0 becomes 0.0
+    if samples.ndim == 1 or len(samples) == 0:
+        return np.unique(samples, return_counts=True)
+    keys = _row_keys(samples)
+    order = np.argsort(keys)
+    keys = keys[order]
+    first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    return samples[order[first]], np.diff(first, append=len(keys))
+
+
+def count(samples: Any, *, missing: Missing = "raise") -> Tally:
+    """Count how often each state occurs.
+
+    Args:
+        samples: Labels of any hashable type in any iterable, or a 2-D array or DataFrame with a row per observation.
+            Labels are never converted, so "01", "1" and 1 are three states.
+        missing: What to do with an observation that holds None, NaN, NaT or a masked value: "raise" an error,
+            "drop" it, or count the missing value as a "state".
+
+    >>> count(["to", "be", "or", "not", "to", "be"]).to_dict()
+    {'to': 2, 'be': 2, 'or': 1, 'not': 1}
+    """
+    refuse_tracer(samples, "spectrum_of_rows")
+    one_of("missing", missing, ("raise", "drop", "state"))
+    if isinstance(samples, str | bytes) or not isinstance(samples, Iterable):
+        raise ValueError("samples must be a collection of observations; for text pass text.split() or list(text)")
+    if isinstance(samples, Mapping):
+        raise ValueError("a mapping holds counts already; pass it straight to the function that needs counts")
+    columns: tuple[Hashable, ...] | None = None
+    if is_pandas(samples, "DataFrame"):
+        frame: Any = samples
+        columns = tuple(frame.columns)
+        # One common dtype could round large integers, and so join different rows.
+        samples = frame.to_numpy(None if frame.dtypes.nunique() == 1 and frame.dtypes.iloc[0].kind != "O" else object)
+    elif is_pandas(samples, "Series", "Index") and not isinstance(samples.dtype, np.dtype):  # type: ignore[attr-defined]
+        samples = samples.to_numpy(object)  # type: ignore[attr-defined]
+    if isinstance(samples, np.ma.MaskedArray) and samples.mask.any():
+        samples = np.where(samples.mask, None, samples.data.astype(object))  # type: ignore[call-overload]
+    if isinstance(samples, list | tuple) and samples and hasattr(samples[0], "__array__") and np.ndim(samples[0]):
+        samples = [tuple(np.ravel(row).tolist()) for row in samples]
+    if not hasattr(samples, "__array__"):
+        tally = Tally.from_mapping(_count_objects(samples, missing))
+    else:
+        array = np.asarray(samples)
+        if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+            raise ValueError(f"samples must be labels (1-D) or rows (2-D), not shape {array.shape}; reshape them")
+        if array.dtype.kind in "biufmMSU" and array.dtype != np.longdouble:
+            tally = Tally(*_count_array(array, missing), columns)
+        elif array.ndim == 1:
+            tally = Tally.from_mapping(_count_objects(array.tolist(), missing))
+        else:
+            rows = Tally.from_mapping(_count_objects(array.tolist(), missing), tuple(range(math.prod(array.shape[1:]))))
+            tally = Tally(rows.states, rows.counts, columns)
+    return tally

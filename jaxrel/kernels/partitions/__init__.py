@@ -1,0 +1,1 @@
+"""Partitions of the seen states into blocks of one shared probability."""

@@ -1,0 +1,81 @@
+"""The evidence and posterior of a given partition (Haimovici & Marsili 2015, eq. 11 to 17)."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxrel.kernels.counting import as_floats
+from jaxrel.kernels.special import as_float, digamma_gap, log1p, rising_rest
+from jaxrel.records.spectrum import Spectrum
+
+
+class PartitionResult(NamedTuple):
+    """A partition and its posterior. An empty spectrum, or a prior that is not positive, gives NaN."""
+
+    n_blocks: jax.Array
+    log_evidence: jax.Array
+    """Equation 11."""
+    relevance: jax.Array
+    """The posterior mean of H[Q] (eq. 16)."""
+    entropy: jax.Array
+    """The posterior mean of H[s] (eq. 14)."""
+    labels: jax.Array
+    """The block of each entry of the spectrum. It means nothing for padding."""
+    probabilities: jax.Array
+    """The posterior mean probability of one state of each entry (eq. 13); 0 for padding."""
+
+
+def _posterior(
+    total: jax.Array, size: jax.Array, copies: jax.Array, prior: jax.Array, sound: jax.Array
+) -> tuple[tuple[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]:
+    """Summaries and per-state probabilities of `copies` blocks, each of `size` states and `total` observations."""
+    n_blocks, sample_size = jnp.sum(copies), jnp.sum(copies * total)
+    total, size = jnp.where(copies > 0, total, 1), jnp.where(copies > 0, size, 1)
+    weight = total + prior
+    others = jnp.maximum((sample_size - total) + prior * (n_blocks - 1), 0)
+    mass = weight / (sample_size + prior * n_blocks)
+    log_size = log1p(size - 1)
+    log_probability = -log1p(others / weight) - log_size
+    log_evidence = jnp.sum(copies * (total * log_probability + rising_rest(prior, total)))
+    log_evidence -= rising_rest(prior * n_blocks, sample_size)
+    relevance = jnp.sum(copies * mass * digamma_gap(weight + 1, others))
+    entropy = relevance + jnp.sum(copies * mass * log_size)
+    flag = jnp.where(sound & (n_blocks > 0) & (prior > 0), 0, jnp.nan)
+    return (n_blocks.astype(int), log_evidence + flag, relevance + flag, entropy + flag), mass / size + flag
+
+
+def given_partition(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.0) -> PartitionResult:
+    """The partition that puts the states of entry i of `spectrum` in block `labels[i]`.
+
+    Labels lie in `range(len(labels))`; any other gives NaN. Entries may repeat a frequency, so for one label
+    per state pass `Spectrum(counts, counts > 0)`.
+    """
+    frequency, multiplicity = as_floats(spectrum)
+    labels, seen = jnp.asarray(labels), multiplicity > 0
+    total, size = (jnp.zeros_like(x).at[labels].add(x) for x in (frequency * multiplicity, multiplicity))
+    in_range = jnp.all(~seen | ((labels >= 0) & (labels < len(labels))))
+    summaries, probability = _posterior(total, size, as_float(size > 0), as_float(prior), in_range)
+    return PartitionResult(*summaries, labels, jnp.where(seen, probability[labels], 0))
+
+
+def frequency_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
+    """The partition K, with a block for each class of the spectrum (eq. 23)."""
+    seen = as_floats(spectrum)[1] > 0
+    return given_partition(spectrum, jnp.maximum(jnp.cumsum(seen) - 1, 0), prior)
+
+
+def atomic_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
+    """The partition S, with a block for each state (eq. 21). An entry's label is that of its first state."""
+    frequency, multiplicity = as_floats(spectrum)
+    summaries, probability = _posterior(
+        frequency, jnp.ones_like(frequency), multiplicity, as_float(prior), jnp.array(True)
+    )
+    n_states = multiplicity.astype(int)
+    return PartitionResult(*summaries, jnp.cumsum(n_states) - n_states, jnp.where(multiplicity > 0, probability, 0))
+
+
+def log_evidence(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.0) -> jax.Array:
+    """The log evidence (eq. 11) of `given_partition(spectrum, labels, prior)`."""
+    return given_partition(spectrum, labels, prior).log_evidence

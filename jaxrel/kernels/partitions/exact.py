@@ -1,0 +1,195 @@
+"""The best partition of the frequency classes into consecutive runs.
+
+The log evidence is h + g(N): a sum h of block scores, and a convex function of the number of blocks. With g
+replaced by a fixed charge per block, a dynamic programme finds the best value V(charge). Convexity then gives
+
+- a bound: no partition into N blocks beats V - charge N + g(N);
+- a partition that reaches this bound for N = n and n + 1, when the charge is g(n + 1) - g(n).
+
+So we try charges until no bound is above the best value reached. The programme looks only at blocks up to a
+given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import ArrayLike
+
+from jaxrel.kernels.control import redo_unless
+from jaxrel.kernels.partitions.blocks import (
+    Block,
+    Classes,
+    block_charge,
+    block_score,
+    classes_of,
+    merge,
+    partition_of_runs,
+)
+from jaxrel.kernels.partitions.evidence import PartitionResult
+from jaxrel.kernels.special import log1p
+from jaxrel.records.spectrum import Spectrum
+
+# Four charges fill a vector register, so they cost little more than one.
+_FIRST_TRIES = (1 / 14, 1 / 6, 1 / 2.5, 1.0)  # numbers of blocks, as shares of the number of classes
+_LATER_TRIES = (-3, -1, 1, 3)  # offsets from the number of blocks with the highest bound
+_TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
+_PIECE_LENGTH = 32
+
+
+class Scores(NamedTuple):
+    """Scores of the blocks that end at some consecutive classes."""
+
+    table: jax.Array
+    """`table[j, w]` is the block of `width - w` classes that ends at class j."""
+    handicap: jax.Array
+    """How far behind the best option the widest block must be, to stay behind at every later end."""
+
+
+def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -> Scores:
+    """Score the blocks that end at classes `first` to `first + length - 1`, widening all of them at once."""
+    prior = classes.prior
+    padded = Block(*(jnp.pad(field, (width, length), constant_values=1) for field in classes.blocks))
+
+    def below(distance: jax.Array | int) -> Block:
+        return Block(*(lax.dynamic_slice(field, (first + width - distance,), (length,)) for field in padded))
+
+    def widen(block: Block, distance: jax.Array) -> tuple[Block, jax.Array]:
+        return merge(below(distance), block, prior), block_score(block, prior)
+
+    last = below(0)
+    wider, rows = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
+    # For a >= 1/2 the scores obey the quadrangle inequality: a start that is beaten by a later start stays
+    # beaten as the end moves on. For a < 1/2 it can catch up, by at most the first term; the second is for rounding.
+    recovery = jnp.maximum(0.5 - prior, 0) * log1p((wider.total - last.total) / (last.total + prior - 0.5))
+    return Scores(rows.T, recovery + 0.01)
+
+
+def _best_values(
+    scores_of: Callable[[jax.Array], Scores], n_pieces: int, length: int, width: int, charges: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Run the programme, and tell for each end whether the start that leaves the band there is beaten for good.
+
+    Row `width - 1 + j` of the values is the best for the first j classes, with a column per charge.
+    """
+
+    def piece(values: jax.Array, first: jax.Array) -> tuple[jax.Array, jax.Array]:
+        table, handicap = scores_of(first)
+
+        def step(j: jax.Array, values: jax.Array) -> jax.Array:
+            options = lax.dynamic_slice_in_dim(values, first + j, width) + table[j][:, None]
+            return lax.dynamic_update_index_in_dim(values, options.max(axis=0) + charges, first + j + width, 0)
+
+        values = lax.fori_loop(jnp.int32(0), jnp.int32(length), step, values)
+        return values, table[:, 0] + handicap
+
+    values = jnp.full((n_pieces * length + width, len(charges)), -jnp.inf).at[width - 1].set(0)
+    values, widest = lax.scan(piece, values, jnp.arange(n_pieces, dtype=jnp.int32) * length)
+    # Written so that NaN, from a bad prior, passes: it must end the search and show in the result.
+    return values, ~jnp.any(values[:-width] + widest.reshape(-1, 1) + charges >= values[width:], axis=1)
+
+
+def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
+    """The width of the best last block at each end, given the values that the programme found."""
+    length, width = table.shape
+    options = values[jnp.arange(length)[:, None] + jnp.arange(width)] + table
+    is_best = options == options.max(axis=1, keepdims=True)
+    return jnp.max(jnp.where(is_best, width - jnp.arange(width, dtype=jnp.int32), 1), axis=1)
+
+
+class _Search(NamedTuple):
+    tries: jax.Array  # the numbers of blocks whose charges come next
+    bounds: jax.Array  # by number of blocks; -inf once settled
+    best: jax.Array
+    values: jax.Array  # the programme's column that reached `best`
+    certified: jax.Array
+
+
+def _search(classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES) -> tuple[jax.Array, jax.Array]:
+    """Whether blocks of up to `width` classes provably suffice, and if so the classes that open a block."""
+    n_slots, n_classes = len(classes.slot), classes.n_classes
+    n_pieces = 1 if n_slots * width <= table_entries else math.ceil(n_slots / _PIECE_LENGTH)
+    length = math.ceil(n_slots / n_pieces)
+    whole = _scores(classes, 0, length, width) if n_pieces == 1 else None
+
+    def scores_of(first: jax.Array) -> Scores:
+        return _scores(classes, first, length, width) if whole is None else whole
+
+    number = jnp.arange(1, n_slots + 1, dtype=jnp.int32)
+    charge = block_charge(number, classes.sample_size, classes.prior)
+    # Taking a typical charge out of g keeps the sums small enough for float32.
+    tilt = charge - charge[n_classes // 4]
+    tilted_g = jnp.cumsum(tilt) - tilt
+
+    def try_charges(search: _Search) -> _Search:
+        tries = jnp.clip(search.tries, 1, n_classes)
+        values, beaten = _best_values(scores_of, n_pieces, length, width, charge[tries - 1])
+        certified = jnp.all(beaten[:n_slots] | (number >= n_classes))
+        value, slope = values[width - 1 + n_classes], tilt[tries - 1]
+        reached = value + tilted_g[tries - 1] - slope * tries
+        lines = value[:, None] + tilted_g - slope[:, None] * number
+        settled = (number == tries[:, None]) | (number == tries[:, None] + 1)
+        bounds = jnp.minimum(search.bounds, jnp.where(settled, -jnp.inf, lines).min(axis=0))
+        lane = jnp.argmax(reached)
+        return _Search(
+            number[jnp.argmax(bounds)] + jnp.array(_LATER_TRIES, jnp.int32),
+            bounds,
+            jnp.maximum(search.best, reached[lane]),
+            jnp.where(reached[lane] > search.best, values[:, lane], search.values),
+            certified,
+        )
+
+    start = _Search(
+        jnp.ceil(n_classes * jnp.array(_FIRST_TRIES)).astype(jnp.int32),
+        jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
+        jnp.array(-jnp.inf),
+        jnp.zeros(n_pieces * length + width),
+        jnp.array(True),
+    )
+    found = lax.while_loop(lambda search: search.certified & (search.bounds.max() > search.best), try_charges, start)
+
+    def widths_of(first: jax.Array) -> jax.Array:
+        return _block_widths(scores_of(first).table, lax.dynamic_slice(found.values, (first,), (length + width,)))
+
+    widths = lax.map(widths_of, jnp.arange(n_pieces, dtype=jnp.int32) * length).ravel()[:n_slots]
+
+    def walk_back(opening: jax.Array, at: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        end, last_width = at
+        opening = jnp.where(opening == end, end - last_width, opening)
+        return opening, opening
+
+    openings = lax.scan(walk_back, n_classes, (number, widths), reverse=True)[1]
+    return found.certified, openings == number - 1
+
+
+def band_width(n_slots: int, level: int) -> int:
+    """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
+    return min(n_slots, math.ceil(min(1.55 * math.sqrt(n_slots), 384)) * 3**level)
+
+
+def banded_partition(spectrum: Spectrum, prior: ArrayLike, level: int) -> tuple[PartitionResult, jax.Array]:
+    """One attempt at `optimal_partition`, and whether it is certain. A host loop can then compile only what it needs."""
+    classes = classes_of(spectrum, prior)
+    certified, opens = _search(classes, band_width(len(classes.slot), level))
+    return partition_of_runs(spectrum, classes, opens, prior), certified
+
+
+@jax.jit
+def optimal_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
+    """Q*: the partition of greatest evidence (eq. 15) among those that cut the sorted classes into runs.
+
+    Blocks are numbered from the rarest states up. For F classes it takes O(F^1.5) time on a broad spectrum,
+    and O(F^2) per round of charges where blocks are wide.
+    """
+    classes = classes_of(spectrum, prior)
+    n_slots = len(classes.slot)
+    first, *wider = sorted({band_width(n_slots, 0), band_width(n_slots, 1) if n_slots > 1024 else n_slots, n_slots})
+    result = _search(classes, first)
+    for width in wider:
+        # Memory is set aside even for a search that never runs, so these keep no large table.
+        result = redo_unless(result[0], result, partial(_search, width=width, table_entries=2**13), classes)
+    return partition_of_runs(spectrum, classes, result[1], prior)

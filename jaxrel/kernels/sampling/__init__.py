@@ -1,0 +1,1 @@
+"""Exact multinomial samples, drawn straight into a spectrum."""

@@ -1,0 +1,49 @@
+"""Walker's alias tables: built with NumPy, many at once, and read in a kernel with one gather per draw.
+
+A table has 2^b slots. Each is one uint32, with a threshold in its high bits and the alias in its low b bits.
+Probabilities are thereby rounded to multiples of 2^-32.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_ONE = 2**32
+
+
+def table_sizes(n_outcomes: np.ndarray) -> np.ndarray:
+    """The number of slots that each table needs: a power of two, and at least two."""
+    return 2 ** np.ceil(np.log2(np.maximum(n_outcomes, 2))).astype(np.int64)
+
+
+def alias_tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Tables for consecutive runs of `weights`, of lengths `sizes` (see `table_sizes`), laid end to end."""
+    starts = np.cumsum(sizes) - sizes
+    probability = weights / np.repeat(np.add.reduceat(weights, starts), sizes)
+    # Round running sums in 2^-52ths of each table, so that every table's shares add up to exactly 2^32.
+    fine = np.rint(probability * 2.0**52).astype(np.uint64)
+    fine[starts] += (2**52 - np.add.reduceat(fine, starts)).astype(np.uint64)
+    rounded = (np.cumsum(fine) + np.uint64(2**19)) >> np.uint64(20)
+    share = (np.diff(rounded, prepend=np.uint64(0)) & np.uint64(2**44 - 1)).astype(np.int64)
+
+    # Sweep: slots short of their capacity fill up from the slots over it, in order. A donor that is drained
+    # below its capacity fills up from the next donor. Both running sums meet at the end of every table.
+    size = np.repeat(sizes, sizes)
+    capacity = _ONE // size
+    short, over = np.flatnonzero(share < capacity), np.flatnonzero(share > capacity)
+    lack = capacity[short] - share[short]
+    lacked, spared = np.cumsum(lack), np.cumsum(share[over] - capacity[over])
+    last_served = np.searchsorted(lacked, spared)
+    alias = np.arange(len(share))
+    alias[short] = np.repeat(over, np.diff(last_served, prepend=-1))
+    overdrawn = lacked[last_served] - spared
+    share[over] = capacity[over] - overdrawn
+    alias[over] = np.where(overdrawn > 0, np.roll(over, -1), over)
+    return ((share * size) % _ONE + (alias - np.repeat(starts, sizes))).astype(np.uint32)
+
+
+def alias_draw(bits: jax.Array, tables: jax.Array, start: jax.Array | int, mask: jax.Array) -> jax.Array:
+    """Turn 32 random bits into an outcome of the table at `start`, which has `mask + 1` slots."""
+    slot = bits & mask
+    entry = tables.at[start + slot].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.where(bits < (entry & ~mask), slot, entry & mask).astype(jnp.int32)

@@ -1,0 +1,153 @@
+"""A sampler's tables and static sizes, worked out on the host from its own population alone."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel.kernels.sampling.alias import alias_tables, table_sizes
+from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
+from jaxrel.records.spectrum import AnyArray, Spectrum
+
+MAX_STATES = 2**27
+BYTES_PER_STATE = 32
+DENSE_PER_SORTED = 8
+_TAIL = 6.5  # standard deviations in a Poisson table; what lies beyond would round to zero in it
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Sampler:
+    """What `resample` needs. States run from the commonest down: first the heavy ones, then the light."""
+
+    sample_size: AnyArray
+    heavy: AnyArray | None
+    """The weight of all light states together, then that of each heavy one; None if no state is heavy."""
+    tables: AnyArray
+    """Alias tables: one that picks a light class, then a Poisson table for each."""
+    class_mask: AnyArray
+    classes: AnyArray
+    """Rows: each light class's first state, and its number of states."""
+    states: AnyArray
+    """Rows: the start of each light state's table, its mask, and the count that its first slot stands for."""
+    n_sorted: int = field(metadata={"static": True})
+    """How many light states may reach `DENSE_PER_SORTED * n_sorted`. Smaller counts go in a histogram."""
+    n_classes: int = field(metadata={"static": True})
+    """The padded length of a drawn spectrum."""
+
+    @property
+    def n_slots(self) -> int:
+        """The padded number of states."""
+        return self.states.shape[-1] + (0 if self.heavy is None else self.heavy.shape[-1])
+
+    def wider(self) -> "Sampler":
+        """The same sampler with twice the room. It makes the same draws from the same keys."""
+        return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes)
+
+
+def _upper_count(mean: np.ndarray) -> np.ndarray:
+    return mean + _TAIL * np.sqrt(mean) + 9
+
+
+def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
+    """How many of the commonest classes are cheaper to draw by binomials than from tables."""
+
+    def from_here(x: np.ndarray) -> np.ndarray:
+        return np.append(np.cumsum(x[::-1])[::-1], 0)
+
+    n_light, entries = from_here(multiplicity), from_here(20 * np.sqrt(mean) + 16)
+    n_heavy = n_light[0] - n_light
+    # Nanoseconds per sample on a CPU, with the tables' cost spread over a thousand samples.
+    cost = 20 * np.sqrt(from_here(mean * multiplicity)) + 0.05 * entries + 200.0 * n_heavy + 30_000 * (n_heavy > 0)
+    return int(np.argmin(np.where(entries < 2**24, cost, np.inf)))
+
+
+def _poisson_weights(rate: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each rate's lowest count and table size; then every table's counts and probabilities, end to end."""
+    lowest = np.maximum(rate - _TAIL * np.sqrt(rate), 0).astype(np.int64)
+    sizes = table_sizes(_upper_count(rate) - lowest)
+    starts = np.cumsum(sizes) - sizes
+    count = np.arange(sizes.sum()) + np.repeat(lowest - starts, sizes)
+    # log pmf by its recurrence, restarted in each table so that rounding errors do not build up
+    step = np.log(np.repeat(np.maximum(rate, 1e-30), sizes) / np.maximum(count, 1))
+    step[starts] = 0
+    step[starts[1:]] = -np.add.reduceat(step, starts)[:-1]
+    weights = np.exp(np.cumsum(step))
+    return lowest, sizes, count, weights / np.repeat(np.add.reduceat(weights, starts), sizes)
+
+
+def _likely_classes(count: np.ndarray, probability: np.ndarray, sizes: np.ndarray, multiplicity: np.ndarray) -> float:
+    """A number of distinct counts among the light states that is seldom passed, given their Poisson tables."""
+    if count.max(initial=0) > 64 * len(count):
+        count = np.unique(count, return_inverse=True)[1]
+    expected = np.bincount(count, probability * np.repeat(multiplicity, sizes))
+    empty = np.exp(-expected)
+    # The variance if the number of states were Poisson, less what fixing that number takes away.
+    alone = np.add.reduceat(probability * empty[count], np.cumsum(sizes) - sizes)
+    variance = empty @ (1 - empty) - multiplicity @ alone**2
+    return float(np.sum(1 - empty) + 4 * math.sqrt(max(variance, 0)) + 2)
+
+
+def check_states(n_states: int) -> None:
+    """Refuse a population that is too large to sample from."""
+    if n_states > MAX_STATES:
+        raise ValueError(
+            f"sampling {n_states:,} states would need {n_states * BYTES_PER_STATE / 2**30:,.0f} GiB;"
+            f" the limit is {MAX_STATES:,} states"
+        )
+
+
+def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int) -> Sampler:
+    """A sampler for classes of `multiplicity` states, each with the expected count `mean`, in descending order."""
+    n_states = int(multiplicity.sum())
+    check_states(n_states)
+    if sample_size > jnp.iinfo(jax.dtypes.canonicalize_dtype(int)).max:
+        raise ValueError(f"a sample of {sample_size:,} needs 64-bit integers; enable jax_enable_x64")
+    split = _n_heavy_classes(mean, multiplicity)
+    heavy = np.repeat(mean[:split], multiplicity[:split])
+    mean, multiplicity = mean[split:], multiplicity[split:]
+    light_size = float(mean @ multiplicity)
+
+    # Aim this many standard deviations short. With heavy states, the light ones' total is itself random.
+    margin = 3 + 4 * math.sqrt(heavy.sum() / sample_size)
+    rate = mean * max(0.0, 1 - margin / math.sqrt(max(light_size, 1)))
+    lowest, sizes, count, probability = _poisson_weights(rate)
+    class_size = int(table_sizes(np.array(len(mean))))
+    class_weights = pad_to(mean * multiplicity if len(mean) else np.ones(1), class_size)
+    tables = alias_tables(np.concatenate([class_weights, probability]), np.append(class_size, sizes))
+    per_class = np.stack([class_size + np.cumsum(sizes) - sizes, sizes - 1, lowest]).astype(np.uint32)
+    states = np.repeat(per_class, multiplicity, axis=1)
+
+    first_state, n_sorted = np.cumsum(multiplicity) - multiplicity, 16
+    while multiplicity[_upper_count(mean) >= DENSE_PER_SORTED * n_sorted].sum() > n_sorted:
+        n_sorted *= 2
+    heavy_span = _upper_count(heavy.max(initial=0)) - (2 * heavy - _upper_count(heavy)).min(initial=np.inf)
+    n_classes = _likely_classes(count, probability, sizes, multiplicity)
+    n_classes += min(len(heavy), max(heavy_span, 0))
+    n_slots = fine_bucket(max(states.shape[1], 256), coarse_below=4096)
+    return jax.device_put(
+        Sampler(
+            sample_size=np.asarray(sample_size, np.int64),
+            heavy=pad_to(np.append(light_size, heavy), bucket(len(heavy) + 1, 8)) if split else None,
+            tables=pad_to(tables, bucket(len(tables), 2**18)),
+            class_mask=np.asarray(class_size - 1, np.uint32),
+            classes=pad_to(np.stack([first_state, multiplicity]), bucket(class_size, 1024), dtype=np.uint32),
+            states=pad_to(states, n_slots),
+            n_sorted=n_sorted,
+            n_classes=fine_bucket(min(n_classes, n_states), coarse_below=128),
+        )
+    )
+
+
+def resampler(spectrum: Spectrum) -> Sampler:
+    """Prepare to resample one sample. This runs on the host, so call it outside `jit` and pass the result in."""
+    if any(isinstance(x, jax.core.Tracer) for x in spectrum):
+        raise TypeError("resampler builds its tables on the host; to resample traced counts use kernels.multinomial")
+    frequency, multiplicity = (np.asarray(x, np.int64) for x in spectrum)
+    seen = (frequency > 0) & (multiplicity > 0)
+    if frequency.ndim != 1 or not seen.any():
+        raise ValueError("resampler takes one spectrum that is not empty")
+    order = np.flatnonzero(seen)[np.argsort(-frequency[seen])]
+    return plan_sampler(frequency[order].astype(float), multiplicity[order], int(frequency[seen] @ multiplicity[seen]))

@@ -1,0 +1,84 @@
+"""One multinomial sample from a `Sampler`.
+
+Independent Poisson counts, given their total T, are multinomial with T draws. So we draw each state's count from
+a Poisson table aimed a little short, redraw in the rare case that T > M, and add M - T single draws. States whose
+counts are too large for tables are split off first, by binomials.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxrel.kernels.counting import pack_classes, void_unless
+from jaxrel.kernels.sampling.alias import alias_draw
+from jaxrel.kernels.sampling.binomial import multinomial
+from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler
+from jaxrel.records.spectrum import Spectrum
+
+_BLOCK = 512  # single draws added per step
+
+
+def _scale(bits: jax.Array, n: jax.Array) -> jax.Array:
+    """floor(bits * n / 2^32), without 64-bit integers."""
+    low, high, n_low, n_high = bits & 0xFFFF, bits >> 16, n & 0xFFFF, n >> 16
+    middle = high * n_low + ((low * n_low) >> 16)
+    return high * n_high + (middle >> 16) + ((low * n_high + (middle & 0xFFFF)) >> 16)
+
+
+def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> jax.Array:
+    start, mask, lowest = sampler.states
+
+    def bits(step: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+        return jax.random.bits(jax.random.fold_in(key, step), shape, jnp.uint32)
+
+    def draw_poisson(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
+        step = state[0]
+        counts = lowest.astype(jnp.int32) + alias_draw(bits(step, start.shape), sampler.tables, start, mask)
+        return step + 1, counts, sample_size - jnp.sum(counts, dtype=int)
+
+    def top_up(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
+        step, counts, missing = state
+        for_class, for_state = bits(step, (2, _BLOCK))
+        chosen = alias_draw(for_class, sampler.tables, 0, sampler.class_mask)
+        first, n_states = (row.at[chosen].get(mode="promise_in_bounds") for row in sampler.classes)
+        added = (jnp.arange(_BLOCK) < missing).astype(jnp.int32)
+        counts = counts.at[first + _scale(for_state, n_states)].add(added, mode="promise_in_bounds")
+        return step + 1, counts, missing - _BLOCK
+
+    state = jnp.uint32(0), jnp.zeros(start.shape, jnp.int32), jnp.full_like(sample_size, -1)
+    state = lax.while_loop(lambda state: state[2] < 0, draw_poisson, state)
+    return lax.while_loop(lambda state: state[2] > 0, top_up, state)[1]
+
+
+def draw_counts(key: jax.Array, sampler: Sampler) -> tuple[jax.Array, jax.Array]:
+    """The counts of the heavy states and of the light ones, each padded with zeros."""
+    if sampler.heavy is None:
+        return jnp.zeros(0, int), _light_counts(key, sampler, sampler.sample_size)
+    heavy_key, light_key = jax.random.split(key)
+    split = multinomial(heavy_key, sampler.sample_size, sampler.heavy)
+    return split[1:], _light_counts(light_key, sampler, split[0])
+
+
+def spectrum_of_draw(sampler: Sampler, heavy: jax.Array, light: jax.Array) -> Spectrum:
+    """Count the counts. Sorting is slow, so only the commonest states are sorted; the rest fill a histogram."""
+    n_dense = DENSE_PER_SORTED * sampler.n_sorted
+    common = jnp.concatenate([heavy, light[: sampler.n_sorted]], dtype=int)
+    small = jnp.concatenate([jnp.minimum(heavy, n_dense), light], dtype=jnp.int32)
+    histogram = jnp.zeros(n_dense + 1, jnp.int32).at[jnp.minimum(small, n_dense)].add(1, mode="promise_in_bounds")
+    large = common >= n_dense
+    spectrum, _ = pack_classes(
+        jnp.concatenate([jnp.arange(n_dense), lax.sort(jnp.where(large, common, 0), is_stable=False)]),
+        jnp.concatenate([histogram[:-1], jnp.ones_like(common)]),
+        sampler.n_classes,
+    )
+    return void_unless(jnp.sum(large) == histogram[-1], spectrum)
+
+
+@jax.jit
+def resample(key: jax.Array, sampler: Sampler) -> Spectrum:
+    """The spectrum of one multinomial resample.
+
+    Rarely it does not fit its padding, and is then not `valid`. Call again with the same key and
+    `sampler.wider()`: a new key would under-sample wide resamples.
+    """
+    return spectrum_of_draw(sampler, *draw_counts(key, sampler))

@@ -1,0 +1,86 @@
+"""Special functions in forms that keep their precision at large counts, and that XLA can vectorise."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import ArrayLike
+
+# Chebyshev fit on t in [0, 1] of (remainder(1 / t) / t - 1 / 12) / t^2, highest power first.
+_REMAINDER = (
+    -0.0004205449427730158, 0.004379916297083644, -0.021161478573491165, 0.06287224847579959,
+    -0.12826106527787054, 0.18968136741171904, -0.20865496325459293, 0.1714056529291156,
+    -0.10275787612383555, 0.04159697543269797, -0.00868737454253702, -0.0003331096841277924,
+    -0.00021356926125253503, 0.0008627073484366605, -1.453790970203646e-06, -0.0005951700315925544,
+    -1.9978070681831434e-09, 0.0007936508259895968, -2.2074846199456752e-13, -0.0027777777777775073,
+)  # fmt: skip
+
+
+def as_float(x: ArrayLike) -> jax.Array:
+    """`x` in the caller's float precision."""
+    return jnp.asarray(x, float)
+
+
+def _horner(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
+    value = jnp.full_like(x, coefficients[0])
+    for coefficient in coefficients[1:]:
+        value = value * x + coefficient
+    return value
+
+
+@jax.custom_jvp
+@jax.jit
+def log1p(x: jax.Array) -> jax.Array:
+    """log(1 + x) for finite x, to a few units in the last place; finite also where x has rounded to -1.
+
+    On a CPU, XLA's own float64 logarithm is a scalar call, five times slower than this arithmetic,
+    and the exact partition spends most of its time here.
+    """
+    info = jnp.finfo(x.dtype)
+    shifted = jnp.maximum(1 + x, info.epsneg)
+    integer = jnp.dtype(f"int{info.bits}")
+    bits = lax.bitcast_convert_type(shifted, integer)
+    exponent = (bits - lax.bitcast_convert_type(jnp.asarray(math.sqrt(0.5), x.dtype), integer)) >> info.nmant
+    mantissa = lax.bitcast_convert_type(bits - (exponent << info.nmant), x.dtype)
+    excess = jnp.where(exponent == 0, x, mantissa - 1)
+    ratio = excess / (2 + excess)
+    series = tuple(2 / n for n in range(19 if info.bits == 64 else 9, 0, -2))  # 2 atanh(ratio), |ratio| < 0.172
+    return ratio * _horner(series, ratio * ratio) + exponent.astype(x.dtype) * math.log(2)
+
+
+log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
+
+
+@jax.jit
+def _remainder(x: jax.Array) -> jax.Array:
+    """lgamma(x) less Stirling's (x - 1/2) log x - x + log(2 pi) / 2, for x >= 1."""
+    t = 1 / x
+    return t * (1 / 12 + t * t * _horner(_REMAINDER, t))
+
+
+@jax.jit
+def rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
+    """lgamma(x + n) - lgamma(x) less its leading terms n log(x + n) - n, for x > 0 and x + n >= 1.
+
+    Callers cancel the leading terms by hand. What is left is small, so it survives float32.
+    """
+    small = start < 1
+    at_start = _remainder(start + small) + jnp.where(small, (start + 0.5) * log1p(1 / start) - 1, 0)
+    return (start - 0.5) * log1p(steps * (1 / start)) + _remainder(start + steps) - at_start
+
+
+@jax.jit
+def log_rising(start: jax.Array, steps: jax.Array) -> jax.Array:
+    """lgamma(x + n) - lgamma(x), for x > 0 and x + n >= 1."""
+    return steps * (jnp.log(start + steps) - 1) + rising_rest(start, steps)
+
+
+@jax.jit
+def digamma_gap(start: jax.Array, steps: jax.Array) -> jax.Array:
+    """digamma(x + n) - digamma(x), for x >= 1 and n >= 0."""
+
+    def rest(x: jax.Array) -> jax.Array:
+        return jax.jvp(_remainder, (x,), (jnp.ones_like(x),))[1] - 0.5 / x
+
+    return jnp.where(steps == 0, 0, log1p(steps / start) + (rest(start + steps) - rest(start)))

@@ -1,0 +1,124 @@
+"""Results about partitions."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from jaxrel.records.display import describe, sample_names
+from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.tally import state_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Blocks(NamedTuple):
+    """The blocks of one partition, as columns indexed by block."""
+
+    n_states: np.ndarray
+    n_observations: np.ndarray
+    min_count: np.ndarray
+    max_count: np.ndarray
+    probability: np.ndarray
+    """Of each single state in the block."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per block."""
+        import pandas as pd
+
+        return pd.DataFrame(self._asdict()).rename_axis("block")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Partition:
+    """Blocks of states that share a probability. In a batch, every array has the batch's leading axes."""
+
+    n_blocks: AnyArray
+    log_evidence: AnyArray
+    """In nats, whatever the base of the entropies."""
+    relevance: AnyArray
+    """The posterior mean of H[Q]."""
+    entropy: AnyArray
+    """The posterior mean of H[s]."""
+    labels: np.ma.MaskedArray
+    """Each state's block, in input order; masked for a state that was not seen."""
+    probabilities: np.ndarray
+    """Each state's posterior mean probability; 0 for a state that was not seen."""
+    counts: np.ndarray
+    multiplicity: np.ndarray | None
+    """If the input was a spectrum, the arrays above have an entry per class, which stands for this many states."""
+    states: np.ndarray | None
+    names: np.ndarray | None
+    prior: float
+
+    def blocks(self, sample: int | tuple[int, ...] = ()) -> Blocks:
+        """Summarise the blocks. For a batch, `sample` is the position of one sample."""
+        labels = self.labels[sample]
+        if labels.ndim != 1:
+            raise ValueError(f"this is a batch of shape {self.labels.shape[:-1]}; choose one with sample=")
+        seen = ~np.ma.getmaskarray(labels)
+        order = np.flatnonzero(seen)[np.argsort(labels.data[seen])]
+        first = np.flatnonzero(np.diff(labels.data[order], prepend=-1))
+        counts = self.counts[sample][order]
+        n_states = np.ones_like(counts) if self.multiplicity is None else self.multiplicity[sample][order]
+        return Blocks(
+            np.add.reduceat(n_states, first),
+            np.add.reduceat(n_states * counts, first),
+            np.minimum.reduceat(counts, first),
+            np.maximum.reduceat(counts, first),
+            self.probabilities[sample][order[first]],
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per state, in input order, with its count, block and probability."""
+        import pandas as pd
+
+        width = self.counts.shape[-1]
+        n_samples = self.counts.size // width
+        columns = {"sample": np.repeat(sample_names(self.names, n_samples), width)} if self.counts.ndim > 1 else {}
+        if self.multiplicity is None:
+            states = np.arange(width) if self.states is None else state_labels(self.states)
+            columns["state"] = np.tile(states, n_samples)
+        else:
+            columns["multiplicity"] = self.multiplicity.ravel()
+        block = pd.arrays.IntegerArray(self.labels.data.ravel(), np.ma.getmaskarray(self.labels).ravel())
+        return pd.DataFrame(
+            {**columns, "count": self.counts.ravel(), "block": block, "probability": self.probabilities.ravel()}
+        )
+
+    def __repr__(self) -> str:
+        return describe(self, "n_blocks", "log_evidence", "relevance", "entropy")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MergeHistory:
+    """The greedy path from the frequency partition to the paper's Q*."""
+
+    spectrum: Spectrum
+    boundaries: np.ndarray
+    """The boundary that each merge removed; boundary i lies just below class i of `spectrum`."""
+    log_evidence: np.ndarray
+    """Of the frequency partition, and then after each merge."""
+    prior: float
+
+    @property
+    def n_merges(self) -> int:
+        """The number of merges."""
+        return len(self.boundaries)
+
+    def labels(self, step: int) -> np.ndarray:
+        """The block of each class after `step` merges."""
+        opens = np.ones(len(self.spectrum.frequency), bool)
+        opens[self.boundaries[:step]] = False
+        return np.cumsum(opens) - 1
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per partition on the path."""
+        import pandas as pd
+
+        n_blocks = len(self.spectrum.frequency) - np.arange(self.n_merges + 1)
+        return pd.DataFrame({"n_blocks": n_blocks, "log_evidence": self.log_evidence}).rename_axis("step")
+
+    def __repr__(self) -> str:
+        return describe(self, "n_merges", "log_evidence")

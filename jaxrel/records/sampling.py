@@ -1,0 +1,54 @@
+"""Results of resampling."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxrel.records.display import describe, sample_names
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap:
+    """A statistic on a sample and on its resamples.
+
+    It shows the statistic's spread and bias. Its quantiles are no confidence interval for the population:
+    a resample never holds a state that the sample missed.
+    """
+
+    statistic: str
+    estimate: AnyArray
+    """The statistic of the sample itself."""
+    samples: np.ndarray
+    """The statistic of each resample, along the last axis."""
+    n_devices: int
+    names: np.ndarray | None = None
+
+    @property
+    def n_resamples(self) -> int:
+        """The number of resamples of each sample."""
+        return self.samples.shape[-1]
+
+    @property
+    def standard_error(self) -> AnyArray:
+        """The standard deviation of `samples`; NaN for a single resample."""
+        return self.samples.std(-1, ddof=1) if self.n_resamples > 1 else self.estimate * np.nan
+
+    @property
+    def bias(self) -> AnyArray:
+        """The mean of `samples`, less `estimate`."""
+        return self.samples.mean(-1) - self.estimate
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        import pandas as pd
+
+        columns = {name: np.ravel(getattr(self, name)) for name in ("estimate", "standard_error", "bias")}
+        return pd.DataFrame(columns, pd.Index(sample_names(self.names, np.size(self.estimate)), name="sample"))
+
+    def __repr__(self) -> str:
+        return describe(self, "statistic", "estimate", "standard_error", "bias", "n_resamples")

@@ -1,0 +1,60 @@
+"""The result of a first analysis."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.records.display import describe, sample_names
+from jaxrel.records.partitions import Partition
+from jaxrel.records.sampling import Bootstrap
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TOTALS = ("sample_size", "n_states", "n_classes", "resolution", "relevance")
+_PARTITION = ("n_blocks", "log_evidence", "relevance", "entropy")
+
+
+def _plain(record: object, *names: str) -> dict[str, Any]:
+    return {name: np.asarray(getattr(record, name)).tolist() for name in names}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """Everything that `jaxrel analyze` prints. Entropies are in nats."""
+
+    sample_size: AnyArray
+    n_states: AnyArray
+    n_classes: AnyArray
+    """The number of distinct counts."""
+    resolution: AnyArray
+    relevance: AnyArray
+    partition: Partition
+    bootstrap: dict[str, Bootstrap]
+    """By statistic; empty if no resamples were asked for."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain numbers, or lists of them for a batch."""
+        return {
+            **_plain(self, *_TOTALS),
+            "partition": _plain(self.partition, *_PARTITION, "prior"),
+            "bootstrap": {
+                name: _plain(result, "standard_error", "bias", "n_resamples") for name, result in self.bootstrap.items()
+            },
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        import pandas as pd
+
+        columns = {name: getattr(self, name) for name in _TOTALS}
+        for name in _PARTITION:
+            columns[f"partition_{name}" if name in ("relevance", "entropy") else name] = getattr(self.partition, name)
+        columns |= {f"{name}_standard_error": result.standard_error for name, result in self.bootstrap.items()}
+        index = pd.Index(sample_names(self.partition.names, np.size(self.resolution)), name="sample")
+        return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index)
+
+    def __repr__(self) -> str:
+        return f"{describe(self, *_TOTALS)[:-1]}, partition={self.partition!r})"

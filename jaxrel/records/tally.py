@@ -1,0 +1,74 @@
+"""States with their counts."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.records.display import describe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def state_labels(states: np.ndarray) -> np.ndarray:
+    """One label per state: rows become tuples."""
+    return states if states.ndim == 1 else np.fromiter(map(tuple, states.tolist()), object, len(states))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tally:
+    """The state `states[i]`, a label or a row, was seen `counts[i]` times. Tallies add, also with `sum`."""
+
+    states: np.ndarray
+    counts: np.ndarray
+    columns: tuple[Hashable, ...] | None = None
+    """The names of a row's columns, if they had any."""
+
+    @classmethod
+    def from_mapping(cls, counts: Mapping[Any, int], columns: tuple[Hashable, ...] | None = None) -> "Tally":
+        """A tally of a mapping from state to count. With `columns`, the states are tuples that become rows."""
+        states = np.fromiter(counts, object, len(counts))
+        if columns is not None:
+            states = np.array(list(counts), object).reshape(len(counts), len(columns))
+        return cls(states, np.fromiter(counts.values(), np.int64, len(counts)), columns)
+
+    def to_dict(self) -> dict[Any, int]:
+        """Counts by state, with rows as tuples."""
+        labels = state_labels(self.states)
+        # tolist would turn nanosecond times into integers
+        return dict(zip(labels if labels.dtype.kind in "mM" else labels.tolist(), self.counts.tolist(), strict=True))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per state."""
+        import pandas as pd
+
+        return pd.DataFrame({"state": state_labels(self.states), "count": self.counts})
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not isinstance(other, Tally):
+            return NotImplemented
+        if self.columns and other.columns and self.columns != other.columns:
+            raise ValueError(f"cannot add tallies of different columns: {self.columns} and {other.columns}")
+        if self.states.ndim == other.states.ndim == 2 and self.states.shape[1] != other.states.shape[1]:
+            raise ValueError(f"cannot add rows of {self.states.shape[1]} and of {other.states.shape[1]} columns")
+        counts = Counter(self.to_dict())
+        counts.update(other.to_dict())
+        total = Tally.from_mapping(counts)
+        if self.states.ndim != other.states.ndim:
+            return total
+        same_kind = self.states.dtype.kind == other.states.dtype.kind != "O"
+        dtype = np.result_type(self.states, other.states) if same_kind else np.dtype(object)
+        states = np.array(list(counts), dtype) if same_kind or self.states.ndim == 2 else total.states
+        return Tally(states, total.counts, self.columns or other.columns)
+
+    def __radd__(self, other: int) -> "Tally":
+        return self if other == 0 else NotImplemented
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __repr__(self) -> str:
+        return describe(self, "states", "counts")

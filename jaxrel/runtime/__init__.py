@@ -1,0 +1,1 @@
+"""The one road to the device: precision, compilation, size buckets, chunks and progress."""

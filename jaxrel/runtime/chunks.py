@@ -1,0 +1,87 @@
+"""Long work in chunks: under a memory budget, on every core, and open to Ctrl-C."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.runtime.device import current_device, on_cpu, scope
+from jaxrel.runtime.progress import progress_bar
+
+CPU_CHUNK_BYTES = 2**23  # a CPU is fastest on chunks that stay in its caches
+CPU_BUDGET_BYTES = 2**30  # for the chunks of all threads together
+
+Task = Callable[[], int]
+"""Computes one chunk, stores its results, and returns how many items that was."""
+
+
+def chunk_size(item_bytes: int, n_items: int) -> int:
+    """How many items to compute at once: a power of two that fits the budget, or 1."""
+    if on_cpu():
+        budget, most = CPU_CHUNK_BYTES, 256
+    else:
+        budget, most = (current_device().memory_stats() or {}).get("bytes_limit", 2**33) // 8, bucket(n_items, 256)
+    return 1 if n_items == 1 else min(most, 1 << max(budget // item_bytes, 1).bit_length() - 1)
+
+
+def _n_threads(chunk_bytes: int) -> int:
+    # XLA runs a loop on one core, so a CPU takes a thread per core. On an accelerator a second thread
+    # queues the next chunk while the first fetches its results.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, CPU_BUDGET_BYTES // chunk_bytes)) if on_cpu() else 2
+
+
+def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str, progress: bool | None = None) -> None:
+    """Run every task inside `scope`. After an error or Ctrl-C, those under way finish and no other starts."""
+    pending, device = iter(tasks), current_device()
+    lock, stop = threading.Lock(), threading.Event()
+
+    def work(advance: Callable[[int], object]) -> None:
+        with jax.default_device(device), scope():
+            done = 0
+            while not stop.is_set():
+                with lock:
+                    advance(done)
+                    task = next(pending, None)
+                if task is None:
+                    return
+                done = task()
+
+    n_threads = _n_threads(chunk_bytes)
+    with progress_bar(n_items, label, progress) as advance, ThreadPoolExecutor(n_threads) as pool:
+        try:
+            workers = [pool.submit(work, advance) for _ in range(n_threads)]
+            # Waking now and then lets Ctrl-C through on every platform and in notebooks.
+            while (state := wait(workers, 0.1, FIRST_EXCEPTION)).not_done:
+                for worker in state.done:
+                    worker.result()
+        finally:
+            stop.set()
+    for worker in workers:
+        worker.result()
+
+
+def map_rows(function: Callable[[Any], Any], rows: Any, item_bytes: int, label: str) -> Any:
+    """Apply a batched `function` to a tree of NumPy arrays in chunks of one fixed size, and join what it returns."""
+    n_rows = len(jax.tree.leaves(rows)[0])
+    size = chunk_size(item_bytes, n_rows)
+    results = {}
+
+    def compute(first: int) -> int:
+        n = min(size, n_rows - first)
+        chunk = jax.tree.map(lambda x: pad_to(x[first : first + n], size, axis=0), rows)
+        results[first] = jax.tree.map(lambda x: np.asarray(x)[:n], function(chunk))
+        return n
+
+    if n_rows <= size:
+        with scope():
+            compute(0)
+    else:
+        run_tasks((partial(compute, first) for first in range(0, n_rows, size)), n_rows, size * item_bytes, label)
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *(results[first] for first in sorted(results)))

@@ -1,0 +1,46 @@
+"""Which device runs a program, in which precision, and how it is compiled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+
+
+def current_device() -> Any:
+    """The device that the user's JAX settings select."""
+    chosen = jax.config.jax_default_device
+    return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
+
+
+def on_cpu() -> bool:
+    """Whether programs run on the CPU."""
+    return bool(current_device().platform == "cpu")
+
+
+@contextmanager
+def scope() -> Iterator[None]:
+    """Run in 64 bits (32 on a TPU), whatever the user's flags, and at once even inside the user's trace.
+
+    The settings hold for this thread only. Convert results to NumPy before leaving.
+    """
+    with (
+        jax.core.eval_context(),
+        jax.enable_x64(current_device().platform != "tpu"),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+    ):
+        yield
+
+
+def program(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+    """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
+    # XLA stops at 256-bit vectors unless told otherwise. Processors without wider ones ignore this.
+    return jax.jit(function, static_argnames=static, compiler_options={"xla_cpu_prefer_vector_width": 512})
+
+
+def cache_programs_in(directory: str) -> None:
+    """Keep compiled programs on disk, unless the user has set up a cache. This changes JAX's global settings."""
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", directory)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
