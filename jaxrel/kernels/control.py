@@ -1,7 +1,7 @@
 """Control flow that stays cheap under `vmap`."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,3 +22,24 @@ def redo_unless(good: jax.Array, result: Result, redo: Callable[[Operand], Resul
         return jnp.array(True), redo(lax.optimization_barrier((state[0], operand))[1])
 
     return lax.while_loop(lambda state: ~state[0], once, (good, result))[1]
+
+
+def batch_last(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Make a function of one item from one whose arguments and results all carry a batch on their last axis.
+
+    Every `vmap` around the result, however nested, is folded into that axis. `vmap`'s own rules would put the batch
+    first, where it does not vectorise, and turn each update inside a loop into a scatter.
+    """
+    batched = jax.custom_batching.custom_vmap(function)
+
+    @batched.def_vmap
+    def fold(size: int, is_batched: list[Any], operand: Any) -> tuple[Any, Any]:
+        def join(x: jax.Array, has_axis: bool) -> jax.Array:
+            x = jnp.moveaxis(x if has_axis else jnp.broadcast_to(x, (size, *x.shape)), 0, -2)
+            return x.reshape(*x.shape[:-2], -1)
+
+        result = batched(jax.tree.map(join, operand, is_batched[0]))
+        result = jax.tree.map(lambda x: jnp.moveaxis(x.reshape(*x.shape[:-1], size, -1), -2, 0), result)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return lambda operand: jax.tree.map(lambda x: x[..., 0], batched(jax.tree.map(lambda x: x[..., None], operand)))

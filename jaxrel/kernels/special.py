@@ -1,6 +1,7 @@
 """Special functions in forms that keep their precision at large counts, and that XLA can vectorise."""
 
 import math
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
@@ -22,11 +23,11 @@ def as_float(x: ArrayLike) -> jax.Array:
     return jnp.asarray(x, float)
 
 
-def _horner(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
-    value = jnp.full_like(x, coefficients[0])
-    for coefficient in coefficients[1:]:
-        value = value * x + coefficient
-    return value
+def _polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
+    """Horner's rule on pairs of terms, which halves its chain of dependent steps. Takes an even number of terms."""
+    square = x * x
+    pairs = [odd * x + even for odd, even in zip(coefficients[::2], coefficients[1::2], strict=True)]
+    return reduce(lambda value, pair: value * square + pair, pairs)
 
 
 @jax.custom_jvp
@@ -45,8 +46,8 @@ def log1p(x: jax.Array) -> jax.Array:
     mantissa = lax.bitcast_convert_type(bits - (exponent << info.nmant), x.dtype)
     excess = jnp.where(exponent == 0, x, mantissa - 1)
     ratio = excess / (2 + excess)
-    series = tuple(2 / n for n in range(19 if info.bits == 64 else 9, 0, -2))  # 2 atanh(ratio), |ratio| < 0.172
-    return ratio * _horner(series, ratio * ratio) + exponent.astype(x.dtype) * math.log(2)
+    series = tuple(2 / n for n in range(19 if info.bits == 64 else 11, 0, -2))  # 2 atanh(ratio), |ratio| < 0.172
+    return ratio * _polynomial(series, ratio * ratio) + exponent.astype(x.dtype) * math.log(2)
 
 
 log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
@@ -56,7 +57,7 @@ log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
 def _remainder(x: jax.Array) -> jax.Array:
     """lgamma(x) less Stirling's (x - 1/2) log x - x + log(2 pi) / 2, for x >= 1."""
     t = 1 / x
-    return t * (1 / 12 + t * t * _horner(_REMAINDER, t))
+    return t * (1 / 12 + t * t * _polynomial(_REMAINDER, t))
 
 
 @jax.jit

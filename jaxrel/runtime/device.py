@@ -6,6 +6,14 @@ from typing import Any
 
 import jax
 
+_CPU_OPTIONS = {
+    # XLA stops at 256-bit vectors unless told otherwise. Processors without wider ones ignore this.
+    "xla_cpu_prefer_vector_width": 512,
+    # Every core has a chunk of its own, so splitting single operations among cores only adds waiting.
+    # The second pass drops optimisation barriers before fusion in JAX 0.10, where they are needed.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+}
+
 
 def current_device() -> Any:
     """The device that the user's JAX settings select."""
@@ -35,8 +43,9 @@ def scope() -> Iterator[None]:
 
 def program(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
-    # XLA stops at 256-bit vectors unless told otherwise. Processors without wider ones ignore this.
-    return jax.jit(function, static_argnames=static, compiler_options={"xla_cpu_prefer_vector_width": 512})
+    for_cpu = jax.jit(function, static_argnames=static, compiler_options=_CPU_OPTIONS)
+    for_others = jax.jit(function, static_argnames=static)
+    return lambda *args: (for_cpu if on_cpu() else for_others)(*args)
 
 
 def cache_programs_in(directory: str) -> None:

@@ -8,11 +8,13 @@ replaced by a fixed charge per block, a dynamic programme finds the best value V
 
 So we try charges until no bound is above the best value reached. The programme looks only at blocks up to a
 given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
+
+Inside the search every array has a batch of spectra on its last axis.
 """
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -20,7 +22,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import redo_unless
+from jaxrel.kernels.control import batch_last, redo_unless
 from jaxrel.kernels.partitions.blocks import (
     Block,
     Classes,
@@ -34,45 +36,49 @@ from jaxrel.kernels.partitions.evidence import PartitionResult
 from jaxrel.kernels.special import log1p
 from jaxrel.records.spectrum import Spectrum
 
-# Four charges fill a vector register, so they cost little more than one.
+# Each round tries several charges at once.
 _FIRST_TRIES = (1 / 14, 1 / 6, 1 / 2.5, 1.0)  # numbers of blocks, as shares of the number of classes
 _LATER_TRIES = (-3, -1, 1, 3)  # offsets from the number of blocks with the highest bound
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
 
 
-class Scores(NamedTuple):
+class _Scores(NamedTuple):
     """Scores of the blocks that end at some consecutive classes."""
 
     table: jax.Array
-    """`table[j, w]` is the block of `width - w` classes that ends at class j."""
+    """`table[w, j]` is the block of `width - w` classes that ends at class j."""
     handicap: jax.Array
     """How far behind the best option the widest block must be, to stay behind at every later end."""
 
 
-def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -> Scores:
+def _rows(x: jax.Array, first: jax.Array | int, length: int, axis: int = 0) -> jax.Array:
+    return lax.dynamic_slice_in_dim(x, first, length, axis, allow_negative_indices=False)
+
+
+def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -> _Scores:
     """Score the blocks that end at classes `first` to `first + length - 1`, widening all of them at once."""
     prior = classes.prior
-    padded = Block(*(jnp.pad(field, (width, length), constant_values=1) for field in classes.blocks))
+    padded = Block(*(jnp.pad(field, ((width, length), (0, 0)), constant_values=1) for field in classes.blocks))
 
     def below(distance: jax.Array | int) -> Block:
-        return Block(*(lax.dynamic_slice(field, (first + width - distance,), (length,)) for field in padded))
+        return Block(*(_rows(field, first + width - distance, length) for field in padded))
 
     def widen(block: Block, distance: jax.Array) -> tuple[Block, jax.Array]:
         return merge(below(distance), block, prior), block_score(block, prior)
 
     last = below(0)
-    wider, rows = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
+    wider, table = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
     # For a >= 1/2 the scores obey the quadrangle inequality: a start that is beaten by a later start stays
     # beaten as the end moves on. For a < 1/2 it can catch up, by at most the first term; the second is for rounding.
     recovery = jnp.maximum(0.5 - prior, 0) * log1p((wider.total - last.total) / (last.total + prior - 0.5))
-    return Scores(rows.T, recovery + 0.01)
+    return _Scores(table, recovery + 0.01)
 
 
 def _best_values(
-    scores_of: Callable[[jax.Array], Scores], n_pieces: int, length: int, width: int, charges: jax.Array
+    scores_of: Callable[[jax.Array], _Scores], firsts: jax.Array, length: int, width: int, charges: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """Run the programme, and tell for each end whether the start that leaves the band there is beaten for good.
+    """Run the programme, and tell for each end whether the start that leaves the band there could still matter.
 
     Row `width - 1 + j` of the values is the best for the first j classes, with a column per charge.
     """
@@ -81,24 +87,33 @@ def _best_values(
         table, handicap = scores_of(first)
 
         def step(j: jax.Array, values: jax.Array) -> jax.Array:
-            options = lax.dynamic_slice_in_dim(values, first + j, width) + table[j][:, None]
-            return lax.dynamic_update_index_in_dim(values, options.max(axis=0) + charges, first + j + width, 0)
+            best = _column_max(_rows(values, first + j, width) + _rows(table, j, 1, axis=1)) + charges
+            return lax.dynamic_update_index_in_dim(values, best, first + j + width, 0, allow_negative_indices=False)
 
-        values = lax.fori_loop(jnp.int32(0), jnp.int32(length), step, values)
-        return values, table[:, 0] + handicap
+        return lax.fori_loop(jnp.int32(0), jnp.int32(length), step, values), table[0] + handicap
 
-    values = jnp.full((n_pieces * length + width, len(charges)), -jnp.inf).at[width - 1].set(0)
-    values, widest = lax.scan(piece, values, jnp.arange(n_pieces, dtype=jnp.int32) * length)
-    # Written so that NaN, from a bad prior, passes: it must end the search and show in the result.
-    return values, ~jnp.any(values[:-width] + widest.reshape(-1, 1) + charges >= values[width:], axis=1)
+    values = jnp.full((len(firsts) * length + width, *charges.shape), -jnp.inf).at[width - 1].set(0)
+    values, widest = lax.scan(piece, values, firsts)
+    # NaN, from a bad prior, raises no doubt here: it must end the search and show in the result.
+    doubt = values[:-width] + widest.reshape(-1, 1, widest.shape[-1]) + charges >= values[width:]
+    return values, doubt.any(axis=1)
+
+
+def _column_max(x: jax.Array) -> jax.Array:
+    """`x.max(axis=0)`. Written out for a short axis, it fuses into one vectorised loop."""
+    return reduce(lambda a, b: jnp.where(a > b, a, b), x) if len(x) <= 48 else x.max(axis=0)
 
 
 def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
     """The width of the best last block at each end, given the values that the programme found."""
-    length, width = table.shape
-    options = values[jnp.arange(length)[:, None] + jnp.arange(width)] + table
-    is_best = options == options.max(axis=1, keepdims=True)
-    return jnp.max(jnp.where(is_best, width - jnp.arange(width, dtype=jnp.int32), 1), axis=1)
+    width, length, _ = table.shape
+
+    def compare(w: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        option = _rows(values, w, length) + _rows(table, w, 1)[0]
+        return jnp.maximum(option, found[0]), jnp.where(option > found[0], width - w, found[1])
+
+    start = jnp.full(table.shape[1:], -jnp.inf), jnp.ones(table.shape[1:], jnp.int32)
+    return lax.fori_loop(jnp.int32(0), jnp.int32(width), compare, start)[1]
 
 
 class _Search(NamedTuple):
@@ -108,62 +123,67 @@ class _Search(NamedTuple):
     values: jax.Array  # the programme's column that reached `best`
     certified: jax.Array
 
+    @property
+    def active(self) -> jax.Array:
+        return self.certified & (self.bounds > self.best).any(axis=0)
 
-def _search(classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES) -> tuple[jax.Array, jax.Array]:
-    """Whether blocks of up to `width` classes provably suffice, and if so the classes that open a block."""
+
+def _search_batch(classes: Classes, width: int, table_entries: int) -> tuple[jax.Array, jax.Array]:
     n_slots, n_classes = len(classes.slot), classes.n_classes
-    n_pieces = 1 if n_slots * width <= table_entries else math.ceil(n_slots / _PIECE_LENGTH)
-    length = math.ceil(n_slots / n_pieces)
-    whole = _scores(classes, 0, length, width) if n_pieces == 1 else None
+    length = n_slots if n_slots * width <= table_entries else min(n_slots, _PIECE_LENGTH)
+    firsts = jnp.arange(0, n_slots, length, dtype=jnp.int32)
+    whole = _scores(classes, 0, length, width) if len(firsts) == 1 else None
 
-    def scores_of(first: jax.Array) -> Scores:
+    def scores_of(first: jax.Array) -> _Scores:
         return _scores(classes, first, length, width) if whole is None else whole
 
-    number = jnp.arange(1, n_slots + 1, dtype=jnp.int32)
+    def pick(x: jax.Array, index: jax.Array) -> jax.Array:
+        return jnp.take_along_axis(x, index, axis=0, mode="clip")
+
+    number = jnp.arange(1, n_slots + 1, dtype=jnp.int32)[:, None]
     charge = block_charge(number, classes.sample_size, classes.prior)
     # Taking a typical charge out of g keeps the sums small enough for float32.
-    tilt = charge - charge[n_classes // 4]
-    tilted_g = jnp.cumsum(tilt) - tilt
+    tilt = charge - pick(charge, n_classes[None] // 4)
+    tilted_g = lax.scan(lambda total, step: (total + step, total), jnp.zeros_like(tilt[0]), tilt)[1]
 
     def try_charges(search: _Search) -> _Search:
         tries = jnp.clip(search.tries, 1, n_classes)
-        values, beaten = _best_values(scores_of, n_pieces, length, width, charge[tries - 1])
-        certified = jnp.all(beaten[:n_slots] | (number >= n_classes))
-        value, slope = values[width - 1 + n_classes], tilt[tries - 1]
-        reached = value + tilted_g[tries - 1] - slope * tries
-        lines = value[:, None] + tilted_g - slope[:, None] * number
-        settled = (number == tries[:, None]) | (number == tries[:, None] + 1)
-        bounds = jnp.minimum(search.bounds, jnp.where(settled, -jnp.inf, lines).min(axis=0))
-        lane = jnp.argmax(reached)
-        return _Search(
-            number[jnp.argmax(bounds)] + jnp.array(_LATER_TRIES, jnp.int32),
-            bounds,
-            jnp.maximum(search.best, reached[lane]),
-            jnp.where(reached[lane] > search.best, values[:, lane], search.values),
-            certified,
-        )
+        values, doubt = _best_values(scores_of, firsts, length, width, pick(charge, tries - 1))
+        value, slope = pick(values, width - 1 + n_classes[None, None])[0], pick(tilt, tries - 1)
+        reached = value + pick(tilted_g, tries - 1) - slope * tries
+        bounds, best, best_values = search.bounds, search.best, search.values
+        for lane, n in enumerate(tries):
+            line = value[lane] + tilted_g - slope[lane] * number
+            bounds = jnp.minimum(bounds, jnp.where((number == n) | (number == n + 1), -jnp.inf, line))
+            # A finished search takes nothing from later rounds, so its answer does not depend on its batch.
+            better = search.active & (reached[lane] > best)
+            best, best_values = jnp.where(better, reached[lane], best), jnp.where(better, values[:, lane], best_values)
+        highest = jnp.max(jnp.where(bounds == bounds.max(axis=0), number, 1), axis=0)
+        certified = search.certified & ~(search.active & jnp.any(doubt[:n_slots] & (number < n_classes), axis=0))
+        return _Search(highest + jnp.array(_LATER_TRIES, jnp.int32)[:, None], bounds, best, best_values, certified)
 
     start = _Search(
-        jnp.ceil(n_classes * jnp.array(_FIRST_TRIES)).astype(jnp.int32),
+        jnp.ceil(n_classes * jnp.array(_FIRST_TRIES)[:, None]).astype(jnp.int32),
         jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
-        jnp.array(-jnp.inf),
-        jnp.zeros(n_pieces * length + width),
-        jnp.array(True),
+        jnp.full(n_classes.shape, -jnp.inf),
+        jnp.zeros((len(firsts) * length + width, len(n_classes))),
+        jnp.ones(n_classes.shape, bool),
     )
-    found = lax.while_loop(lambda search: search.certified & (search.bounds.max() > search.best), try_charges, start)
-
-    def widths_of(first: jax.Array) -> jax.Array:
-        return _block_widths(scores_of(first).table, lax.dynamic_slice(found.values, (first,), (length + width,)))
-
-    widths = lax.map(widths_of, jnp.arange(n_pieces, dtype=jnp.int32) * length).ravel()[:n_slots]
+    found = lax.while_loop(lambda search: search.active.any(), try_charges, start)
+    widths = lax.map(lambda at: _block_widths(scores_of(at).table, _rows(found.values, at, length + width)), firsts)
 
     def walk_back(opening: jax.Array, at: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         end, last_width = at
         opening = jnp.where(opening == end, end - last_width, opening)
         return opening, opening
 
-    openings = lax.scan(walk_back, n_classes, (number, widths), reverse=True)[1]
+    openings = lax.scan(walk_back, n_classes, (number, widths.reshape(-1, len(n_classes))[:n_slots]), reverse=True)[1]
     return found.certified, openings == number - 1
+
+
+def _search(classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES) -> tuple[jax.Array, jax.Array]:
+    """Whether blocks of up to `width` classes provably suffice, and if so the classes that open a block."""
+    return batch_last(partial(_search_batch, width=width, table_entries=table_entries))(classes)
 
 
 def band_width(n_slots: int, level: int) -> int:

@@ -86,7 +86,8 @@ def _likely_classes(count: np.ndarray, probability: np.ndarray, sizes: np.ndarra
     empty = np.exp(-expected)
     # The variance if the number of states were Poisson, less what fixing that number takes away.
     alone = np.add.reduceat(probability * empty[count], np.cumsum(sizes) - sizes)
-    variance = empty @ (1 - empty) - multiplicity @ alone**2
+    # No `@` on floats in this module: it wakes BLAS threads, which then spin on the cores that sampling needs.
+    variance = np.sum(empty * (1 - empty)) - np.sum(multiplicity * alone**2)
     return float(np.sum(1 - empty) + 4 * math.sqrt(max(variance, 0)) + 2)
 
 
@@ -108,7 +109,7 @@ def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int) -
     split = _n_heavy_classes(mean, multiplicity)
     heavy = np.repeat(mean[:split], multiplicity[:split])
     mean, multiplicity = mean[split:], multiplicity[split:]
-    light_size = float(mean @ multiplicity)
+    light_size = float(np.sum(mean * multiplicity))
 
     # Aim this many standard deviations short. With heavy states, the light ones' total is itself random.
     margin = 3 + 4 * math.sqrt(heavy.sum() / sample_size)

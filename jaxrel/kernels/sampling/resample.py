@@ -12,40 +12,33 @@ from jax import lax
 from jaxrel.kernels.counting import pack_classes, void_unless
 from jaxrel.kernels.sampling.alias import alias_draw
 from jaxrel.kernels.sampling.binomial import multinomial
+from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step
 
 
-def _scale(bits: jax.Array, n: jax.Array) -> jax.Array:
-    """floor(bits * n / 2^32), without 64-bit integers."""
-    low, high, n_low, n_high = bits & 0xFFFF, bits >> 16, n & 0xFFFF, n >> 16
-    middle = high * n_low + ((low * n_low) >> 16)
-    return high * n_high + (middle >> 16) + ((low * n_high + (middle & 0xFFFF)) >> 16)
-
-
 def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> jax.Array:
     start, mask, lowest = sampler.states
-
-    def bits(step: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-        return jax.random.bits(jax.random.fold_in(key, step), shape, jnp.uint32)
+    words = key_words(key)
 
     def draw_poisson(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step = state[0]
-        counts = lowest.astype(jnp.int32) + alias_draw(bits(step, start.shape), sampler.tables, start, mask)
-        return step + 1, counts, sample_size - jnp.sum(counts, dtype=int)
+        counts = lowest.astype(jnp.int32) + alias_draw(random_bits(words, step, len(start)), sampler.tables, start, mask)
+        # Either total may wrap in 32 bits, but their small difference comes out right.
+        return step + 1, counts, sample_size.astype(jnp.int32) - jnp.sum(counts, dtype=jnp.int32)
 
     def top_up(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step, counts, missing = state
-        for_class, for_state = bits(step, (2, _BLOCK))
+        for_class, for_state = random_bits(words, step, 2 * _BLOCK).reshape(2, _BLOCK)
         chosen = alias_draw(for_class, sampler.tables, 0, sampler.class_mask)
         first, n_states = (row.at[chosen].get(mode="promise_in_bounds") for row in sampler.classes)
-        added = (jnp.arange(_BLOCK) < missing).astype(jnp.int32)
-        counts = counts.at[first + _scale(for_state, n_states)].add(added, mode="promise_in_bounds")
+        added = (jnp.arange(_BLOCK, dtype=jnp.int32) < missing).astype(jnp.int32)
+        counts = counts.at[first + scale(for_state, n_states)].add(added, mode="promise_in_bounds")
         return step + 1, counts, missing - _BLOCK
 
-    state = jnp.uint32(0), jnp.zeros(start.shape, jnp.int32), jnp.full_like(sample_size, -1)
+    state = jnp.uint32(0), jnp.zeros(start.shape, jnp.int32), jnp.int32(-1)
     state = lax.while_loop(lambda state: state[2] < 0, draw_poisson, state)
     return lax.while_loop(lambda state: state[2] > 0, top_up, state)[1]
 
