@@ -47,7 +47,9 @@ class Batch:
     def per_state(self, *per_class: np.ndarray) -> list[np.ndarray]:
         """Spread values from the classes of the spectra over the entries of `counts`; 0 where a count is 0."""
         slot = np.empty(self.counts.shape, np.intp)
-        for row, (frequency, n_classes) in enumerate(zip(self.spectrum.frequency, self.spectrum.n_classes, strict=True)):
+        for row, (frequency, n_classes) in enumerate(
+            zip(self.spectrum.frequency, self.spectrum.n_classes, strict=True)
+        ):
             slot[row] = np.searchsorted(frequency[:n_classes], self.counts[row])
         return [np.where(self.counts > 0, np.take_along_axis(values, slot, axis=1), 0) for values in per_class]
 
@@ -64,7 +66,7 @@ def refuse_tracer(value: Any, kernel: str) -> None:
         raise TypeError(f"this function needs concrete values; inside jit, vmap or grad call jaxrel.kernels.{kernel}")
 
 
-def _place(index: tuple[int, ...], states: np.ndarray | None, names: np.ndarray | None) -> str:
+def _place(index: tuple[Any, ...], states: np.ndarray | None, names: np.ndarray | None) -> str:
     place = f"position {int(index[0]) if len(index) == 1 else tuple(map(int, index))}"
     if states is not None:
         state = state_labels(states[index[-1] : index[-1] + 1]).tolist()[0]

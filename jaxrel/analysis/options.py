@@ -18,9 +18,10 @@ PRIOR_RANGE = 1e-12, 1e9
 
 def whole_number(name: str, value: Any, least: int) -> int:
     """`value` as an int. A whole float such as 1e4 is fine."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value >= least and value % 1 == 0):  # type: ignore[operator]
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and least <= value < math.inf and value % 1 == 0):
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return math.floor(value)
+    return int(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
@@ -44,7 +45,7 @@ def nats_per_unit(base: Base, sample_size: np.ndarray) -> np.ndarray:
         return np.where(sample_size > 1, np.log(sample_size), 1)  # one observation has entropy 0, in any unit
     if base is not None and not (isinstance(base, numbers.Real) and 1 < float(base) < math.inf):
         raise ValueError(f"base must be a number above 1, or 'sample', not {base!r}")
-    return np.full(np.shape(sample_size), 1.0 if base is None else math.log(base))  # type: ignore[arg-type]
+    return np.full(np.shape(sample_size), 1.0 if base is None else math.log(base))
 
 
 def key_of(seed: Any) -> jax.Array:

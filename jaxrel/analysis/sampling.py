@@ -1,6 +1,6 @@
 """The bootstrap."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, overload
@@ -67,7 +67,8 @@ def _values(
     progress: bool | None,
 ) -> list[np.ndarray]:
     """For each recipe an array `(rows, n + 1)`: the resamples' values, then the sample's."""
-    n_rows, results = len(batch.counts), {}
+    n_rows = len(batch.counts)
+    results: dict[int, np.ndarray] = {}
 
     def compute(row: int, first: int, size: int, sampler: kernels.Sampler, original: Spectrum) -> int:
         vectorise = side_by_side(BYTES_PER_STATE * sampler.n_slots)

@@ -1,9 +1,8 @@
 """Observations to states and counts."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from jaxrel.analysis.options import one_of
 from jaxrel.records.tally import Tally
 
 Missing = Literal["raise", "drop", "state"]
+MISSING = get_args(Missing)
 
 
 def _refuse_missing(where: str) -> ValueError:
@@ -19,8 +19,11 @@ def _refuse_missing(where: str) -> ValueError:
 
 
 def is_missing(label: Any) -> bool:
-    # NaN and NaT differ from themselves; pandas.NA compares to itself as NA.
-    return label is None or label is np.ma.masked or (same := label == label) is label is not True or not same
+    """Whether `label` is None, masked, NaN, NaT or pandas.NA."""
+    if label is None or label is np.ma.masked:
+        return True
+    same = label == label  # false for NaN and NaT; for pandas.NA it is NA again
+    return not (isinstance(same, bool | np.bool_) and same)
 
 
 def _mark_missing(label: Any) -> tuple[Any, bool]:
@@ -45,7 +48,8 @@ def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
         if not found:
             continue
         if missing == "raise":
-            where = f"observation {samples.index(label)}" if isinstance(samples, list | tuple) else "an observation"
+            listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
+            where = next((f"observation {i}" for i, other in listed if other is label), "an observation")
             raise _refuse_missing(f"{where} has a missing value ({label!r:.60})")
         n = counts.pop(label)
         if missing == "state":
@@ -100,7 +104,7 @@ def count(samples: Any, *, missing: Missing = "raise") -> Tally:
     {'to': 2, 'be': 2, 'or': 1, 'not': 1}
     """
     refuse_tracer(samples, "spectrum_of_rows")
-    one_of("missing", missing, ("raise", "drop", "state"))
+    one_of("missing", missing, MISSING)
     if isinstance(samples, str | bytes) or not isinstance(samples, Iterable):
         raise ValueError("samples must be a collection of observations; for text pass text.split() or list(text)")
     if isinstance(samples, Mapping):
@@ -128,6 +132,6 @@ def count(samples: Any, *, missing: Missing = "raise") -> Tally:
         elif array.ndim == 1:
             tally = Tally.from_mapping(_count_objects(array.tolist(), missing))
         else:
-            rows = Tally.from_mapping(_count_objects(array.tolist(), missing), tuple(range(math.prod(array.shape[1:]))))
+            rows = Tally.from_mapping(_count_objects(array.tolist(), missing), tuple(range(array.shape[1])))
             tally = Tally(rows.states, rows.counts, columns)
     return tally

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def state_labels(states: np.ndarray) -> np.ndarray:
-    """One label per state: rows become tuples."""
+    """One label per state: rows become tuples, and NaN, which would never equal itself, becomes None."""
+    if states.dtype.kind in "fmM" and np.isnan(states).any():
+        states = np.where(np.isnan(states), None, np.fromiter(states.flat, object).reshape(states.shape))  # type: ignore[call-overload]
     return states if states.ndim == 1 else np.fromiter(map(tuple, states.tolist()), object, len(states))
 
 

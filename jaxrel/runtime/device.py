@@ -17,7 +17,7 @@ _CPU_OPTIONS = {
 
 def current_device() -> Any:
     """The device that the user's JAX settings select."""
-    chosen = jax.config.jax_default_device
+    chosen = jax.default_device.value
     return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
 
 
@@ -50,6 +50,6 @@ def program(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
 
 def cache_programs_in(directory: str) -> None:
     """Keep compiled programs on disk, unless the user has set up a cache. This changes JAX's global settings."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", directory)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

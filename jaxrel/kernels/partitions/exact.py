@@ -37,7 +37,7 @@ from jaxrel.kernels.special import log1p
 from jaxrel.records.spectrum import Spectrum
 
 # Each round tries several charges at once.
-_FIRST_TRIES = (1 / 14, 1 / 6, 1 / 2.5, 1.0)  # numbers of blocks, as shares of the number of classes
+_FIRST_TRIES = (1 / 16, 1 / 7, 1 / 3.5, 0.6)  # numbers of blocks, as shares of the number of classes
 _LATER_TRIES = (-3, -1, 1, 3)  # offsets from the number of blocks with the highest bound
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
@@ -192,7 +192,7 @@ def band_width(n_slots: int, level: int) -> int:
 
 
 def banded_partition(spectrum: Spectrum, prior: ArrayLike, level: int) -> tuple[PartitionResult, jax.Array]:
-    """One attempt at `optimal_partition`, and whether it is certain. A host loop can then compile only what it needs."""
+    """One attempt at `optimal_partition`, and whether it is certain. A host loop so compiles only what it needs."""
     classes = classes_of(spectrum, prior)
     certified, opens = _search(classes, band_width(len(classes.slot), level))
     return partition_of_runs(spectrum, classes, opens, prior), certified

@@ -35,14 +35,14 @@ def _by_rejection(key: jax.Array, n: jax.Array, p: jax.Array, wanted: jax.Array)
     a = -0.0873 + 0.0248 * b + 0.01 * p
     mode = jnp.floor((size + 1) * p)
     rest = size - mode
-    tilt = (size + 1) * p - mode - q  # (rest + 1) p - (mode + 1) q, less p
+    tilt = (size + 1) * p - mode - q  # (rest + 1) p - (mode + 1) q
 
     def attempt(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         number, waiting, offset = state
         u, v = jax.random.uniform(jax.random.fold_in(key, number), (2, *p.shape))
         edge = 0.5 - jnp.abs(u - 0.5)
         step = jnp.floor((2 * a / edge + b) * (u - 0.5) + (size * p - mode + 0.5))
-        log_odds = step * log1p((tilt + p - step) / ((mode + step + 1) * q))
+        log_odds = step * log1p((tilt - step) / ((mode + step + 1) * q))
         log_odds -= rising_rest(mode + 1, step) + rising_rest(rest + 1, -step)
         below = v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b) <= jnp.exp(log_odds)
         accept = waiting & (step >= -mode) & (step <= rest) & below

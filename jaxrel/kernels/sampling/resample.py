@@ -25,7 +25,9 @@ def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> j
 
     def draw_poisson(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step = state[0]
-        counts = lowest.astype(jnp.int32) + alias_draw(random_bits(words, step, len(start)), sampler.tables, start, mask)
+        counts = lowest.astype(jnp.int32) + alias_draw(
+            random_bits(words, step, len(start)), sampler.tables, start, mask
+        )
         # Either total may wrap in 32 bits, but their small difference comes out right.
         return step + 1, counts, sample_size.astype(jnp.int32) - jnp.sum(counts, dtype=jnp.int32)
 

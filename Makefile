@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifneq ($(wildcard ../shared/data),)
+export JAXREL_DATA ?= $(abspath ../shared/data)
+endif
+
+.PHONY: demo test lint bench
+
+demo: .venv/.plain
+	$(BIN)/python -c "from pydoc_data.topics import topics; open('.venv/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
+	$(BIN)/jaxrel analyze .venv/python-manual.txt --words
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --nbmake tests jaxrel README.md docs notebooks
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m bench
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.plain: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/.plain

@@ -1,0 +1,34 @@
+"""Time jaxrel and its baseline in turn: `python -m bench [WORD ...]` runs the jobs whose names hold a word."""
+
+import multiprocessing
+import platform
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+import jax
+
+from bench.jobs import JOBS
+from bench.timing import measure
+
+
+def shown(time: float) -> str:
+    return f"{time:.2f} s" if time >= 1 else f"{1000 * time:.3g} ms"
+
+
+def main() -> None:
+    print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores, JAX {jax.__version__}\n")
+    print("| Job | First call | Baseline's | Ratio | Warm | Baseline's | Ratio |\n|---|" + "--:|" * 6)
+    for name in JOBS:
+        if len(sys.argv) == 1 or any(word in name for word in sys.argv[1:]):
+            # A new process for each job, so that its first call finds nothing compiled.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                times = pool.submit(measure, name).result()
+            cells = [
+                f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.{1 if theirs > ours else 2}f}x"
+                for ours, theirs in (times[:2], times[2:])
+            ]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""`python -m jaxrel`."""
+
+from jaxrel.cli import main
+
+main()

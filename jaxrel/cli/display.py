@@ -1,0 +1,53 @@
+"""Text for the terminal."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def printable(text: str, longest: int = 200) -> str:
+    """The user's `text`, cut short and with control characters spelled out."""
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[: longest + 1])
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if hasattr(console.file, "reconfigure"):
+        console.file.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    return console
+
+
+def say(text: str = "") -> None:
+    """Print a paragraph."""
+    console = _console()
+    console.print(text, width=min(console.width, 100))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_column: int) -> None:
+    """Print a table of numbers with one column of text. Only that column gives way in a narrow terminal."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if index == text_column else "right", no_wrap=index != text_column)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    _console().print(table)
+
+
+def print_json(figures: dict[str, Any]) -> None:
+    """Print strict JSON, in which a number that is not finite is null."""
+
+    def strict(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: strict(part) for name, part in value.items()}
+        if isinstance(value, list):
+            return list(map(strict, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(strict(figures), indent=2))

@@ -1,0 +1,79 @@
+"""A table with one state per row, and its count."""
+
+import re
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
+from jaxrel.io.tables import Table, is_number, open_table
+from jaxrel.io.text import FilePath, note
+from jaxrel.records.tally import Tally
+
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' \u00a0\u202f])\d{3}((?P=mark)\d{3})*")
+
+
+def _count(cell: str, decimal_marks: str) -> int:
+    """The count in `cell`, or a ValueError that finishes the sentence 'the count X ...'."""
+    if not cell:
+        raise ValueError("is missing; write 0 for a state that was not seen")
+    if grouped := _GROUPED.fullmatch(cell):
+        if cell.count(grouped["mark"]) == 1 and grouped["mark"] in decimal_marks:
+            raise ValueError("could be a fraction or thousands; counts must be whole numbers, without separators")
+        cell = cell.replace(grouped["mark"], "")
+    try:
+        value = Decimal(cell.replace(",", ".") if "," in decimal_marks else cell)
+    except InvalidOperation:
+        raise ValueError("is not a number; if each row is one observation, leave out --counts") from None
+    if not value.is_finite() or value > MAX_SAMPLE_SIZE:
+        raise ValueError("is not a number from 0 to 2**53")
+    if value < 0:
+        raise ValueError("is negative; counts must be 0 or more")
+    if value % 1:
+        kind = "looks like a probability" if value < 1 else "is not a whole number"
+        raise ValueError(f"{kind}; give the raw counts, as results depend on sample size")
+    return int(value)
+
+
+def _count_column(table: Table, columns: list[int]) -> int:
+    numeric = [i for i in columns if 2 * sum(is_number(row[i]) for row in table.head) > len(table.head)]
+    if len(columns) > 1 and len(numeric) != 1:
+        names = ", ".join(map(table.name, numeric or columns))
+        raise ValueError(f"{table.path} has several columns; name the one with the counts with --column ({names:.200})")
+    return (numeric or columns)[0]
+
+
+def read_counts(
+    path: FilePath,
+    column: str | int | None = None,
+    *,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Tally:
+    """Read one count per row. Each row is a state, named by the first other column, or else by its number from 1.
+
+    `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
+    """
+    with open_table(path, [] if column is None else [column], header, separator, encoding) as table:
+        position = _count_column(table, table.data_columns()) if column is None else table.position(column)
+        filled = [i for i in range(table.width) if i != position and any(row[i] for row in table.head)]
+        label = next((i for i in filled if not is_number(table.head[0][i])), filled[0] if filled else None)
+        decimal_marks = ".," if table.separator == ";" else "."
+        fixed_point = all(row[position].endswith(".000") for row in table.head)
+        states: list[str] = []
+        counts: list[int] = []
+        for line, cells in table.rows:
+            cell = cells[position].strip()
+            whole = cell.removesuffix(".000") if fixed_point else cell
+            try:
+                counts.append(int(whole) if whole.isdecimal() and len(whole) < 16 else _count(whole, decimal_marks))
+            except ValueError as error:
+                raise ValueError(f"{path}, line {line}: the count {cell!r:.40} {error}") from None
+            states.append(str(len(counts)) if label is None else cells[label].strip())
+    if len(counts) > 2 and re.fullmatch(r"((grand )?totals?:?)?", states[-1].lower()) and 2 * counts[-1] == sum(counts):
+        note(f"left out line {line}, which is the total of the others")
+        del states[-1], counts[-1]
+    if len(set(states)) < len(states):
+        note("some rows have the same name; each is still a state of its own")
+    return Tally(np.array(states, object), np.array(counts, np.int64))

@@ -1,0 +1,57 @@
+"""Plots of partitions."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from jaxrel.analysis.partitions import given_partition
+from jaxrel.plot.axes import axes_or_new
+from jaxrel.records.partitions import MergeHistory, Partition
+from jaxrel.records.spectrum import Spectrum
+
+_MOST_STEPS = 300
+
+
+def partition(result: Partition, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+    """Rank against probability: a bar for each block, in its own colour, over the observed frequencies.
+
+    For a batch, `sample` is the position of the sample to draw.
+    """
+    blocks = result.blocks(sample)
+    ax = axes_or_new(ax)
+    counts = result.counts[sample]
+    weights = None if result.multiplicity is None else result.multiplicity[sample][counts > 0]
+    frequency, index = np.unique(counts[counts > 0], return_inverse=True)
+    edges = np.append(0, np.cumsum(np.bincount(index, weights)[::-1])) + 0.5
+    observed = frequency[::-1] / blocks.n_observations.sum()
+    ax.stairs(observed, edges, baseline=None, color="0.35", linewidth=0.8, label="observed frequency", zorder=3)
+
+    order = np.argsort(-blocks.probability)
+    edges = np.append(0, np.cumsum(blocks.n_states[order])) + 0.5
+    colors = colormaps["tab10"](order % 10).tolist()
+    label = f"posterior of each block ({len(order)})"
+    ax.hlines(blocks.probability[order], edges[:-1], edges[1:], colors=colors, linewidth=4, label=label)
+    ax.set(xscale="log", yscale="log", xlabel="rank of the state", ylabel="probability")
+    ax.legend(frameon=False)
+    return ax
+
+
+def merge_history(history: MergeHistory, ax: Axes | None = None) -> Axes:
+    """The blocks' probabilities at each step from K up to the greedy Q* (Haimovici & Marsili 2015, figure 2).
+
+    A history of more than 300 merges is drawn at 300 evenly spaced steps.
+    """
+    ax = axes_or_new(ax)
+    steps = np.linspace(0, history.n_merges, min(history.n_merges + 1, _MOST_STEPS)).round().astype(int)
+    labels = np.stack([history.labels(step) for step in steps])
+    spectra = Spectrum(*(np.broadcast_to(field, labels.shape) for field in history.spectrum))
+    probabilities = given_partition(spectra, labels, history.prior).probabilities
+    ax.plot(probabilities, np.broadcast_to(steps[:, None], labels.shape), color="tab:blue", linewidth=0.6)
+    for row, name, color in ((0, "K", "0.3"), (-1, "Q*", "tab:red")):
+        ends = np.unique(probabilities[row])
+        ax.plot(ends, np.full(len(ends), steps[row]), ".", color=color, label=f"{name}: {labels[row, -1] + 1} blocks")
+    ax.set(xscale="log", xlabel="probability of a state", ylabel="merges")
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return ax

@@ -1,0 +1,105 @@
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+
+import pandas as pd
+import pytest
+from scipy.stats import entropy
+
+from tests.oracles import reference
+
+CASE = reference("partitions")["greedy_misses"]
+LABELS = ["[red]a\x1b[2J"] + ["=b"] * 4 + ["c"] * 7 + ["d"] * 10
+
+
+@pytest.fixture
+def labels(tmp_path):
+    path = tmp_path / "labels.txt"
+    path.write_text("\n".join(LABELS))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("\n".join(LABELS), []),
+        ("id,kind\n" + "".join(f"{i},{label}\n" for i, label in enumerate(LABELS)), ["--column", "kind"]),
+        ("A " + "b, " * 4 + "c\n" * 7 + "D. " * 10, ["--words"]),
+        ("1\n4\n7\n10\n0\n", ["--counts"]),
+        ("name\tx\tn\na\t0\t1\nb\t0\t4\nc\t0\t7\nd\t0\t10\n", ["--counts", "--column", "n"]),
+    ],
+)
+def test_every_way_of_reading_gives_the_reference(run, tmp_path, content, options):
+    (tmp_path / "sample").write_text(content)
+    status, out, _ = run("analyze", tmp_path / "sample", "--json", *options)
+    figures = json.loads(out)
+    assert status == 0
+    assert (figures["resolution"], figures["relevance"]) == pytest.approx((CASE["resolution"], CASE["relevance"]))
+    assert figures["partition"]["n_blocks"] == 2
+    assert figures["partition"]["log_evidence"] == pytest.approx(CASE["prior=1"]["exact"]["log_evidence"])
+    assert figures["bootstrap"]["resolution"]["standard_error"] > 0
+
+
+def test_the_report_shows_figures_and_labels_as_text(run, labels):
+    _, out, err = run("analyze", labels)
+    assert re.search(r"Resolution H\[s\] +1\.1732 +0\.\d+ +-0\.\d+", out)
+    assert re.search(r"1 +2 +7-10 +3\.75e-01 +d, c", out)
+    assert r"=b, [red]a\x1b[2J" in out
+    assert not err
+
+
+def test_output_files(run, labels, tmp_path):
+    assert run("analyze", labels, "--output", tmp_path / "out.csv", "--plot", tmp_path / "out.png")[0] == 0
+    assert pd.read_csv(tmp_path / "out.csv").to_dict("list") == {
+        "state": ["d", "c", "'=b", LABELS[0]],
+        "count": [10, 7, 4, 1],
+        "block": [1, 1, 0, 0],
+        "probability": pytest.approx([0.375, 0.375, 0.125, 0.125]),
+    }
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_header_is_always_announced(run, tmp_path):
+    (tmp_path / "data.csv").write_text("species\nfrog\n")
+    _, out, err = run("analyze", tmp_path / "data.csv", "--json", "--resamples", 1)
+    assert "line 1, 'species', as the header" in err
+    assert json.loads(out)["bootstrap"]["relevance"]["standard_error"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--counts"], "line 1"),
+        (["--column", "kind"], "no column 'kind'"),
+        (["--words", "--counts"], "--words"),
+        (["--prior", "-1"], "prior"),
+        (["--resamples", "-1"], "resamples"),
+        (["--encoding", "klingon"], "klingon"),
+        (["--output", "{file}"], "overwrite"),
+        (["--output", "{file}/no/such.csv"], "no such folder"),
+        (["--plot", "{file}.doc"], ".png"),
+    ],
+)
+def test_bad_input_is_one_line_and_a_failure(run, labels, options, cause):
+    status, out, err = run("analyze", labels, *(option.format(file=labels) for option in options))
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
+    assert labels.read_text() == "\n".join(LABELS)
+
+
+def test_a_missing_file_is_named(run, tmp_path):
+    assert run("analyze", tmp_path / "gone.txt")[::2] == (
+        1,
+        f"jaxrel: {tmp_path / 'gone.txt'}: No such file or directory\n",
+    )
+
+
+def test_a_real_book_in_its_own_process(data):
+    book = data("text/darwin_1228.txt")
+    command = [sys.executable, "-m", "jaxrel", "analyze", book, "--words", "--json", "--resamples", "50"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    counts = list(Counter(re.findall("[a-z]+", book.read_text().lower())).values())
+    assert json.loads(done.stdout)["resolution"] == pytest.approx(entropy(counts), abs=1e-12)
+    assert not done.stderr

@@ -1,0 +1,80 @@
+import _thread
+import sys
+import threading
+import time
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxrel as jr
+from jaxrel.runtime import chunks, progress
+
+
+def test_assorted_inputs_share_a_few_programs():
+    traces, rng = [], np.random.default_rng(0)
+
+    def statistic(spectrum, power):
+        traces.append(spectrum.frequency.shape)
+        return jnp.sum(spectrum.multiplicity**power)
+
+    for size in rng.integers(5, 2000, 25):
+        jr.bootstrap(rng.zipf(2, size).clip(1, 500), partial(statistic, power=2), int(rng.integers(2, 200)))
+    assert 1 <= len(traces) <= 4
+
+
+def test_chunks_shrink_to_fit_the_budget():
+    if not chunks.on_cpu():
+        pytest.skip("the budget of an accelerator comes from its memory")
+    assert chunks.chunk_size(chunks.CPU_CHUNK_BYTES // 5, 1000) == 4
+    assert chunks.chunk_size(10 * chunks.CPU_CHUNK_BYTES, 1000) == 1
+    assert chunks._n_threads(chunks.CPU_BUDGET_BYTES) == 1
+
+
+def test_every_thread_works_in_64_bits(monkeypatch):
+    monkeypatch.setattr(chunks, "_n_threads", lambda _: 3)
+    together, dtypes = threading.Barrier(3, timeout=60), []
+
+    def task():
+        together.wait()
+        dtypes.append(jnp.zeros(1).dtype)
+        return 1
+
+    chunks.run_tasks([task] * 3, 3, 1, "items")
+    assert dtypes == [np.float64] * 3
+    assert not jax.config.jax_enable_x64
+
+
+@pytest.mark.parametrize(
+    ("trouble", "error"), [(_thread.interrupt_main, KeyboardInterrupt), (lambda: 1 / 0, ZeroDivisionError)]
+)
+def test_ctrl_c_or_an_error_stops_between_chunks(trouble, error):
+    started = []
+
+    def task(number):
+        started.append(number)
+        time.sleep(0.01)
+        if number == 5:
+            trouble()
+        return 1
+
+    n_threads = threading.active_count()
+    with pytest.raises(error):
+        chunks.run_tasks((partial(task, number) for number in range(100_000)), 100_000, 1, "items")
+    assert len(started) < 100_000
+    assert threading.active_count() <= n_threads
+
+
+@pytest.mark.parametrize("place", ["terminal", "notebook", "pipe"])
+def test_long_work_shows_progress_on_stderr_where_someone_watches(place, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: place == "terminal")
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    if place == "notebook":
+        monkeypatch.setitem(sys.modules, "ipykernel", object())
+    jr.bootstrap([3, 1], "relevance", 700)
+    out, err = capsys.readouterr()
+    assert not out
+    assert ("resamples" in err and "/700" in err) == (place != "pipe")
