@@ -33,6 +33,7 @@ def file(tmp_path):
         TABLE.replace("\n", "\n\n"),
         TABLE.replace("lake,newt", '"lake","newt"'),
         TABLE.replace("site,species", "Site, SPECIES "),
+        TABLE.replace("\n", "\n  \n"),
         TABLE.rstrip(),
         TABLE + ",\n,\n",
         "\ufeff" + TABLE,
@@ -57,6 +58,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(file, content):
         ("cluster\n3\n3\n", "list.txt", {"3": 2}),
         ("0,1\n1,1\n", "spins.csv", {("0", "1"): 1, ("1", "1"): 1}),
         ("0,1,2\n0,1,1\n0,1,1\n", "spins.csv", {("0", "1", "1"): 2}),
+        ("caf\u00e9\ncafe\u0301\n", "list.txt", {"caf\u00e9": 2}),
         ("newt\n", "list.txt", {"newt": 1}),
     ],
 )
@@ -120,6 +122,7 @@ def test_counts_take_their_names_from_the_table(file):
         ("s,n\na,3\nb,\nc,1\n", "line 3.*missing"),
         ("s,a,b\nx,1,2\n", r"--column \(a, b\)"),
         ("", "empty"),
+        ("survey,2026 total\nspecies,n\na,3\nb,4\n", "line 2 looks like a second header"),
         ('s,n\n"a,3\nb,4\n', "quotation marks"),
         (b"n\n\xff\n", "--encoding"),
         ("3\n4\n".encode("utf-16-le"), "--encoding"),

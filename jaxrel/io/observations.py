@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
+from unicodedata import normalize
 
 from jaxrel.analysis.options import one_of
 from jaxrel.analysis.tallies import MISSING, Missing
@@ -54,7 +55,7 @@ def read_observations(
     counts: Counter[Any] = Counter()
     n_dropped, is_row = 0, len(positions) > 1
     for state, n in as_written.items():
-        parts = tuple(map(str.strip, state if is_row else [state]))
+        parts = tuple(normalize("NFC", cell.strip()) for cell in (state if is_row else [state]))
         if missing == "drop" and not all(parts):
             n_dropped += n
         else:

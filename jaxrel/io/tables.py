@@ -95,7 +95,9 @@ def _records(lines: list[str], rest: Iterator[str], path: FilePath, separator: s
     separator = _SEPARATORS.get(separator, separator)
     if len(separator) != 1:
         raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
-    source = chain(lines, rest) if separator != " " else (" ".join(line.split()) for line in chain(lines, rest))
+    source = ("" if line.isspace() else line for line in chain(lines, rest))
+    if separator == " ":
+        source = (" ".join(line.split()) for line in source)
     reader = csv.reader(source, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)  # type: ignore[arg-type]
 
     def numbered() -> Iterator[tuple[int, list[str]]]:
@@ -149,6 +151,11 @@ def open_table(
         if header is None:
             header = any(_plain(cell) in names for cell in head[start])
             header = header or _is_header(head[start], head[start + 1 :], is_table)
+            if header and len(head) > start + 2 and _is_header(head[start + 1], head[start + 2 :], False):
+                raise ValueError(
+                    f"{path}, line {ahead[start + 1][0]} looks like a second header;"
+                    " delete one of the two, or pass --header if it is data"
+                )
             if is_table or header:
                 reading = "the header (--no-header counts it)" if header else "data (--header leaves it out)"
                 note(f"read line {ahead[start][0]}, {', '.join(head[start])!r:.60}, as {reading}")
