@@ -47,7 +47,8 @@ def test_the_report_shows_figures_and_labels_as_text(run, labels):
     assert re.search(r"Resolution H\[s\] +1\.1732 +0\.\d+ +-0\.\d+", out)
     assert re.search(r"1 +2 +7-10 +3\.75e-01 +d, c", out)
     assert r"=b, [red]a\x1b[2J" in out
-    assert not err
+    assert "as data" in err
+    assert "\x1b" not in out + err
 
 
 def test_output_files(run, labels, tmp_path):

@@ -104,6 +104,14 @@ def test_spectrum_of_rows_sees_all_64_bits(x64):
     assert pairs(kernels.spectrum_of_rows(np.array([5, 2**40 + 5, 5]))) == {1: 1, 2: 1}
 
 
+def test_32_bit_kernels_never_wrap_large_integers_silently():
+    spectrum = jr.spectrum([3 * 10**9, 5, 1])
+    for call in (lambda: kernels.optimal_partition(spectrum), lambda: kernels.spectrum_of_rows(np.array([2**32, 0]))):
+        with pytest.raises(ValueError, match="jax_enable_x64"):
+            call()
+    assert np.isnan(jax.jit(kernels.resolution)(spectrum))
+
+
 def test_spectrum_of_rows_joins_signed_zeros_and_refuses_nan():
     rows = jnp.array([0.0, -0.0, jnp.nan])
     assert pairs(kernels.spectrum_of_rows(rows, jnp.array([True, True, False]))) == {2: 1}
@@ -190,6 +198,12 @@ class TestCount:
     def test_missing_states_add_up_to_one_state(self):
         tally = jr.count(np.array([1, np.nan]), missing="state")
         assert (tally + tally).counts.tolist() == [2, 2]
+
+    @pytest.mark.parametrize("dtype", ["Int64", "category"])
+    @pytest.mark.parametrize("wrap", [pd.Series, pd.DataFrame, lambda values: values])
+    def test_large_integers_stay_apart_beside_a_gap(self, wrap, dtype):
+        values = pd.array([2**53, 2**53 + 1, None], "Int64").astype(dtype)
+        assert jr.count(wrap(values), missing="drop").counts.tolist() == [1, 1]
 
     def test_tallies_of_different_columns_do_not_add(self):
         with pytest.raises(ValueError, match="different columns"):

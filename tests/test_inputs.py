@@ -54,6 +54,7 @@ def test_names_carry_through():
         ([[1, 0], [0, 0]], "zero in sample 1"),
         (pd.DataFrame([[1], [0]], index=["a", "b"]), "zero in sample 'b'"),
         ([], "empty"),
+        ({"a": [1, 2], "b": [3, 4]}, "one count per state"),
         (5, "must be an array"),
         (["a", "b"], "jaxrel.count"),
         ([[1, 2], [1]], "differ in length"),

@@ -59,6 +59,12 @@ def test_a_table_as_people_save_it_gives_the_clean_result(file, content):
         ("0,1\n1,1\n", "spins.csv", {("0", "1"): 1, ("1", "1"): 1}),
         ("0,1,2\n0,1,1\n0,1,1\n", "spins.csv", {("0", "1", "1"): 2}),
         ("caf\u00e9\ncafe\u0301\n", "list.txt", {"caf\u00e9": 2}),
+        ("# by hand\n# n1 n2\n 0  1\n0 1\n-1  1\n", "spins.txt", {("0", "1"): 2, ("-1", "1"): 1}),
+        ("# spins\n0,1\n0,1\n", "spins.csv", {("0", "1"): 2}),
+        (",0,1\n0,5,6\n1,5,6\n", "frame.csv", {("5", "6"): 2}),
+        ("kind;mass, g\noak;1,5\noak;1,5\n", "list.csv", {("oak", "1,5"): 2}),
+        ("kind\tmass\noak\t1,5\noak\t1,5\n", "list.tsv", {("oak", "1,5"): 2}),
+        ("X\n" + "1\n" * 30 + "X\n", "list.txt", {"X": 2, "1": 30}),
         ("newt\n", "list.txt", {"newt": 1}),
     ],
 )
@@ -81,6 +87,18 @@ def test_an_empty_cell_needs_a_decision(file):
     assert io.read_observations(path, "site").to_dict() == {"pond": 2, "lake": 3}
 
 
+def test_blank_rows_are_skipped_with_a_note_unless_missing_is_a_state(file, caplog):
+    path = file("species\n\noak\n\noak\nash\n\n")
+    with caplog.at_level("INFO"):
+        assert io.read_observations(path).to_dict() == {"oak": 2, "ash": 1}
+    assert "skipped 2 blank rows" in caplog.text
+    assert io.read_observations(path, missing="state").to_dict() == {"oak": 2, "ash": 1, "": 1}
+
+
+def test_rows_that_share_a_name_lose_no_count(file):
+    assert io.read_counts(file("s,n\noak,5\nash,3\noak,1\n")).to_dict() == {"oak": 6, "ash": 3}
+
+
 def test_rows_past_the_head_are_read_and_checked(file):
     assert io.read_observations(file(TABLE + "sea,cod\n" * 5000)).to_dict() == ROWS | {("sea", "cod"): 5000}
     with pytest.raises(ValueError, match="line 5006: 3 fields"):
@@ -96,6 +114,9 @@ def test_rows_past_the_head_are_read_and_checked(file):
         "1200.000\n3.000\n0.000\n",
         'species,n\nfrog,"1,200"\nnewt,3\ntoad,0\n',
         "species;n\nfrog;1 200\nnewt;3,0\ntoad;0\n",
+        ",2019\nfrog,1200\nnewt,3\ntoad,0\n",
+        "frog,1200\nnewt,3\ntoad,0\n",
+        "# counts\n# of pond life\n1200\n3\n0\n",
         ",n\nfrog,1200\nnewt,3\ntoad,0\nTotal,1203\n",
     ],
 )
@@ -122,6 +143,9 @@ def test_counts_take_their_names_from_the_table(file):
         ("s,n\na,3\nb,\nc,1\n", "line 3.*missing"),
         ("s,a,b\nx,1,2\n", r"--column \(a, b\)"),
         ("", "empty"),
+        ("otu,reads\n101,40\n102,NA\n103,NA\n", r"--column \(otu, reads\)"),
+        ("species,2019\noak,5\nash,3\n", "header or data"),
+        ("inf\n5\n3\n", "line 1"),
         ("survey,2026 total\nspecies,n\na,3\nb,4\n", "line 2 looks like a second header"),
         ('s,n\n"a,3\nb,4\n', "quotation marks"),
         (b"n\n\xff\n", "--encoding"),

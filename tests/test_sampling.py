@@ -82,6 +82,11 @@ def many_multinomials(n, weights):
     return jax.vmap(lambda key: kernels.multinomial(key, n, weights))(keys(200_000 if len(weights) == 2 else 300))
 
 
+@pytest.mark.parametrize("weights", [[1.0, -0.5], [1.0, np.nan], [0.0, 0.0], [1.0, np.inf]])
+def test_bad_weights_give_no_draws(weights):
+    assert not kernels.multinomial(jax.random.key(0), 100, jnp.array(weights)).any()
+
+
 def test_multinomial_over_many_states_has_its_chi_square(x64):
     weights = np.random.default_rng(0).random(1500) * (np.arange(1500) % 7 > 0)
     draws = np.asarray(many_multinomials(10**7, weights))

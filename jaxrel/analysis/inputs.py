@@ -138,6 +138,8 @@ def as_batch(counts: Counts, kernel: str) -> Batch:
         states, counts = counts.states, counts.counts
     elif isinstance(counts, Mapping):
         states, counts = np.fromiter(counts, object, len(counts)), list(counts.values())
+        if any(np.ndim(value) for value in counts if type(value) is not int):
+            raise ValueError("a mapping must give one count per state; for a batch pass pandas.DataFrame(counts)")
     elif is_pandas(counts, "Series"):
         states = counts.index.to_numpy()
     elif is_pandas(counts, "DataFrame"):

@@ -27,6 +27,8 @@ def block_codes(batch: Batch, labels: Any) -> np.ndarray:
         states = state_labels(batch.states).tolist()
         if isinstance(labels, Mapping) or labels.index.tolist() != states:
             labels = np.fromiter(map(dict(labels.items()).get, states), object)
+    if batch.names is not None and is_pandas(labels, "DataFrame"):
+        labels = labels.reindex(index=batch.names, columns=batch.states)
     masked = np.ma.getmask(labels)
     # A list goes through objects, so that 1 and "1" stay different labels.
     array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)

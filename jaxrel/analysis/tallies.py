@@ -1,5 +1,6 @@
 """Observations to states and counts."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal, get_args
@@ -55,6 +56,11 @@ def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
         if missing == "state":
             counts[marked] += n
     return counts
+
+
+def _objects(column: Any) -> Any:
+    """A pandas column as a Series of its own values. `to_numpy` would make floats of integers beside a gap."""
+    return sys.modules["pandas"].Series(list(column), dtype=object)
 
 
 def _row_keys(rows: np.ndarray) -> np.ndarray:
@@ -114,9 +120,10 @@ def count(samples: Any, *, missing: Missing = "raise") -> Tally:
         frame: Any = samples
         columns = tuple(frame.columns)
         # One common dtype could round large integers, and so join different rows.
-        samples = frame.to_numpy(None if frame.dtypes.nunique() == 1 and frame.dtypes.iloc[0].kind != "O" else object)
-    elif is_pandas(samples, "Series", "Index") and not isinstance(samples.dtype, np.dtype):  # type: ignore[attr-defined]
-        samples = samples.to_numpy(object)  # type: ignore[attr-defined]
+        plain = frame.dtypes.nunique() == 1 and isinstance(frame.dtypes.iloc[0], np.dtype)
+        samples = (frame if plain else frame.apply(_objects)).to_numpy()
+    elif "pandas" in type(samples).__module__ and not isinstance(getattr(samples, "dtype", None), np.dtype):
+        samples = _objects(samples).to_numpy()
     if isinstance(samples, np.ma.MaskedArray) and samples.mask.any():
         samples = np.where(samples.mask, None, samples.data.astype(object))  # type: ignore[call-overload]
     if isinstance(samples, list | tuple) and samples and hasattr(samples[0], "__array__") and np.ndim(samples[0]):

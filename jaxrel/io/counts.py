@@ -6,7 +6,8 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 
 from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
-from jaxrel.io.tables import Table, is_number, open_table
+from jaxrel.io.layout import is_number
+from jaxrel.io.tables import Table, open_table
 from jaxrel.io.text import FilePath, note
 from jaxrel.records.tally import Tally
 
@@ -24,7 +25,9 @@ def _count(cell: str, decimal_marks: str) -> int:
     try:
         value = Decimal(cell.replace(",", ".") if "," in decimal_marks else cell)
     except InvalidOperation:
-        raise ValueError("is not a number; if each row is one observation, leave out --counts") from None
+        raise ValueError(
+            "is not a number; see --separator, or leave out --counts if each row is one observation"
+        ) from None
     if not value.is_finite() or value > MAX_SAMPLE_SIZE:
         raise ValueError("is not a number from 0 to 2**53")
     if value < 0:
@@ -36,7 +39,7 @@ def _count(cell: str, decimal_marks: str) -> int:
 
 
 def _count_column(table: Table, columns: list[int]) -> int:
-    numeric = [i for i in columns if 2 * sum(is_number(row[i]) for row in table.head) > len(table.head)]
+    numeric = [i for i in columns if any(is_number(row[i]) for row in table.head)]
     if len(columns) > 1 and len(numeric) != 1:
         names = ", ".join(map(table.name, numeric or columns))
         raise ValueError(f"{table.path} has several columns; name the one with the counts with --column ({names:.200})")

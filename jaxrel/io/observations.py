@@ -34,7 +34,7 @@ def read_observations(
     """
     one_of("missing", missing, MISSING)
     columns = [columns] if isinstance(columns, str) else columns
-    with open_table(path, columns, header, separator, encoding) as table:
+    with open_table(path, columns, header, separator, encoding, keep_blank=missing == "state") as table:
         positions = [table.position(column) for column in columns] or table.data_columns()
         state_of = itemgetter(*positions)
         as_written: dict[Any, int] = {}

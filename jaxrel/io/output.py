@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxrel.io.tables import is_number
+from jaxrel.io.layout import is_number
 from jaxrel.io.text import FilePath
 
 if TYPE_CHECKING:

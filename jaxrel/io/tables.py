@@ -1,26 +1,22 @@
 """Delimited text: its separator, its header, and its rows as text."""
 
 import csv
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, TypeAlias
 
+from jaxrel.io.layout import find_separator, is_header, is_text
 from jaxrel.io.text import FilePath, note, open_text
 
+Row: TypeAlias = tuple[int, list[str]]
+"""A line number and the cells."""
+
 _HEAD_LINES = 2000  # read ahead to find the header
-_NUMBER = re.compile(r"[-+]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?")
-_NOT_AVAILABLE = {"na", "n/a", "nan", "null", "none"}
-_USUAL = ",;\t|"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-def is_number(cell: str) -> bool:
-    """Whether `cell` is written like a number."""
-    return _NUMBER.fullmatch(cell) is not None
 
 
 def _plain(name: str) -> str:
@@ -38,8 +34,8 @@ class Table:
     width: int
     head: list[list[str]]
     """The first rows of data."""
-    rows: Iterator[tuple[int, list[str]]]
-    """Every row of data with its line number. Cells are not yet stripped."""
+    rows: Iterator[Row]
+    """Every row of data. Cells are not yet stripped."""
 
     def name(self, position: int) -> str:
         """What to call a column."""
@@ -73,108 +69,119 @@ class Table:
         return columns
 
 
-def _records(lines: list[str], rest: Iterator[str], path: FilePath, separator: str | None) -> tuple[str, Iterator]:
-    """The separator, and each row's cells with the number of its line."""
-    suffix = Path(path).suffix.lower()
-    quoting: int = csv.QUOTE_MINIMAL
-    if separator is None:
-        # Titles and headers stand at the top, so the later lines are the better guide.
-        sample = [line for line in lines if line.strip()][:45]
-        sample = sample[len(sample) // 3 :]
-        try:
-            separator = csv.Sniffer().sniff("".join(sample)[-20_000:], _USUAL).delimiter
-        except csv.Error:
-            separator = "," if suffix == ".csv" else "\t"
-            for mark in _USUAL.replace(separator, ""):
-                if 2 * sum(mark in line and separator not in line for line in sample) > len(sample):
-                    raise ValueError(
-                        f"{path}: most lines hold {mark!r}, but not equally often; name the --separator"
-                        " ('tab' keeps each line of a plain list whole)"
-                    ) from None
-            quoting = csv.QUOTE_MINIMAL if suffix in (".csv", ".tsv") else csv.QUOTE_NONE  # a plain list of labels
-    separator = _SEPARATORS.get(separator, separator)
-    if len(separator) != 1:
-        raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
-    source = ("" if line.isspace() else line for line in chain(lines, rest))
+def _records(source: Iterator[str], path: FilePath, separator: str, quoted: bool, keep_blank: bool) -> Iterator[Row]:
+    """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
+    source = ("" if line.isspace() else line for line in source)
     if separator == " ":
         source = (" ".join(line.split()) for line in source)
-    reader = csv.reader(source, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)  # type: ignore[arg-type]
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(source, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    n_blank, n_skipped, last = 0, 0, 0
+    try:
+        for cells in reader:
+            # A lone "" is how a one-column table writes a missing value.
+            if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
+                n_blank += 1
+                continue
+            if keep_blank and last:
+                yield from ((line, []) for line in range(last + 1, last + 1 + n_blank))
+            elif last:
+                n_skipped += n_blank
+            n_blank, last = 0, reader.line_num
+            yield last, cells
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {reader.line_num}: {error}; check the quotation marks") from None
+    if n_skipped:
+        note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
-    def numbered() -> Iterator[tuple[int, list[str]]]:
-        n_blank, pending = 0, 0
-        try:
-            for cells in reader:
-                # A lone "" is how a one-column table writes a missing value.
-                if (cells and cells[0].strip()) or "".join(cells).strip() or (cells == [""] and suffix == ".csv"):
-                    n_blank, pending = n_blank + pending, 0
-                    yield reader.line_num, cells
-                else:
-                    pending += 1
-        except csv.Error as error:
-            raise ValueError(f"{path}, line {reader.line_num}: {error}; check the quotation marks") from None
-        if n_blank:
-            note(f"skipped {n_blank:,} blank {'row' if n_blank == 1 else 'rows'}")
 
-    return separator, numbered()
-
-
-def _is_header(first: list[str], below: list[list[str]], by_convention: bool) -> bool:
-    """Whether `first` names the columns. Where the rows do not show it, convention decides."""
-    columns = [[row[i] for row in below if i < len(row) and row[i]] for i in range(len(first))]
-    recurs = [cell in column for cell, column in zip(first, columns, strict=True)]
-    if len(first) > 2 and not recurs[-1] and first in ([str(i + n) for i in range(len(first))] for n in (0, 1)):
-        return True
-    is_text = [bool(cell) and not is_number(cell) and cell.lower() not in _NOT_AVAILABLE for cell in first]
-    for text, column in zip(is_text, columns, strict=True):
-        if text and column and sum(map(is_number, column)) >= 0.9 * len(column):
-            return True
-    return by_convention and any(is_text) and not any(recurs)
+def _find_header(
+    head: list[Row], width: int, wanted: Sequence[str | int], header: bool | None, is_table: bool
+) -> int | None:
+    """Which of the rows in `head` is the header, if any. A row that holds a `wanted` name is."""
+    # A title fills only the first cell of its row, and is one only above a header.
+    start = next((i for i, (_, cells) in enumerate(head) if any(cells[1:])), 0) if width > 1 else 0
+    (line, first), below = head[start], [cells for _, cells in head[start + 1 :]]
+    if header is None:
+        names = {_plain(str(name)) for name in wanted if not str(name).isdecimal()}
+        header = any(_plain(cell) in names for cell in first) or is_header(first, below, is_table)
+        shown = f"line {line}, {', '.join(first)!r:.60},"
+        if header is None:
+            raise ValueError(f"{shown} could be a header or data; pass --header or --no-header")
+        if header and len(below) > 1 and is_header(below[0], below[1:], False):
+            raise ValueError(
+                f"line {head[start + 1][0]} looks like a second header; delete one, or pass --header if it is data"
+            )
+        if header:
+            note(f"read {shown} as the header (--no-header counts it)")
+        elif any(map(is_text, first)) and first not in below:
+            note(f"read {shown} as data (--header leaves it out)")
+    if header and start:
+        note(f"skipped the title above line {line}")
+    return start if header else None
 
 
 @contextmanager
 def open_table(
-    path: FilePath, wanted: Sequence[str | int], header: bool | None, separator: str | None, encoding: str
+    path: FilePath,
+    wanted: Sequence[str | int],
+    header: bool | None,
+    separator: str | None,
+    encoding: str,
+    keep_blank: bool = False,
 ) -> Iterator[Table]:
-    """Start reading a table. A first row that holds one of the `wanted` column names is its header."""
+    """Start reading a table. With `keep_blank`, a blank row between two others is a row of empty cells."""
+
+    @contextmanager
+    def naming_the_file() -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
     with open_text(path, encoding) as file:
-        separator, records = _records(list(islice(file, _HEAD_LINES)), file, path, separator)
+        lines, suffix = list(islice(file, _HEAD_LINES)), Path(path).suffix.lower()
+        n_comments = next((i for i, line in enumerate(lines) if line[:2].strip() != "#"), 0)
+        with naming_the_file():
+            separator = (
+                _SEPARATORS.get(separator, separator) if separator else find_separator(lines[n_comments:], suffix)
+            )
+        is_table = separator is not None or suffix in (".csv", ".tsv")
+        separator = separator or ("," if suffix == ".csv" else "\t")
+        if len(separator) != 1:
+            raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
+        if n_comments:
+            # The last comment is the header if it has a cell for each column, as NumPy writes it.
+            names, row = (x.split(separator.strip(" ") or None) for x in (lines[n_comments - 1][2:], lines[n_comments]))
+            named = header is not False and len(names) == len(row) > 1
+            lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
+            header = True if named else header
+            note(f"skipped the comment above line {n_comments + 1}")
+        records = _records(chain(lines, file), path, separator, is_table, keep_blank)
         ahead = list(islice(records, _HEAD_LINES))
-        if not ahead:
+        head = [(line, [cell.strip() for cell in cells]) for line, cells in ahead if cells]
+        if not head:
             raise ValueError(f"{path} is empty")
-        head = [[cell.strip() for cell in cells] for _, cells in ahead]
-        width = Counter(map(len, reversed(head))).most_common(1)[0][0]
-        names = {_plain(str(name)) for name in wanted if not str(name).isdecimal()}
-        is_table = width > 1 or Path(path).suffix.lower() in (".csv", ".tsv")
+        width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
 
-        # Titles fill only the first cell of their rows, and count as titles only above a header.
-        start = next((i for i, row in enumerate(head) if any(row[1:])), 0) if width > 1 else 0
-        if header is None:
-            header = any(_plain(cell) in names for cell in head[start])
-            header = header or _is_header(head[start], head[start + 1 :], is_table)
-            if header and len(head) > start + 2 and _is_header(head[start + 1], head[start + 2 :], False):
-                raise ValueError(
-                    f"{path}, line {ahead[start + 1][0]} looks like a second header;"
-                    " delete one of the two, or pass --header if it is data"
-                )
-            if is_table or header:
-                reading = "the header (--no-header counts it)" if header else "data (--header leaves it out)"
-                note(f"read line {ahead[start][0]}, {', '.join(head[start])!r:.60}, as {reading}")
-        if header and start:
-            note(f"skipped the title above line {ahead[start][0]}")
-        n_above = start + 1 if header else 0
-
-        def checked(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+        def checked(rows: Iterable[Row]) -> Iterator[Row]:
             for line, cells in rows:
-                if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
-                    raise ValueError(f"{path}, line {line}: {len(cells)} fields where other rows have {width}")
-                yield line, cells
+                if cells and (len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip())):
+                    raise ValueError(
+                        f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
+                        f" (the --separator is {separator!r})"
+                    )
+                yield line, cells or [""] * width
 
+        with naming_the_file():
+            start = _find_header(head, width, wanted, header, width > 1 or suffix in (".csv", ".tsv"))
         column_names = None
-        if header:
-            # R leaves the row names' column out of the header.
-            row = [""] + head[start] if len(head[start]) == width - 1 and head[-1][-1] else head[start]
-            column_names = next(checked(iter([(ahead[start][0], row + [""] * (not head[-1][-1]))])))[1][:width]
-        data = [[cell.strip() for cell in cells] for _, cells in checked(iter(ahead[n_above:]))]
-        if not data:
-            raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
-        yield Table(path, separator, column_names, width, data, checked(chain(ahead[n_above:], records)))
+        if start is not None:
+            (line, names), head = head[start], head[start + 1 :]
+            if not head:
+                raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
+            if len(names) == width - 1:  # R leaves out the column of row names; or rows end in a separator
+                names = ["", *names] if head[-1][1][-1] else [*names, ""]
+            column_names = next(checked([(line, names)]))[1][:width]
+        rows = chain((row for row in ahead if row[0] >= head[0][0]), records)
+        yield Table(path, separator, column_names, width, [cells for _, cells in checked(head)], checked(rows))

@@ -1,14 +1,32 @@
-"""Control flow that stays cheap under `vmap`."""
+"""Entering a trace safely, and control flow that stays cheap under `vmap`."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 Result = TypeVar("Result")
 Operand = TypeVar("Operand")
+Arguments = ParamSpec("Arguments")
+
+
+def unwrapped(tree: Operand) -> Operand:
+    """`tree`, after checking that JAX will not silently wrap its NumPy integers into 32 bits."""
+    for leaf in jax.tree.leaves(tree):
+        on_host = isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "iu"
+        if on_host and np.any(leaf != leaf.astype(jax.dtypes.canonicalize_dtype(leaf.dtype))):
+            raise ValueError("these integers do not fit in 32 bits; enable jax_enable_x64")
+    return tree
+
+
+def checked_jit(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`jax.jit`, with `unwrapped` arguments."""
+    jitted = jax.jit(function)
+    return wraps(function)(lambda *args, **kwargs: jitted(*unwrapped(args), **unwrapped(kwargs)))
 
 
 def redo_unless(good: jax.Array, result: Result, redo: Callable[[Operand], Result], operand: Operand) -> Result:

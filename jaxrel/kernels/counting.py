@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import redo_unless
+from jaxrel.kernels.control import redo_unless, unwrapped
 from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
@@ -20,15 +20,22 @@ def max_classes(sample_size: int) -> int:
 def as_floats(spectrum: Spectrum) -> tuple[jax.Array, jax.Array]:
     """Frequency and multiplicity as floats, whose products cannot wrap. Padding becomes (1, 0), safe in a logarithm."""
     frequency, multiplicity = map(as_float, spectrum)
-    seen = (multiplicity > 0) & (frequency > 0)
+    wrapped = jnp.any((frequency < 0) & (multiplicity > 0))  # as a count past 2^31 may be; it empties the spectrum
+    seen = (multiplicity > 0) & (frequency > 0) & ~wrapped
     return jnp.where(seen, frequency, 1), jnp.where(seen, multiplicity, 0)
+
+
+def states_seen(spectrum: Spectrum, times: int) -> jax.Array:
+    """The number of states seen exactly `times` times, as a float."""
+    frequency, multiplicity = as_floats(spectrum)
+    return jnp.sum(multiplicity * (frequency == times))
 
 
 def entropy_sum(mass: jax.Array, probability: jax.Array) -> jax.Array:
     """-sum(mass * log(probability)), where terms of no mass count for nothing."""
-    # Mask before the log: masking its output would still give NaN gradients. Adding 0 turns -0.0 into 0.0.
+    # Mask before the log: masking its output would still give NaN gradients.
     total = -jnp.sum(mass * jnp.log(jnp.where(mass > 0, probability, 1)))
-    return jnp.where(total == 0, total - total, total)
+    return jnp.where(total == 0, total - total, total)  # -0.0 becomes 0.0
 
 
 def resolution(spectrum: Spectrum) -> jax.Array:
@@ -88,7 +95,7 @@ def spectrum_of_counts(counts: ArrayLike, n_classes: int) -> Spectrum:
     `max_classes(M)` always suffices. With too few slots, or a count that is negative, fractional or NaN,
     the result is not `valid`.
     """
-    counts = jnp.asarray(counts)
+    counts = jnp.asarray(unwrapped(counts))
     if counts.ndim != 1:
         raise ValueError(f"counts must be one vector, not shape {counts.shape}; use jax.vmap for a batch")
     whole = jnp.all((counts >= 0) & (counts % 1 == 0))
@@ -138,7 +145,7 @@ def spectrum_of_rows(rows: ArrayLike, mask: ArrayLike | None = None) -> Spectrum
     Exact at any row width, and padded to `max_classes(len(rows))`. Rows where `mask` is false are left out.
     If a row that counts holds a NaN, the result is not `valid`.
     """
-    rows = lax.stop_gradient(jnp.asarray(rows))
+    rows = lax.stop_gradient(jnp.asarray(unwrapped(rows)))
     if rows.ndim == 0 or rows.size == 0:
         raise ValueError(f"rows must hold at least one observation, not shape {rows.shape}")
     n_rows = len(rows)

@@ -60,15 +60,22 @@ def _remainder(x: jax.Array) -> jax.Array:
     return t * (1 / 12 + t * t * _polynomial(_REMAINDER, t))
 
 
+def _remainder_anywhere(x: jax.Array) -> jax.Array:
+    small = x < 1
+    return _remainder(x + small) + jnp.where(small, (x + 0.5) * log1p(1 / x) - 1, 0)
+
+
+def _remainder_slope(x: jax.Array) -> jax.Array:
+    return jax.jvp(_remainder, (x,), (jnp.ones_like(x),))[1]
+
+
 @jax.jit
 def rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
     """lgamma(x + n) - lgamma(x) less its leading terms n log(x + n) - n, for x > 0 and x + n >= 1.
 
     Callers cancel the leading terms by hand. What is left is small, so it survives float32.
     """
-    small = start < 1
-    at_start = _remainder(start + small) + jnp.where(small, (start + 0.5) * log1p(1 / start) - 1, 0)
-    return (start - 0.5) * log1p(steps * (1 / start)) + _remainder(start + steps) - at_start
+    return (start - 0.5) * log1p(steps * (1 / start)) + _remainder(start + steps) - _remainder_anywhere(start)
 
 
 @jax.jit
@@ -80,8 +87,24 @@ def log_rising(start: jax.Array, steps: jax.Array) -> jax.Array:
 @jax.jit
 def digamma_gap(start: jax.Array, steps: jax.Array) -> jax.Array:
     """digamma(x + n) - digamma(x), for x >= 1 and n >= 0."""
+    rest = 0.5 * steps / start / (start + steps) + (_remainder_slope(start + steps) - _remainder_slope(start))
+    return jnp.where(steps == 0, 0, log1p(steps / start) + rest)
 
-    def rest(x: jax.Array) -> jax.Array:
-        return jax.jvp(_remainder, (x,), (jnp.ones_like(x),))[1] - 0.5 / x
 
-    return jnp.where(steps == 0, 0, log1p(steps / start) + (rest(start + steps) - rest(start)))
+@jax.jit
+def digamma(x: jax.Array) -> jax.Array:
+    """The digamma function, for x > 0."""
+    return log1p(x) - 0.5 / (x + 1) + _remainder_slope(x + 1) - 1 / x
+
+
+@jax.jit
+def trigamma_rest(x: jax.Array) -> jax.Array:
+    """trigamma(x) - 1 / x, for x >= 1."""
+    return 0.5 / x / x + jax.jvp(_remainder_slope, (x,), (jnp.ones_like(x),))[1]
+
+
+@jax.jit
+def log_beta(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The logarithm of the beta function, for x > 0 and y >= 1. Its error grows only with the smaller of the two."""
+    leading = x * log1p(y / x) + (y - 0.5) * log1p(x / y) + 0.5 * jnp.log(x / (2 * math.pi))
+    return _remainder_anywhere(x) + _remainder(y) - _remainder(x + y) - leading

@@ -41,7 +41,12 @@ class Tally:
         """Counts by state, with rows as tuples."""
         labels = state_labels(self.states)
         # tolist would turn nanosecond times into integers
-        return dict(zip(labels if labels.dtype.kind in "mM" else labels.tolist(), self.counts.tolist(), strict=True))
+        totals: Counter[Any] = Counter()  # rows of a file may share a name
+        for label, n in zip(
+            labels if labels.dtype.kind in "mM" else labels.tolist(), self.counts.tolist(), strict=True
+        ):
+            totals[label] += n
+        return dict(totals)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per state."""

@@ -22,7 +22,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import batch_last, redo_unless
+from jaxrel.kernels.control import batch_last, checked_jit, redo_unless
 from jaxrel.kernels.partitions.blocks import (
     Block,
     Classes,
@@ -198,7 +198,7 @@ def banded_partition(spectrum: Spectrum, prior: ArrayLike, level: int) -> tuple[
     return partition_of_runs(spectrum, classes, opens, prior), certified
 
 
-@jax.jit
+@checked_jit
 def optimal_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
     """Q*: the partition of greatest evidence (eq. 15) among those that cut the sorted classes into runs.
 

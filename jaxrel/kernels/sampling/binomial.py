@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from jaxrel.kernels.control import checked_jit
 from jaxrel.kernels.special import as_float, log1p, rising_rest
 
 _TILE = 256  # splits drawn side by side
@@ -61,12 +62,13 @@ def _split(key: jax.Array, n: jax.Array, left: jax.Array, right: jax.Array) -> j
     return jnp.where(left <= right, fewer, n - fewer)
 
 
-@jax.jit
+@checked_jit
 def multinomial(key: jax.Array, sample_size: ArrayLike, weights: ArrayLike) -> jax.Array:
     """Integer counts of `sample_size` draws from the vector `weights`, which need not be normalised.
 
     It splits the draws down a binary tree, so its time does not depend on `sample_size`, and all of its
-    arguments may be traced. For many resamples of one sample, `resample` is faster.
+    arguments may be traced. For many resamples of one sample, `resample` is faster. Weights that are
+    negative, not finite or all zero give no draws at all.
     """
     weights = as_float(weights)
     n_leaves = max(2, 1 << (len(weights) - 1).bit_length())
@@ -84,5 +86,6 @@ def multinomial(key: jax.Array, sample_size: ArrayLike, weights: ArrayLike) -> j
         return lax.dynamic_update_slice(counts, jnp.stack([left, n - left], axis=1).ravel(), (2 * first,)), None
 
     firsts = [1 << level for level in range(tile.bit_length() - 1)] + list(range(tile, n_leaves, tile))
-    counts = jnp.zeros(2 * n_leaves, int).at[1].set(jnp.asarray(sample_size, int))
+    sound = jnp.all(weights >= 0) & (tree[1] > 0) & jnp.isfinite(tree[1])
+    counts = jnp.zeros(2 * n_leaves, int).at[1].set(jnp.where(sound, jnp.asarray(sample_size, int), 0))
     return lax.scan(split_nodes, counts, jnp.array(firsts, jnp.int32))[0][n_leaves : n_leaves + len(weights)]
