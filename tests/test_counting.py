@@ -12,7 +12,6 @@ from scipy.stats import entropy
 
 import jaxrel as jr
 from jaxrel import kernels
-from jaxrel.kernels import counting
 from tests.oracles import classes, reference
 
 count_lists = st.lists(st.integers(0, 40), min_size=1, max_size=30).filter(any)
@@ -95,7 +94,7 @@ def test_spectrum_of_rows_is_exact(dtype, width):
 
 
 def test_spectrum_of_rows_does_not_rest_on_its_hash(monkeypatch):
-    monkeypatch.setattr(counting, "_scramble", jnp.zeros_like)
+    monkeypatch.setattr("jaxrel.kernels.rows._scramble", jnp.zeros_like)
     rows = np.random.default_rng(2).integers(0, 3, (100, 3))
     assert pairs(kernels.spectrum_of_rows(rows)) == spectrum_by_hand(rows)
 

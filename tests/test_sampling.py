@@ -47,7 +47,7 @@ def singletons(spectrum):
 def test_random_bits_are_threefry():
     words, counters = jnp.array([123, 2**32 - 5], jnp.uint32), jnp.arange(50, dtype=jnp.uint32)
     x, y = threefry_2x32(words, jnp.stack([jnp.full_like(counters, 7), counters]))
-    np.testing.assert_array_equal(random_bits.random_bits(words, jnp.uint32(7), 50), x ^ y)
+    np.testing.assert_array_equal(random_bits.random_bits(words, jnp.uint32(7), counters), x ^ y)
 
 
 def test_scaling_bits_is_an_exact_product():

@@ -36,6 +36,16 @@ class Batch:
         """The spectra at a bucket's width."""
         return Spectrum(*(pad_to(field, bucket(field.shape[1], 64)) for field in self.spectrum))
 
+    def sample(self, row: int) -> Spectrum:
+        """One sample's spectrum, without padding."""
+        seen = self.spectrum.multiplicity[row] > 0
+        return Spectrum(*(field[row, seen] for field in self.spectrum))
+
+    def require_one(self, what: str) -> None:
+        """Refuse a batch."""
+        if self.shape:
+            raise ValueError(f"{what} takes one sample, not a batch of shape {self.shape}")
+
     def unflatten(self, values: np.ndarray) -> AnyArray:
         """Give per-sample `values` the input's leading axes; a lone value becomes a scalar."""
         return values.reshape(self.shape + values.shape[1:])[()]

@@ -10,6 +10,11 @@ from jaxrel.analysis.tallies import is_missing
 from jaxrel.records.tally import state_labels
 
 
+def label_array(labels: Any) -> np.ndarray:
+    """`labels` as an array. A list goes through objects, so that 1 and "1" stay different labels."""
+    return np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
+
+
 def label_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An integer for each label, equal where the labels are; and which labels are missing."""
     if labels.dtype.kind != "O":
@@ -30,8 +35,7 @@ def block_codes(batch: Batch, labels: Any) -> np.ndarray:
     if batch.names is not None and is_pandas(labels, "DataFrame"):
         labels = labels.reindex(index=batch.names, columns=batch.states)
     masked = np.ma.getmask(labels)
-    # A list goes through objects, so that 1 and "1" stay different labels.
-    array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
+    array = label_array(labels)
     shape = (*batch.shape, batch.counts.shape[1])
     if array.shape not in (shape, shape[-1:]):
         raise ValueError(f"labels must give a block for each state, in shape {shape}, not {array.shape}")

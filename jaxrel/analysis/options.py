@@ -58,3 +58,10 @@ def key_of(seed: Any) -> jax.Array:
         seed = np.array(divmod(int(seed), 2**32), np.uint32)
     with scope():
         return jax.random.wrap_key_data(seed, impl="threefry2x32")
+
+
+def check_level(level: Any) -> float:
+    """An interval's probability as a float."""
+    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+    return float(level)

@@ -18,7 +18,7 @@ from jaxrel.runtime.device import program
 
 Method = Literal["exact", "greedy"]
 
-_SEARCHES = {
+SEARCHES = {
     "exact": Recipe(lambda x: x.partition, searches=True),
     "greedy": Recipe(lambda x: kernels.greedy_partition(x.spectrum, x.settings.prior), searches=True),
 }
@@ -57,7 +57,7 @@ def partition_by(batch: Batch, recipe: Recipe, prior: float, base: Base) -> Part
 
 def search(batch: Batch, prior: float, method: Method, base: Base = None) -> Partition:
     """`optimal_partition` of checked input."""
-    return partition_by(batch, _SEARCHES[one_of("method", method, _SEARCHES)], prior, base)
+    return partition_by(batch, SEARCHES[one_of("method", method, SEARCHES)], prior, base)
 
 
 def optimal_partition(counts: Counts, prior: float = 1.0, method: Method = "exact", base: Base = None) -> Partition:
@@ -118,9 +118,8 @@ def _merges(x: Traced) -> tuple[kernels.Merges, jax.Array]:
 def merge_history(counts: Counts, prior: float = 1.0) -> MergeHistory:
     """The merges by which `optimal_partition(counts, method="greedy")` gets there, for one sample."""
     batch, prior = as_batch(counts, "greedy_merges"), check_prior(prior)
-    if batch.shape:
-        raise ValueError(f"merge_history takes one sample, not a batch of shape {batch.shape}")
+    batch.require_one("merge_history")
     merges, start = evaluate(batch, Recipe(_merges, searches=True), Settings(prior))
     n_merges = merges.n_merges[0]
     path = np.cumsum(np.append(start, merges.gain[0, :n_merges]))
-    return MergeHistory(Spectrum(*map(batch.unflatten, batch.spectrum)), merges.boundary[0, :n_merges], path, prior)
+    return MergeHistory(batch.sample(0), merges.boundary[0, :n_merges], path, prior)

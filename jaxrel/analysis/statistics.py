@@ -1,9 +1,10 @@
 """Statistics of a spectrum, by name or as the user's own kernel, evaluated together on chunks of spectra."""
 
 import itertools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -11,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel.analysis.functions import UserFunction, name_of
 from jaxrel.analysis.inputs import Batch
-from jaxrel.analysis.options import one_of
+from jaxrel.analysis.options import check_prior, one_of, whole_number
 from jaxrel.kernels.partitions.exact import band_width, banded_partition
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows
@@ -22,12 +24,16 @@ Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
 Statistics: TypeAlias = Statistic | Sequence[Statistic] | Mapping[str, Statistic]
 
 MAX_CLASSES = 2**17
+MAX_POSSIBLE_STATES = 2**500
 
 
 class Settings(NamedTuple):
     """Options of the named statistics. They are traced, so changing one compiles nothing."""
 
     prior: float = 1.0
+    n_states: float = math.nan
+    """The number of possible states."""
+    confidence: float = 0.95
 
 
 @dataclass
@@ -53,49 +59,73 @@ class Recipe:
     compute: Callable[[Traced], Any]
     is_entropy: bool = False
     searches: bool = False
-    """Whether it may search for a partition, which takes more memory and has a size limit."""
+    """Whether it searches for a partition, which has a size limit."""
+    needs_states: bool = False
+    floats_per_class: int = 16
+    """Its working memory, apart from a search's."""
+
+
+def _estimator(kernel: Callable[[Spectrum], jax.Array], floats_per_class: int = 16) -> Recipe:
+    return Recipe(lambda x: kernel(x.spectrum), is_entropy=True, floats_per_class=floats_per_class)
+
+
+def _posterior_mean(kernel: Callable[..., kernels.PartitionResult]) -> Recipe:
+    return Recipe(lambda x: kernel(x.spectrum, x.settings.prior).entropy, is_entropy=True)
+
+
+ESTIMATORS = {
+    "plugin": _estimator(kernels.resolution),
+    "miller_madow": _estimator(kernels.miller_madow),
+    "jackknife": _estimator(kernels.jackknife),
+    "grassberger": _estimator(kernels.grassberger),
+    "zhang": _estimator(kernels.zhang),
+    "chao_shen": _estimator(kernels.chao_shen),
+    "chao_wang_jost": _estimator(kernels.chao_wang_jost),
+    "shrinkage": _estimator(kernels.shrinkage),
+    "dirichlet": Recipe(
+        lambda x: kernels.dirichlet(x.spectrum, x.settings.n_states, x.settings.prior), True, needs_states=True
+    ),
+    "nsb": Recipe(
+        lambda x: kernels.nsb(x.spectrum, x.settings.n_states), True, needs_states=True, floats_per_class=768
+    ),
+    "pitman_yor": _estimator(kernels.pitman_yor, floats_per_class=256),
+    "atomic_partition": _posterior_mean(kernels.atomic_partition),
+    "frequency_partition": _posterior_mean(kernels.frequency_partition),
+    "optimal_partition": Recipe(lambda x: x.partition.entropy, is_entropy=True, searches=True),
+}
+INTERVAL = Recipe(lambda x: kernels.entropy_interval(x.spectrum, x.settings.confidence), is_entropy=True)
 
 
 NAMED = {
-    "resolution": Recipe(lambda x: kernels.resolution(x.spectrum), is_entropy=True),
-    "relevance": Recipe(lambda x: kernels.relevance(x.spectrum), is_entropy=True),
-    "partition_entropy": Recipe(lambda x: x.partition.entropy, is_entropy=True, searches=True),
+    "resolution": ESTIMATORS["plugin"],
+    "relevance": _estimator(kernels.relevance),
+    "partition_entropy": ESTIMATORS["optimal_partition"],
     "partition_relevance": Recipe(lambda x: x.partition.relevance, is_entropy=True, searches=True),
     "n_blocks": Recipe(lambda x: x.partition.n_blocks, searches=True),
     "log_evidence": Recipe(lambda x: x.partition.log_evidence, searches=True),
     "n_states": Recipe(lambda x: x.spectrum.n_states),
+    "n_classes": Recipe(lambda x: x.spectrum.n_classes),
+    "unseen_mass": Recipe(lambda x: kernels.unseen_mass(x.spectrum)),
+    **ESTIMATORS,
 }
 
 
+@dataclass(frozen=True)
 class _UserKernel:
-    """The user's function. Two partials of one function with equal options count as the same program."""
+    user: UserFunction
+    may_give_interval: bool
 
-    def __init__(self, function: Callable[[Spectrum], Any]) -> None:
-        self.function = function
-        self.identity: Hashable = id(function)  # safe from reuse, as this object keeps the function alive
-        if isinstance(function, partial):
-            options = (*enumerate(function.args), *function.keywords.items())
-            if all(isinstance(value, int | float | str | None) for _, value in options):
-                self.identity = id(function.func), tuple((name, type(value), value) for name, value in options)
+    def __call__(self, traced: Traced) -> Any:
+        value = self.user.function(traced.spectrum)
+        if self.may_give_interval and isinstance(value, tuple) and len(value) == 3:
+            return kernels.Interval(*map(self._number, value))
+        return self._number(value)
 
-    def __hash__(self) -> int:
-        return hash(self.identity)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _UserKernel) and self.identity == other.identity
-
-    def __call__(self, traced: Traced) -> jax.Array:
-        value = self.function(traced.spectrum)
+    def _number(self, value: Any) -> jax.Array:
         if not isinstance(value, jax.Array | np.generic | int | float) or jnp.ndim(value):
             got = f"shape {value.shape}" if isinstance(value, jax.Array) else f"a {type(value).__name__}"
-            raise ValueError(f"a statistic must return one number, but {_name(self.function)} returned {got}")
+            raise ValueError(f"a statistic must return one number, but {self.user.name} returned {got}")
         return jnp.asarray(value)
-
-
-def _name(statistic: Statistic) -> str:
-    if isinstance(statistic, partial):
-        return _name(statistic.func)
-    return statistic if isinstance(statistic, str) else getattr(statistic, "__name__", type(statistic).__name__)
 
 
 def is_single(statistics: Statistics) -> bool:
@@ -103,30 +133,45 @@ def is_single(statistics: Statistics) -> bool:
     return not isinstance(statistics, list | tuple | Mapping)
 
 
-def recipes_of(statistics: Any) -> dict[str, Recipe]:
-    """The recipe of each statistic, by name."""
+def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: bool = False) -> dict[str, Recipe]:
+    """The recipe of each statistic, by name. With `intervals`, a function may return (estimate, low, high)."""
     if not isinstance(statistics, Mapping):
         listed = [statistics] if is_single(statistics) else statistics
-        statistics = {_name(statistic): statistic for statistic in listed}
+        statistics = {name_of(statistic): statistic for statistic in listed}
         if len(statistics) < len(listed):
             raise ValueError("two statistics have the same name; pass a dict from names to statistics")
     if not statistics:
         raise ValueError("no statistic was given")
     return {
-        name: Recipe(_UserKernel(value), searches=True) if callable(value) else NAMED[one_of("statistic", value, NAMED)]
+        name: Recipe(_UserKernel(UserFunction(value), intervals), floats_per_class=64)
+        if callable(value)
+        else named[one_of("statistic", value, named)]
         for name, value in statistics.items()
     }
 
 
+def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: Any, n_seen: int = 1) -> Settings:
+    """Check the options that `recipes` need. `n_seen` is the most states that a sample has."""
+    if n_states is None:
+        for name, recipe in recipes.items():
+            if recipe.needs_states:
+                raise ValueError(f"{name} needs n_states, the number of possible states")
+        return Settings(check_prior(prior))
+    if whole_number("n_states", n_states, 1) < n_seen:
+        raise ValueError(f"n_states is {n_states:,}, but {n_seen:,} different states occur")
+    if n_states > MAX_POSSIBLE_STATES:
+        raise ValueError("n_states is above the limit of 2**500")
+    return Settings(check_prior(prior), float(n_states))
+
+
 def bytes_per_spectrum(recipes: Sequence[Recipe], n_slots: int) -> int:
     """Roughly the working memory for one spectrum."""
-    return 8 * n_slots * (16 + 2 * band_width(n_slots, 0) * any(recipe.searches for recipe in recipes))
+    return 8 * n_slots * max(r.floats_per_class + r.searches * 2 * band_width(n_slots, 0) for r in recipes)
 
 
-def check_classes(recipes: Sequence[Recipe], spectrum: Spectrum) -> None:
+def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
     """Refuse a search among more distinct counts than it can handle."""
-    n_classes = spectrum.frequency.shape[-1]
-    if n_classes > MAX_CLASSES and any(r.searches and not isinstance(r.compute, _UserKernel) for r in recipes):
+    if n_classes > MAX_CLASSES and any(recipe.searches for recipe in recipes):
         raise ValueError(
             f"a partition of {n_classes:,} distinct counts would need {8 * n_classes**2 / 2**30:,.0f} GiB of block"
             f" scores at worst; the limit is {MAX_CLASSES:,} distinct counts"
@@ -156,7 +201,7 @@ def evaluate_chunk(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe,
 
 def evaluate(batch: Batch, recipe: Recipe, settings: Settings = Settings()) -> Any:  # noqa: B008
     """A recipe's values on every sample, as NumPy arrays."""
-    check_classes([recipe], batch.spectrum)
+    check_classes([recipe], batch.spectrum.frequency.shape[1])
     spectra = batch.padded()
     item_bytes = bytes_per_spectrum([recipe], spectra.frequency.shape[1])
     return map_rows(lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples")

@@ -1,5 +1,6 @@
 """A first analysis in one call."""
 
+from jaxrel.analysis.estimators import interval_of
 from jaxrel.analysis.inputs import Counts, as_batch
 from jaxrel.analysis.options import Seed, whole_number
 from jaxrel.analysis.partitions import search
@@ -13,7 +14,9 @@ _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "par
 def analyze(
     counts: Counts, prior: float = 1.0, n_resamples: int = 1000, seed: Seed = 0, *, progress: bool | None = None
 ) -> Analysis:
-    """Resolution, relevance and the exact Q*, each with its bootstrap spread; `n_resamples=0` skips that.
+    """Resolution, relevance and the exact Q*, each with its bootstrap spread; and the population's entropy.
+
+    `n_resamples=0` skips the bootstrap. If no state repeats, `entropy.high` is infinite.
 
     >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).partition.n_blocks)
     2
@@ -28,6 +31,8 @@ def analyze(
         n_classes=batch.unflatten(batch.spectrum.n_classes),
         resolution=batch.unflatten(evaluate(batch, NAMED["resolution"])),
         relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
+        unseen_mass=batch.unflatten(evaluate(batch, NAMED["unseen_mass"])),
+        entropy=interval_of(batch, 0.95),
         partition=search(batch, prior, "exact"),
         bootstrap=resampled,
     )

@@ -15,7 +15,7 @@ Missing = Literal["raise", "drop", "state"]
 MISSING = get_args(Missing)
 
 
-def _refuse_missing(where: str) -> ValueError:
+def refuse_missing(where: str) -> ValueError:
     return ValueError(f'{where}; pass missing="drop" to leave such observations out, or missing="state" to count them')
 
 
@@ -36,14 +36,24 @@ def _mark_missing(label: Any) -> tuple[Any, bool]:
     return (None, True) if is_missing(label) else (label, False)
 
 
-def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
-    """Count by Python's equality, so that no label is ever converted."""
+def _labels(samples: Any) -> Iterable[Any]:
+    """`samples` with rows as tuples."""
+    samples = samples.tolist() if isinstance(samples, np.ndarray) else samples
     if isinstance(samples, list | tuple) and samples and isinstance(samples[0], list):
-        samples = [tuple(row) if isinstance(row, list) else row for row in samples]
+        return [tuple(row) if isinstance(row, list) else row for row in samples]
+    return samples
+
+
+def _count_labels(labels: Iterable[Any]) -> Counter[Any]:
+    """Count by Python's equality, so that no label is ever converted."""
     try:
-        counts = Counter(samples)
+        return Counter(labels)
     except TypeError as error:
         raise ValueError(f"observations must be hashable labels, or rows of a 2-D array ({error})") from None
+
+
+def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
+    counts = _count_labels(samples)
     for label in [label for label in counts if type(label) not in (str, int)]:
         marked, found = _mark_missing(label)
         if not found:
@@ -51,7 +61,7 @@ def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
         if missing == "raise":
             listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
             where = next((f"observation {i}" for i, other in listed if other is label), "an observation")
-            raise _refuse_missing(f"{where} has a missing value ({label!r:.60})")
+            raise refuse_missing(f"{where} has a missing value ({label!r:.60})")
         n = counts.pop(label)
         if missing == "state":
             counts[marked] += n
@@ -79,15 +89,23 @@ def _row_keys(rows: np.ndarray) -> np.ndarray:
     return packed.view(">u8").ravel().astype(np.uint64)
 
 
-def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.ndarray]:
+def _canonical(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`samples` with one bit pattern for zero and one for NaN; and which observations have a missing value."""
+    incomplete = np.zeros(len(samples), bool)
     if samples.dtype.kind in "fmM" and (absent := np.isnan(samples)).any():
-        incomplete = absent.reshape(len(samples), -1).any(axis=1)
+        samples, incomplete = (
+            np.where(absent, samples[absent][0], samples),
+            absent.reshape(len(samples), -1).any(axis=1),
+        )
+    return (samples + 0.0 if samples.dtype.kind == "f" else samples), incomplete
+
+
+def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.ndarray]:
+    samples, incomplete = _canonical(samples)
+    if incomplete.any() and missing != "state":
         if missing == "raise":
-            raise _refuse_missing(f"observation {incomplete.argmax()} has a missing value ({samples[absent][0]})")
-        # NaNs differ in their bits, so all become copies of the first.
-        samples = samples[~incomplete] if missing == "drop" else np.where(absent, samples[absent][0], samples)
-    if samples.dtype.kind == "f":
-        samples = samples + 0.0  # -0.0 becomes 0.0
+            raise refuse_missing(f"observation {incomplete.argmax()} has a missing value")
+        samples = samples[~incomplete]
     if samples.ndim == 1 or len(samples) == 0:
         return np.unique(samples, return_counts=True)
     keys = _row_keys(samples)
@@ -97,20 +115,9 @@ def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.
     return samples[order[first]], np.diff(first, append=len(keys))
 
 
-def count(samples: Any, *, missing: Missing = "raise") -> Tally:
-    """Count how often each state occurs.
-
-    Args:
-        samples: Labels of any hashable type in any iterable, or a 2-D array or DataFrame with a row per observation.
-            Labels are never converted, so "01", "1" and 1 are three states.
-        missing: What to do with an observation that holds None, NaN, NaT or a masked value: "raise" an error,
-            "drop" it, or count the missing value as a "state".
-
-    >>> count(["to", "be", "or", "not", "to", "be"]).to_dict()
-    {'to': 2, 'be': 2, 'or': 1, 'not': 1}
-    """
+def _observations(samples: Any) -> tuple[Any, tuple[Hashable, ...] | None]:
+    """`samples` as a 1-D or 2-D array, or as an iterable of labels; and the names of its columns."""
     refuse_tracer(samples, "spectrum_of_rows")
-    one_of("missing", missing, MISSING)
     if isinstance(samples, str | bytes) or not isinstance(samples, Iterable):
         raise ValueError("samples must be a collection of observations; for text pass text.split() or list(text)")
     if isinstance(samples, Mapping):
@@ -129,16 +136,50 @@ def count(samples: Any, *, missing: Missing = "raise") -> Tally:
     if isinstance(samples, list | tuple) and samples and hasattr(samples[0], "__array__") and np.ndim(samples[0]):
         samples = [tuple(np.ravel(row).tolist()) for row in samples]
     if not hasattr(samples, "__array__"):
-        tally = Tally.from_mapping(_count_objects(samples, missing))
-    else:
-        array = np.asarray(samples)
-        if array.ndim not in (1, 2) or 0 in array.shape[1:]:
-            raise ValueError(f"samples must be labels (1-D) or rows (2-D), not shape {array.shape}; reshape them")
-        if array.dtype.kind in "biufmMSU" and array.dtype != np.longdouble:
-            tally = Tally(*_count_array(array, missing), columns)
-        elif array.ndim == 1:
-            tally = Tally.from_mapping(_count_objects(array.tolist(), missing))
-        else:
-            rows = Tally.from_mapping(_count_objects(array.tolist(), missing), tuple(range(array.shape[1])))
-            tally = Tally(rows.states, rows.counts, columns)
-    return tally
+        return _labels(samples), columns
+    array = np.asarray(samples)
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise ValueError(f"samples must be labels (1-D) or rows (2-D), not shape {array.shape}; reshape them")
+    return array, columns
+
+
+def _is_plain(samples: Any) -> bool:
+    """Whether `samples` is an array whose values are equal exactly where their bytes are."""
+    return isinstance(samples, np.ndarray) and samples.dtype.kind in "biufmMSU" and samples.dtype != np.longdouble
+
+
+def count(samples: Any, *, missing: Missing = "raise") -> Tally:
+    """Count how often each state occurs.
+
+    Args:
+        samples: Labels of any hashable type in any iterable, or a 2-D array or DataFrame with a row per observation.
+            Labels are never converted, so "01", "1" and 1 are three states.
+        missing: What to do with an observation that holds None, NaN, NaT or a masked value: "raise" an error,
+            "drop" it, or count the missing value as a "state".
+
+    >>> count(["to", "be", "or", "not", "to", "be"]).to_dict()
+    {'to': 2, 'be': 2, 'or': 1, 'not': 1}
+    """
+    one_of("missing", missing, MISSING)
+    samples, columns = _observations(samples)
+    if _is_plain(samples):
+        return Tally(*_count_array(samples, missing), columns)
+    if not isinstance(samples, np.ndarray):
+        return Tally.from_mapping(_count_objects(samples, missing))
+    width = None if samples.ndim == 1 else tuple(range(samples.shape[1]))
+    tally = Tally.from_mapping(_count_objects(_labels(samples), missing), width)
+    return Tally(tally.states, tally.counts, columns)
+
+
+def state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
+    """An integer for each observation, equal where `count` finds one state; and which have a missing value."""
+    samples, _ = _observations(samples)
+    if _is_plain(samples) and len(samples):
+        samples, incomplete = _canonical(samples)
+        return np.unique(samples if samples.ndim == 1 else _row_keys(samples), return_inverse=True)[1], incomplete
+    labels = list(_labels(samples))
+    marked = {label: _mark_missing(label) for label in _count_labels(labels)}
+    number: dict[Any, int] = {}
+    code = {label: 2 * number.setdefault(state, len(number)) + absent for label, (state, absent) in marked.items()}
+    codes, incomplete = np.divmod(np.fromiter(map(code.__getitem__, labels), np.intp, len(labels)), 2)
+    return codes, incomplete.astype(bool)

@@ -1,6 +1,11 @@
-"""Short text for results."""
+"""Results as short text and as tables."""
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def show(value: object) -> str:
@@ -19,3 +24,11 @@ def describe(record: object, *names: str) -> str:
 def sample_names(names: np.ndarray | None, n_samples: int) -> np.ndarray:
     """What a table calls the samples of a batch: their names, or else their flat positions."""
     return np.arange(n_samples) if names is None else names
+
+
+def per_sample(record: Any, *fields: str) -> "pd.DataFrame":
+    """A table of the named attributes, with a row for each sample of the record's batch."""
+    import pandas as pd
+
+    columns = {name: np.ravel(getattr(record, name)) for name in fields}
+    return pd.DataFrame(columns, pd.Index(sample_names(record.names, len(columns[fields[0]])), name="sample"))

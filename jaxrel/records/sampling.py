@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import describe, sample_names
+from jaxrel.records.display import describe, per_sample
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -45,10 +45,25 @@ class Bootstrap:
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
-        import pandas as pd
-
-        columns = {name: np.ravel(getattr(self, name)) for name in ("estimate", "standard_error", "bias")}
-        return pd.DataFrame(columns, pd.Index(sample_names(self.names, np.size(self.estimate)), name="sample"))
+        return per_sample(self, "estimate", "standard_error", "bias")
 
     def __repr__(self) -> str:
         return describe(self, "statistic", "estimate", "standard_error", "bias", "n_resamples")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """A statistic on fresh samples from a population."""
+
+    statistic: str
+    samples: np.ndarray
+    """The statistic of each sample, along the last axis."""
+    n_devices: int
+
+    @property
+    def mean(self) -> AnyArray:
+        """The mean of `samples`."""
+        return self.samples.mean(-1)
+
+    def __repr__(self) -> str:
+        return describe(self, "statistic", "mean", "samples")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxrel.records.display import describe, sample_names
+from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.partitions import Partition
 from jaxrel.records.sampling import Bootstrap
 from jaxrel.records.spectrum import AnyArray
@@ -13,7 +14,7 @@ from jaxrel.records.spectrum import AnyArray
 if TYPE_CHECKING:
     import pandas as pd
 
-_TOTALS = ("sample_size", "n_states", "n_classes", "resolution", "relevance")
+_TOTALS = ("sample_size", "n_states", "n_classes", "resolution", "relevance", "unseen_mass")
 _PARTITION = ("n_blocks", "log_evidence", "relevance", "entropy")
 
 
@@ -31,6 +32,10 @@ class Analysis:
     """The number of distinct counts."""
     resolution: AnyArray
     relevance: AnyArray
+    unseen_mass: AnyArray
+    """The Good-Turing estimate of the probability of all unseen states together."""
+    entropy: EntropyInterval
+    """Of the population."""
     partition: Partition
     bootstrap: dict[str, Bootstrap]
     """By statistic; empty if no resamples were asked for."""
@@ -39,6 +44,7 @@ class Analysis:
         """The figures as plain numbers, or lists of them for a batch."""
         return {
             **_plain(self, *_TOTALS),
+            "entropy": _plain(self.entropy, "estimate", "low", "high", "level"),
             "partition": _plain(self.partition, *_PARTITION, "prior"),
             "bootstrap": {
                 name: _plain(result, "standard_error", "bias", "n_resamples") for name, result in self.bootstrap.items()
@@ -50,6 +56,11 @@ class Analysis:
         import pandas as pd
 
         columns = {name: getattr(self, name) for name in _TOTALS}
+        columns |= {
+            "entropy": self.entropy.estimate,
+            "entropy_low": self.entropy.low,
+            "entropy_high": self.entropy.high,
+        }
         for name in _PARTITION:
             columns[f"partition_{name}" if name in ("relevance", "entropy") else name] = getattr(self.partition, name)
         columns |= {f"{name}_standard_error": result.standard_error for name, result in self.bootstrap.items()}
@@ -57,4 +68,4 @@ class Analysis:
         return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index)
 
     def __repr__(self) -> str:
-        return f"{describe(self, *_TOTALS)[:-1]}, partition={self.partition!r})"
+        return f"{describe(self, *_TOTALS)[:-1]}, entropy={self.entropy!r}, partition={self.partition!r})"

@@ -1,15 +1,16 @@
-"""Chunks of random replicates. Replicate i of row r depends on its sampler and on (key, r, i) alone."""
+"""Random replicates. Replicate i of row r depends on its input and on (key, r, i) alone."""
 
 from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-from jaxrel.runtime.device import on_cpu
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import on_cpu, program
 
-_VECTOR_BYTES = 2**16
+_VECTOR_BYTES = 2**14
 
 
 def side_by_side(item_bytes: int) -> bool:
@@ -18,9 +19,21 @@ def side_by_side(item_bytes: int) -> bool:
 
 
 def map_replicates(
-    draw: Callable[[jax.Array], Any], key: jax.Array, row: jax.Array, first: jax.Array, size: int, vectorise: bool
+    draw: Callable[[jax.Array], Any], key: jax.Array, row: Any, numbers: jax.Array, vectorise: bool
 ) -> Any:
-    """Inside a program: `draw` with the keys of replicates `first` to `first + size - 1` of a row."""
+    """Inside a program: `draw` with the keys of a row's replicates."""
     row_key = jax.random.fold_in(key, row)
-    keys = jax.vmap(lambda index: jax.random.fold_in(row_key, index))(first + jnp.arange(size))
+    keys = jax.vmap(lambda number: jax.random.fold_in(row_key, number))(numbers)
     return jax.vmap(draw)(keys) if vectorise else lax.map(draw, keys)
+
+
+def _chunk(draw: Callable[[jax.Array, Any], Any], key: jax.Array, numbers: jax.Array, operand: Any) -> Any:
+    return map_replicates(lambda key: draw(key, operand), key, 0, numbers, vectorise=True)
+
+
+_chunk_program = program(_chunk, "draw")
+
+
+def replicate(draw: Callable[[jax.Array, Any], Any], key: jax.Array, operand: Any, n: int, item_bytes: int) -> Any:
+    """`draw(key, operand)` for `n` replicates, as NumPy arrays. `draw` selects the program, so it must not be new."""
+    return map_rows(lambda numbers: _chunk_program(draw, key, numbers, operand), np.arange(n), item_bytes, "runs")

@@ -46,15 +46,21 @@ def _posterior(
     return (n_blocks.astype(int), log_evidence + flag, relevance + flag, entropy + flag), mass / size + flag
 
 
+def block_sums(spectrum: Spectrum, labels: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The observations and the states in each block."""
+    frequency, multiplicity = as_floats(spectrum)
+    total, size = (jnp.zeros_like(x).at[labels].add(x) for x in (frequency * multiplicity, multiplicity))
+    return total, size
+
+
 def given_partition(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.0) -> PartitionResult:
     """The partition that puts the states of entry i of `spectrum` in block `labels[i]`.
 
     Labels lie in `range(len(labels))`; any other gives NaN. Entries may repeat a frequency, so for one label
     per state pass `Spectrum(counts, counts > 0)`.
     """
-    frequency, multiplicity = as_floats(spectrum)
-    labels, seen = jnp.asarray(labels), multiplicity > 0
-    total, size = (jnp.zeros_like(x).at[labels].add(x) for x in (frequency * multiplicity, multiplicity))
+    labels, seen = jnp.asarray(labels), as_floats(spectrum)[1] > 0
+    total, size = block_sums(spectrum, labels)
     in_range = jnp.all(~seen | ((labels >= 0) & (labels < len(labels))))
     summaries, probability = _posterior(total, size, as_float(size > 0), as_float(prior), in_range)
     return PartitionResult(*summaries, labels, jnp.where(seen, probability[labels], 0))

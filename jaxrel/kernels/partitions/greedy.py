@@ -1,5 +1,9 @@
-"""The paper's heuristic for Q*: merge neighbouring blocks while the evidence rises."""
+"""The paper's heuristics for Q*: merge neighbouring blocks while the evidence rises.
 
+Inside the loop every array has a batch of spectra on its last axis.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -7,6 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from jaxrel.kernels.control import batch_last, checked_jit, unwrapped
 from jaxrel.kernels.partitions.blocks import (
     Block,
     Classes,
@@ -17,6 +22,7 @@ from jaxrel.kernels.partitions.blocks import (
     partition_of_runs,
 )
 from jaxrel.kernels.partitions.evidence import PartitionResult
+from jaxrel.kernels.sampling.bits import key_words, random_bits
 from jaxrel.records.spectrum import Spectrum
 
 
@@ -36,72 +42,99 @@ class _Chain(NamedTuple):
     blocks: Block
     before: jax.Array
     after: jax.Array
-    gains: jax.Array  # of joining each block to the one before, leaving out the charge; -inf where there is none
-    best: jax.Array
+    opens: jax.Array
+    gains: jax.Array  # of the merge that starts at each block, leaving out the charge; -inf where there is none
+    active: jax.Array
     merges: Merges
 
 
-def _take(blocks: Block, index: jax.Array) -> Block:
-    return Block(*(field[index] for field in blocks))
+def _at(x: jax.Array, index: jax.Array) -> jax.Array:
+    return x.at[index, jnp.arange(x.shape[1], dtype=jnp.int32)].get(mode="clip", wrap_negative_indices=False)
 
 
-def _gains(left: Block, right: Block, prior: jax.Array) -> jax.Array:
-    return block_score(merge(left, right, prior), prior) - block_score(left, prior) - block_score(right, prior)
+def _put(x: jax.Array, index: jax.Array, value: ArrayLike, where: jax.Array) -> jax.Array:
+    place = x.at[jnp.where(where, index, -1), jnp.arange(x.shape[1], dtype=jnp.int32)]
+    return place.set(value, mode="drop", wrap_negative_indices=False)
 
 
-def _first_max(x: jax.Array) -> jax.Array:
-    """`argmax` as two plain reductions, which XLA vectorises."""
-    return jnp.min(jnp.where(x == x.max(), jnp.arange(len(x), dtype=jnp.int32), len(x) - 1))
-
-
-def _merge_all(classes: Classes) -> Merges:
+def _merge_all(operand: tuple[Classes, jax.Array | None], span: int) -> tuple[jax.Array, Merges]:
+    """Merge `span` neighbours at a time: the best, or with random words any that gain."""
+    classes, words = operand
     prior, n_classes = classes.prior, classes.n_classes
-    slot = jnp.arange(len(classes.slot), dtype=jnp.int32)
-    refund = -block_charge(jnp.maximum(n_classes - 1 - slot, 1), classes.sample_size, prior)  # by step
+    slot = jnp.broadcast_to(jnp.arange(len(classes.slot), dtype=jnp.int32)[:, None], classes.slot.shape)
+    n_before = n_classes - (span - 1) * slot
+    fewer = jnp.maximum(n_before - jnp.arange(1, span)[:, None, None], 1)
+    refund = -block_charge(fewer, classes.sample_size, prior).sum(axis=0)  # by step
 
-    def best_gain(chain: _Chain) -> jax.Array:
-        return chain.gains[chain.best] + refund[chain.merges.n_merges]
+    def members(after: jax.Array, first: jax.Array) -> list[jax.Array]:
+        found = [first]
+        for _ in range(span - 1):
+            found.append(jnp.where(found[-1] < n_classes, _at(after, found[-1]), n_classes))
+        return found
+
+    def join(blocks: Block, slots: list[jax.Array]) -> tuple[Block, jax.Array]:
+        joined, *others = parts = [Block(*(_at(field, index) for field in blocks)) for index in slots]
+        for part in others:
+            joined = merge(joined, part, prior)
+        gain = block_score(joined, prior) - sum(block_score(part, prior) for part in parts)
+        return joined, jnp.where((slots[0] >= 0) & (slots[-1] < n_classes), gain, -jnp.inf)
 
     def step(chain: _Chain) -> _Chain:
-        right = chain.best
-        left, following = chain.before[right], chain.after[right]
-        joined = merge(_take(chain.blocks, left), _take(chain.blocks, right), prior)
-        blocks = Block(*(field.at[left].set(value) for field, value in zip(chain.blocks, joined, strict=True)))
-        changed = jnp.stack([left, following])
-        fresh = _gains(_take(blocks, jnp.stack([chain.before[left], left])), _take(blocks, changed), prior)
-        fresh = jnp.where((changed > 0) & (changed < n_classes), fresh, -jnp.inf)
-        gains = chain.gains.at[changed].set(fresh, mode="drop").at[right].set(-jnp.inf)
         n_merges, boundary, gain = chain.merges
+        needed = -_at(refund, n_merges)
+        merit = chain.gains
+        if words is not None:
+            merit = jnp.where(merit > needed, random_bits(words, n_merges, slot) | 1, 0)
+        first = jnp.min(jnp.where(merit == merit.max(axis=0), slot, len(slot) - 1), axis=0)  # a quicker argmax
+        rise = _at(chain.gains, first) - needed
+        active = chain.active & (rise > 0)
+        put = partial(_put, where=active)
+
+        slots = members(chain.after, first)
+        removed, following = jnp.stack(slots[1:]), _at(chain.after, slots[-1])
+        blocks = Block(*map(put, chain.blocks, [first] * 3, join(chain.blocks, slots)[0]))
+        after, changed = put(chain.after, first, following), [first]
+        for _ in range(span - 1):
+            changed.append(jnp.where(changed[-1] >= 0, _at(chain.before, changed[-1]), -1))
+        fresh = join(blocks, members(after, jnp.stack(changed)))[1]
         return _Chain(
             blocks,
-            chain.before.at[following].set(left, mode="drop"),
-            chain.after.at[left].set(following),
-            gains,
-            _first_max(gains),
-            Merges(n_merges + 1, boundary.at[n_merges].set(right), gain.at[n_merges].set(best_gain(chain))),
+            put(chain.before, following, first),
+            after,
+            put(chain.opens, removed, False),
+            put(put(chain.gains, jnp.stack(changed), fresh), removed, -jnp.inf),
+            active,
+            Merges(n_merges + active, put(boundary, n_merges, slots[1]), put(gain, n_merges, rise)),
         )
 
-    gains = _gains(_take(classes.blocks, slot - 1), classes.blocks, prior)
-    gains = jnp.where((slot > 0) & (slot < n_classes), gains, -jnp.inf)
-    none = Merges(jnp.int32(0), jnp.zeros_like(slot), jnp.zeros_like(gains))
-    start = _Chain(classes.blocks, slot - 1, slot + 1, gains, _first_max(gains), none)
-    return lax.while_loop(lambda chain: best_gain(chain) > 0, step, start).merges
+    gains = join(classes.blocks, [slot + n for n in range(span)])[1]
+    none = Merges(jnp.zeros_like(n_classes), jnp.zeros_like(slot), jnp.zeros_like(gains))
+    start = _Chain(classes.blocks, slot - 1, slot + 1, slot < n_classes, gains, n_classes >= span, none)
+    end = lax.while_loop(lambda chain: chain.active.any(), step, start)
+    return end.opens, end.merges
 
 
-@jax.jit
+@checked_jit
 def greedy_merges(spectrum: Spectrum, prior: ArrayLike = 1.0) -> Merges:
     """The history of `greedy_partition`: which boundary went at each step, and what that gained."""
-    return _merge_all(classes_of(spectrum, prior))
+    return batch_last(partial(_merge_all, span=2))((classes_of(spectrum, prior), None))[1]
 
 
-@jax.jit
+def _partition(spectrum: Spectrum, prior: ArrayLike, words: jax.Array | None, span: int) -> PartitionResult:
+    classes = classes_of(spectrum, prior)
+    return partition_of_runs(spectrum, classes, batch_last(partial(_merge_all, span=span))((classes, words))[0], prior)
+
+
+@checked_jit
 def greedy_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
     """The paper's approximation to Q* (Haimovici & Marsili 2015, section 4).
 
     From the frequency partition, take the best of all merges of two neighbouring blocks for as long as it raises
     the evidence. Blocks are numbered from the rarest states up. It often ends below `optimal_partition`.
     """
-    classes = classes_of(spectrum, prior)
-    slot = jnp.arange(len(classes.slot))
-    opens = (slot < classes.n_classes).at[_merge_all(classes).boundary].set(False).at[0].set(True)
-    return partition_of_runs(spectrum, classes, opens, prior)
+    return _partition(spectrum, prior, None, 2)
+
+
+def random_partition(key: jax.Array, spectrum: Spectrum, prior: ArrayLike = 1.0, span: int = 2) -> PartitionResult:
+    """The variants of Appendix D: each step takes, with equal chances, any merge of `span` neighbours that gains."""
+    return _partition(unwrapped(spectrum), prior, key_words(key), span)

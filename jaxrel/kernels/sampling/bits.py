@@ -13,13 +13,13 @@ def key_words(key: jax.Array) -> jax.Array:
     return words if words.shape == (2,) else jax.random.bits(key, (2,), jnp.uint32)
 
 
-def random_bits(words: jax.Array, stream: jax.Array, size: int) -> jax.Array:
-    """The first `size` uint32 of a numbered stream, by Threefry-2x32 (Salmon et al. 2011).
+def random_bits(words: jax.Array, stream: jax.Array, index: jax.Array) -> jax.Array:
+    """The uint32 at each `index` of a numbered stream, by Threefry-2x32 (Salmon et al. 2011).
 
     This is JAX's own generator, written out. On a CPU, JAX runs its rounds as a loop that cannot be fused.
     """
     keys = words[0], words[1], words[0] ^ words[1] ^ jnp.uint32(0x1BD11BDA)
-    x, y = stream.astype(jnp.uint32) + keys[0], jnp.arange(size, dtype=jnp.uint32) + keys[1]
+    x, y = stream.astype(jnp.uint32) + keys[0], index.astype(jnp.uint32) + keys[1]
     for group in range(1, 6):
         for rotation in _ROTATIONS[(group - 1) % 2]:
             x = x + y

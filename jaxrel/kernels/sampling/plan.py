@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.sampling.alias import alias_tables, table_sizes
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.spectrum import AnyArray, Spectrum
@@ -14,7 +15,20 @@ from jaxrel.records.spectrum import AnyArray, Spectrum
 MAX_STATES = 2**27
 BYTES_PER_STATE = 32
 DENSE_PER_SORTED = 8
-_TAIL = 6.5  # standard deviations in a Poisson table; what lies beyond would round to zero in it
+_RARE = 0.4  # below this expected count, a state is cheaper to reach by single draws
+_REACH = 6.5  # standard deviations in a Poisson table; what lies beyond would round to zero in it
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Tail:
+    """A population's rare states, which the rest of the sampler treats as one."""
+
+    table: AnyArray
+    place: AnyArray
+    """That one state's position among the heavy states and among the light; the one that does not apply is -1."""
+    room: int = field(metadata={"static": True})
+    """The most draws that may fall in the tail."""
 
 
 @jax.tree_util.register_dataclass
@@ -36,19 +50,22 @@ class Sampler:
     """How many light states may reach `DENSE_PER_SORTED * n_sorted`. Smaller counts go in a histogram."""
     n_classes: int = field(metadata={"static": True})
     """The padded length of a drawn spectrum."""
+    tail: Tail | None = None
 
     @property
     def n_slots(self) -> int:
         """The padded number of states."""
-        return self.states.shape[-1] + (0 if self.heavy is None else self.heavy.shape[-1])
+        n_heavy = 0 if self.heavy is None else self.heavy.shape[-1]
+        return self.states.shape[-1] + n_heavy + (0 if self.tail is None else self.tail.room)
 
     def wider(self) -> "Sampler":
         """The same sampler with twice the room. It makes the same draws from the same keys."""
-        return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes)
+        tail = None if self.tail is None else replace(self.tail, room=2 * self.tail.room)
+        return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes, tail=tail)
 
 
 def _upper_count(mean: np.ndarray) -> np.ndarray:
-    return mean + _TAIL * np.sqrt(mean) + 9
+    return mean + _REACH * np.sqrt(mean) + 9
 
 
 def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
@@ -66,7 +83,7 @@ def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
 
 def _poisson_weights(rate: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each rate's lowest count and table size; then every table's counts and probabilities, end to end."""
-    lowest = np.maximum(rate - _TAIL * np.sqrt(rate), 0).astype(np.int64)
+    lowest = np.maximum(rate - _REACH * np.sqrt(rate), 0).astype(np.int64)
     sizes = table_sizes(_upper_count(rate) - lowest)
     starts = np.cumsum(sizes) - sizes
     count = np.arange(sizes.sum()) + np.repeat(lowest - starts, sizes)
@@ -100,8 +117,11 @@ def check_states(n_states: int) -> None:
         )
 
 
-def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int) -> Sampler:
-    """A sampler for classes of `multiplicity` states, each with the expected count `mean`, in descending order."""
+def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int, spare: int = 0) -> Sampler:
+    """A sampler for classes of `multiplicity` states, each with the expected count `mean`, in descending order.
+
+    Its spectra have room for `spare` classes beyond those of these states.
+    """
     n_states = int(multiplicity.sum())
     check_states(n_states)
     if sample_size > jnp.iinfo(jax.dtypes.canonicalize_dtype(int)).max:
@@ -137,7 +157,7 @@ def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int) -
             classes=pad_to(np.stack([first_state, multiplicity]), bucket(class_size, 1024), dtype=np.uint32),
             states=pad_to(states, n_slots),
             n_sorted=n_sorted,
-            n_classes=fine_bucket(min(n_classes, n_states), coarse_below=128),
+            n_classes=fine_bucket(min(min(n_classes, n_states) + spare, max_classes(sample_size)), coarse_below=128),
         )
     )
 
@@ -152,3 +172,27 @@ def resampler(spectrum: Spectrum) -> Sampler:
         raise ValueError("resampler takes one spectrum that is not empty")
     order = np.flatnonzero(seen)[np.argsort(-frequency[seen])]
     return plan_sampler(frequency[order].astype(float), multiplicity[order], int(frequency[seen] @ multiplicity[seen]))
+
+
+def population_sampler(probabilities: np.ndarray, sample_size: int) -> Sampler:
+    """Prepare to draw samples from a vector of probabilities. Like `resampler`, this runs on the host."""
+    check_states(len(probabilities))
+    weights = np.asarray(probabilities, float)
+    mean = weights * (sample_size / weights.sum())
+    rare = mean[(mean > 0) & (mean < _RARE)]
+    if len(rare) < 64:
+        value, multiplicity = np.unique(mean[mean > 0], return_counts=True)
+        return plan_sampler(value[::-1], multiplicity[::-1], sample_size)
+    value, multiplicity = (x[::-1] for x in np.unique(mean[mean >= _RARE], return_counts=True))
+    together = rare.sum()
+    at = int(np.sum(value > together))
+    sampler = plan_sampler(np.insert(value, at, together), np.insert(multiplicity, at, 1), sample_size, spare=6)
+    position = int(multiplicity[:at].sum())
+    n_heavy = 0 if sampler.heavy is None else np.count_nonzero(np.asarray(sampler.heavy)[1:])
+    size = table_sizes(np.array([len(rare)]))
+    tail = Tail(
+        alias_tables(pad_to(rare, size[0]), size),
+        np.array([position, -1] if position < n_heavy else [-1, position - n_heavy], np.int32),
+        fine_bucket(min(float(_upper_count(together)), sample_size), coarse_below=1024),
+    )
+    return replace(sampler, tail=jax.device_put(tail))

@@ -2,7 +2,8 @@
 
 Independent Poisson counts, given their total T, are multinomial with T draws. So we draw each state's count from
 a Poisson table aimed a little short, redraw in the rare case that T > M, and add M - T single draws. States whose
-counts are too large for tables are split off first, by binomials.
+counts are too large for tables are split off first, by binomials. States too rare to be worth a draw each are
+drawn as one, and that count is then spread over them.
 """
 
 import jax
@@ -10,30 +11,33 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxrel.kernels.counting import pack_classes, void_unless
+from jaxrel.kernels.rows import first_equal_row
 from jaxrel.kernels.sampling.alias import alias_draw
 from jaxrel.kernels.sampling.binomial import multinomial
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler
+from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step
+_TABLE_PER_DRAW = 256  # past this, clearing a slot for each state of the tail costs more than hashing the draws
 
 
 def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> jax.Array:
     start, mask, lowest = sampler.states
     words = key_words(key)
 
+    def bits(step: jax.Array, size: int) -> jax.Array:
+        return random_bits(words, step, jnp.arange(size, dtype=jnp.uint32))
+
     def draw_poisson(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step = state[0]
-        counts = lowest.astype(jnp.int32) + alias_draw(
-            random_bits(words, step, len(start)), sampler.tables, start, mask
-        )
+        counts = lowest.astype(jnp.int32) + alias_draw(bits(step, len(start)), sampler.tables, start, mask)
         # Either total may wrap in 32 bits, but their small difference comes out right.
         return step + 1, counts, sample_size.astype(jnp.int32) - jnp.sum(counts, dtype=jnp.int32)
 
     def top_up(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step, counts, missing = state
-        for_class, for_state = random_bits(words, step, 2 * _BLOCK).reshape(2, _BLOCK)
+        for_class, for_state = bits(step, 2 * _BLOCK).reshape(2, _BLOCK)
         chosen = alias_draw(for_class, sampler.tables, 0, sampler.class_mask)
         first, n_states = (row.at[chosen].get(mode="promise_in_bounds") for row in sampler.classes)
         added = (jnp.arange(_BLOCK, dtype=jnp.int32) < missing).astype(jnp.int32)
@@ -54,6 +58,20 @@ def draw_counts(key: jax.Array, sampler: Sampler) -> tuple[jax.Array, jax.Array]
     return split[1:], _light_counts(light_key, sampler, split[0])
 
 
+def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
+    """Spread `n_draws` over the tail's states. Gives the counts of those that were hit, padded with zeros."""
+    index, n_states = jnp.arange(tail.room, dtype=jnp.int32), len(tail.table)
+    bits = random_bits(key_words(key), jnp.uint32(0), index)
+    state, present = alias_draw(bits, tail.table, 0, jnp.uint32(n_states - 1)), index < n_draws
+    if n_states <= _TABLE_PER_DRAW * tail.room:
+        # Any one draw of a state can stand for it, so long as all agree on which.
+        first = jnp.zeros(n_states, jnp.int32).at[state].set(index, mode="promise_in_bounds")
+        first = first.at[state].get(mode="promise_in_bounds")
+    else:
+        first = first_equal_row(state[:, None], present)
+    return jnp.zeros(tail.room, jnp.int32).at[first].add(present.astype(jnp.int32), mode="promise_in_bounds")
+
+
 def spectrum_of_draw(sampler: Sampler, heavy: jax.Array, light: jax.Array) -> Spectrum:
     """Count the counts. Sorting is slow, so only the commonest states are sorted; the rest fill a histogram."""
     n_dense = DENSE_PER_SORTED * sampler.n_sorted
@@ -71,9 +89,16 @@ def spectrum_of_draw(sampler: Sampler, heavy: jax.Array, light: jax.Array) -> Sp
 
 @jax.jit
 def resample(key: jax.Array, sampler: Sampler) -> Spectrum:
-    """The spectrum of one multinomial resample.
+    """The spectrum of one multinomial sample, from a `resampler` or a `population_sampler`.
 
     Rarely it does not fit its padding, and is then not `valid`. Call again with the same key and
     `sampler.wider()`: a new key would under-sample wide resamples.
     """
-    return spectrum_of_draw(sampler, *draw_counts(key, sampler))
+    if sampler.tail is None:
+        return spectrum_of_draw(sampler, *draw_counts(key, sampler))
+    head_key, tail_key = jax.random.split(key)
+    heavy, light = draw_counts(head_key, sampler)
+    in_heavy, in_light = (jnp.arange(len(x)) == at for x, at in zip((heavy, light), sampler.tail.place, strict=True))
+    n_draws = jnp.sum(heavy * in_heavy) + jnp.sum(light * in_light)
+    light = jnp.concatenate([light * ~in_light, _tail_counts(tail_key, sampler.tail, n_draws)])
+    return void_unless(n_draws <= sampler.tail.room, spectrum_of_draw(sampler, heavy * ~in_heavy, light))

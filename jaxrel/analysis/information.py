@@ -1,0 +1,111 @@
+"""Mutual information, with a permutation test."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
+from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
+from jaxrel.analysis.inputs import as_batch
+from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
+from jaxrel.analysis.statistics import ESTIMATORS, evaluate, settings_for
+from jaxrel.analysis.tallies import MISSING, Missing, refuse_missing, state_codes
+from jaxrel.kernels.counting import max_classes
+from jaxrel.kernels.estimators.pairing import shuffled_pairs
+from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
+from jaxrel.records.estimators import MutualInformation
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.device import scope
+
+_CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
+
+
+@dataclass(frozen=True)
+class _Shuffle:
+    n_cells: int | None
+
+    def __call__(self, key: jax.Array, pairs: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[Spectrum, None]:
+        return shuffled_pairs(key, *pairs, self.n_cells), None
+
+
+def _shuffles(x: np.ndarray, y: np.ndarray) -> Source:
+    size, n_y = fine_bucket(max(len(x), 256), coarse_below=4096), int(y.max()) + 1
+    n_cells = bucket((int(x.max()) + 1) * n_y, 1024)
+    dense = n_cells <= min(_CELLS_PER_PAIR * size, 2**30)
+    # The order of x is free, and sorted it visits the table row by row.
+    padded = (pad_to(codes, size, dtype=np.int32) for codes in (np.sort(x) * (n_y if dense else 1), y))
+    with scope():
+        operand = jax.device_put((*padded, np.int32(len(y))))
+    n_classes = min(n_cells if dense else size, max_classes(size))
+    return Source(_Shuffle(n_cells if dense else None), operand, n_classes, 128 * size)
+
+
+def _paired_codes(x: Any, y: Any, missing: Missing) -> list[np.ndarray]:
+    (x, x_absent), (y, y_absent) = state_codes(x), state_codes(y)
+    if len(x) != len(y):
+        raise ValueError(f"x has {len(x):,} observations and y has {len(y):,}; they must be paired")
+    absent = x_absent | y_absent
+    if one_of("missing", missing, MISSING) == "raise" and absent.any():
+        raise refuse_missing(f"observation {absent.argmax()} has a missing value")
+    kept = ~absent if missing == "drop" else slice(None)
+    if not len(x[kept]):
+        raise ValueError("there are no complete pairs of observations")
+    return [np.unique(codes[kept], return_inverse=True)[1] for codes in (x, y)]
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    method: str = DEFAULT_METHOD,
+    n_permutations: int = 1000,
+    seed: Seed = 0,
+    *,
+    n_states: tuple[int, int] | None = None,
+    prior: float = 1.0,
+    base: Base = None,
+    missing: Missing = "raise",
+    progress: bool | None = None,
+) -> MutualInformation:
+    """H(x) + H(y) - H(x, y), each estimated by `method`, and the same after shuffling y.
+
+    On sparse data the estimate is biased and can be negative; compare it with `null_mean`. The p-value is exact for
+    any method, provided that the pairs are independent of each other.
+
+    Args:
+        x: Observations, in any form that `count` takes.
+        y: As many, paired with those of x by position.
+        method: A method of `entropy`.
+        n_permutations: Shuffles for the null; 0 for none.
+        seed: An int or a JAX key.
+        n_states: For "dirichlet" and "nsb", the numbers of possible states of x and of y.
+        prior: The Dirichlet prior of "dirichlet" and of the partitions.
+        base: The unit, as in `resolution`.
+        missing: What to do with a pair that has a missing value, as in `count`.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    >>> float(mutual_information(list("aabb"), [1, 1, 2, 2], "plugin", base=2))
+    1.0
+    """
+    recipe = ESTIMATORS[one_of("method", method, ESTIMATORS)]
+    x, y = _paired_codes(x, y, missing)
+    if n_states is not None and not (isinstance(n_states, tuple | list) and len(n_states) == 2):
+        raise ValueError(f"n_states must be a pair: the numbers of possible states of x and of y, not {n_states!r}")
+    sizes: list[int | None] = [None] * 3
+    if n_states is not None:
+        n_x, n_y = (whole_number("n_states", n, 1) for n in n_states)
+        sizes = [n_x, n_y, n_x * n_y]
+    batches = [as_batch(np.unique(c, return_counts=True)[1], "shuffle") for c in (x, y, x * (y.max() + 1) + y)]
+    settings = [
+        settings_for({method: recipe}, prior, n, batch.counts.size) for n, batch in zip(sizes, batches, strict=True)
+    ]
+    unit, key = nats_per_unit(base, np.array(len(x))), key_of(seed)
+    n = whole_number("n_permutations", n_permutations, 0) and check_values("n_permutations", n_permutations, 1)
+    warn_if_unbounded(batches[2], method, "pair")
+    of_x, of_y, of_pairs = (evaluate(batch, recipe, given)[0] for batch, given in zip(batches, settings, strict=True))
+    shuffled = np.zeros(0)
+    if n:
+        source = _shuffles(x, y)
+        shuffled = run_ensemble([source], 1, [recipe], settings[2], n, key, source.draw_bytes, None, progress)[0][0][0]
+    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled) / unit)

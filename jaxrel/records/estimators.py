@@ -1,0 +1,80 @@
+"""Estimates about the population."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxrel.records.display import describe, per_sample
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EntropyInterval:
+    """The population's entropy: the Chao-Wang-Jost estimate, and an interval that holds it with probability `level`."""
+
+    estimate: AnyArray
+    low: AnyArray
+    high: AnyArray
+    """Infinite if no state repeats."""
+    level: float
+    names: np.ndarray | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        return per_sample(self, "estimate", "low", "high")
+
+    def __repr__(self) -> str:
+        return describe(self, "estimate", "low", "high", "level")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MutualInformation:
+    """H(x) + H(y) - H(x, y), beside what it is when the pairing is random. `float()` gives the estimate."""
+
+    method: str
+    estimate: float
+    null: np.ndarray
+    """The estimate after each shuffle of y."""
+
+    @property
+    def null_mean(self) -> float:
+        """What the estimator reports for independent variables with these margins; NaN without permutations."""
+        return self.null.mean() if len(self.null) else np.nan
+
+    @property
+    def p_value(self) -> float:
+        """The share of pairings, the observed one included, that score at least as high; NaN without permutations."""
+        if not len(self.null) or np.isnan(self.estimate):
+            return np.nan
+        # A tie must not be lost to rounding, and an undefined score must not count as a lower one.
+        return (1 + np.sum(~(self.null < self.estimate - 1e-11))) / (1 + len(self.null))
+
+    def __float__(self) -> float:
+        return float(self.estimate)
+
+    def __repr__(self) -> str:
+        return describe(self, "method", "estimate", "null_mean", "p_value")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UnseenStates:
+    """What a sample says about the states that it missed."""
+
+    log_odds: AnyArray
+    """Of Q* with a block of unseen states, against Q* without one (eq. 19)."""
+    discovery_probability: AnyArray
+    """That the next observation is a new state, if that block exists (eq. 20)."""
+    good_turing: AnyArray
+    """The same probability as the share of observations that are singletons."""
+    names: np.ndarray | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        return per_sample(self, "log_odds", "discovery_probability", "good_turing")
+
+    def __repr__(self) -> str:
+        return describe(self, "log_odds", "discovery_probability", "good_turing")
