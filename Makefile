@@ -22,6 +22,7 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m bench
+	$(BIN)/python -m bench.accuracy
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

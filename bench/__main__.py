@@ -15,6 +15,13 @@ def shown(time: float) -> str:
     return f"{time:.2f} s" if time >= 1 else f"{1000 * time:.3g} ms"
 
 
+def cells(times: list[float]) -> str:
+    if len(times) == 1:
+        return f"{shown(times[0])} | | "
+    ours, theirs = times
+    return f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.{1 if theirs > ours else 2}f}x"
+
+
 def main() -> None:
     print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores, JAX {jax.__version__}\n")
     print("| Job | First call | Baseline's | Ratio | Warm | Baseline's | Ratio |\n|---|" + "--:|" * 6)
@@ -23,11 +30,7 @@ def main() -> None:
             # A new process for each job, so that its first call finds nothing compiled.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 times = pool.submit(measure, name).result()
-            cells = [
-                f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.{1 if theirs > ours else 2}f}x"
-                for ours, theirs in (times[:2], times[2:])
-            ]
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+            print(f"| {name} | {' | '.join(map(cells, times))} |", flush=True)
 
 
 if __name__ == "__main__":

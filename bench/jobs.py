@@ -15,7 +15,18 @@ import scipy.stats
 import jaxrel as jr
 from bench import baselines
 
-Pair = tuple[Callable[[], object], Callable[[], object]]
+Pair = tuple[Callable[[], object], Callable[[], object] | None]
+CLOSED_FORMS = (
+    "plugin",
+    "miller_madow",
+    "jackknife",
+    "grassberger",
+    "zhang",
+    "chao_shen",
+    "chao_wang_jost",
+    "shrinkage",
+    "dirichlet",
+)
 
 
 def darwin() -> np.ndarray:
@@ -43,6 +54,41 @@ def partitions(method: str) -> Pair:
     spectra = jr.spectrum(np.random.default_rng(1).multinomial(10**5, counts / 10**5, 1000))
     rows = [(k[m > 0], m[m > 0]) for k, m in zip(*spectra, strict=True)]
     return lambda: jr.optimal_partition(spectra, method=method), lambda: [baselines.greedy_entropies(*x) for x in rows]
+
+
+def simulate(size: int) -> Pair:
+    p = baselines.zipf(1.2)
+    return lambda: jr.simulate(p, size, "partition_entropy", 1000), lambda: baselines.ensemble(p, size, 1000)
+
+
+def estimator(method: str) -> Pair:
+    counts, rng = zipf(10**6), np.random.default_rng(0)
+    return (
+        lambda: jr.bootstrap(counts, method, 1000, n_states=10**6),
+        lambda: [scipy.stats.entropy(rng.multinomial(10**6, p)) for p in [counts / 10**6] * 1000],
+    )
+
+
+def permutation_null() -> Pair:
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 30, (2, 10**4))
+    return (
+        lambda: jr.mutual_information(x, y, "plugin", 1000),
+        lambda: [scipy.stats.entropy(np.bincount(30 * x + rng.permutation(y))) for _ in range(1000)],
+    )
+
+
+def convergence() -> Pair:
+    p, rng, sizes = baselines.zipf(1.2, 10**4), np.random.default_rng(0), (100, 1000, 10_000)
+    return (
+        lambda: jr.convergence(p, sizes, "plugin", 1000),
+        lambda: [scipy.stats.entropy(rng.multinomial(size, p, 1000), axis=1) for size in sizes],
+    )
+
+
+def alone(function: Callable[[np.ndarray], object]) -> Pair:
+    """A job on Darwin's words that has no baseline."""
+    return partial(function, darwin()), None
 
 
 def resolution(*shape: int) -> Pair:
@@ -79,6 +125,14 @@ JOBS: dict[str, Callable[[], Pair]] = {
     "bootstrap of Q*, Zipf, M = 1e5": partial(bootstrap, partial(zipf, 10**5)),
     "bootstrap of Q*, Zipf, M = 1e6": partial(bootstrap, partial(zipf, 10**6)),
     "bootstrap of Q*, flat, M = 1e6": partial(bootstrap, flat),
+    **{f"bootstrap of {name}, M = 1e6": partial(estimator, name) for name in (*CLOSED_FORMS, "nsb", "pitman_yor")},
+    "simulate Q*, Zipf, M = 1e3": partial(simulate, 10**3),
+    "simulate Q*, Zipf, M = 1e5": partial(simulate, 10**5),
+    "convergence of plugin, 3 sizes": convergence,
+    "mutual information, 1,000 shuffles of 1e4": permutation_null,
+    "entropy_interval, Darwin": partial(alone, jr.entropy_interval),
+    "partition_posterior, Darwin": partial(alone, jr.partition_posterior),
+    "random_partitions, Darwin, 1,000 runs": partial(alone, jr.random_partitions),
     "exact partition, 1,000 spectra": partial(partitions, "exact"),
     "greedy partition, 1,000 spectra": partial(partitions, "greedy"),
     "resolution, 100 counts": partial(resolution, 100),

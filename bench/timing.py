@@ -8,7 +8,7 @@ import jax
 
 from bench.jobs import JOBS
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def seconds(work: Callable[[], object], at_least: float = 0.0) -> float:
@@ -20,10 +20,10 @@ def seconds(work: Callable[[], object], at_least: float = 0.0) -> float:
     return (time.perf_counter() - start) / n_calls
 
 
-def measure(name: str) -> tuple[float, ...]:
-    """First calls of product and baseline, then their warm medians."""
-    pair = JOBS[name]()
+def measure(name: str) -> list[list[float]]:
+    """The first calls and the warm medians: of the product and, if there is one, of the baseline."""
+    pair = [work for work in JOBS[name]() if work]
     jax.devices()
     first = [seconds(work) for work in pair]
     rounds = [[seconds(work, 0.2) for work in pair] for _ in range(ROUNDS)]
-    return (*first, *map(statistics.median, zip(*rounds, strict=True)))
+    return [first, [statistics.median(times) for times in zip(*rounds, strict=True)]]

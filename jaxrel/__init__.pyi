@@ -11,6 +11,7 @@ from .analysis.counting import resolution as resolution
 from .analysis.counting import spectrum as spectrum
 from .analysis.estimators import entropy as entropy
 from .analysis.estimators import entropy_interval as entropy_interval
+from .analysis.estimators import unseen_mass as unseen_mass
 from .analysis.information import mutual_information as mutual_information
 from .analysis.partitions import given_partition as given_partition
 from .analysis.partitions import log_evidence as log_evidence

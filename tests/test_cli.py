@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import subprocess
 import sys
@@ -104,3 +105,55 @@ def test_a_real_book_in_its_own_process(data):
     counts = list(Counter(re.findall("[a-z]+", book.read_text().lower())).values())
     assert json.loads(done.stdout)["resolution"] == pytest.approx(entropy(counts), abs=1e-12)
     assert not done.stderr
+
+
+def test_analyze_reports_on_the_population(run, labels):
+    figures = json.loads(run("analyze", labels, "--json", "--resamples", 0)[1])
+    assert figures["unseen_mass"] == pytest.approx(1 / 22)
+    assert figures["entropy"]["low"] < figures["entropy"]["estimate"] < figures["entropy"]["high"]
+    assert f"{figures['entropy']['low']:.4f} to {figures['entropy']['high']:.4f}" in run("analyze", labels)[1]
+
+
+def test_entropy_gives_the_reference_in_either_unit(run, tmp_path):
+    case = reference("entropies")["ordinary"]
+    (tmp_path / "counts.txt").write_text("\n".join(map(str, case["counts"])))
+    command = "entropy", tmp_path / "counts.txt", "--counts", "--n-states", 100, "-m", "nsb", "-m", "zhang"
+    figures = json.loads(run(*command, "--json", "--bits")[1])
+    assert figures["estimate"] * math.log(2) == pytest.approx(case["chao_wang_jost"])
+    assert figures["estimates"] == pytest.approx({name: case[name] / math.log(2) for name in ("nsb", "zhang")})
+    assert re.search(r"2\.7528 nats.*nsb +2\.8061", run(*command)[1], re.DOTALL)
+
+
+def test_entropy_without_repeats_is_open_above(run, tmp_path):
+    (tmp_path / "ids.txt").write_text("1\n2\n3\n")
+    status, out, err = run("entropy", tmp_path / "ids.txt", "-m", "plugin")
+    assert (status, err.count("no upper limit")) == (0, 1)
+    assert "or more" in out
+    assert json.loads(run("entropy", tmp_path / "ids.txt", "--json")[1])["high"] is None
+
+
+def test_convergence_prints_writes_and_draws(run, tmp_path):
+    command = "convergence", "-p", "uniform:10", "-p", "zipf:2,50", "-s", "1e3", "-e", "plugin", "--samples", 4000
+    status, out, _ = run(*command, "--output", tmp_path / "out.csv", "--plot", tmp_path / "out.svg")
+    row = pd.read_csv(tmp_path / "out.csv").iloc[0]
+    assert status == 0
+    assert row["bias"] == pytest.approx(-9 / 2000, abs=4 * row["bias_se"])
+    assert f"{row['bias']:+.4f}" in out
+    assert json.loads(run(*command, "--json")[1])["rows"][0]["bias"] == pytest.approx(row["bias"])
+    assert "zipf:2,50" in (tmp_path / "out.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-p", "gauss:1"], "unknown population"),
+        (["-p", "zipf"], "zipf:EXPONENT[,N_STATES]"),
+        (["-p", "geometric:2"], "between 0 and 1"),
+        (["-s", "10.5"], "whole number"),
+        (["-e", "best"], "unknown estimator"),
+    ],
+)
+def test_convergence_names_bad_options(run, options, cause):
+    status, _, err = run("convergence", *options)
+    assert (status, err.count("\n")) == (1, 1)
+    assert cause in err

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import gammaln
 
 import jaxrel as jr
 from jaxrel import kernels
@@ -77,6 +78,23 @@ def test_a_narrow_band_is_either_right_or_says_so(prior, x64):
         np.testing.assert_array_equal(
             np.cumsum(opens[row]) - 1, cubic_programme(frequency[row], multiplicity[row], prior)
         )
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+def test_a_start_never_gains_more_than_its_handicap_on_a_later_start(prior, x64):
+    rng = np.random.default_rng(6)
+    frequency = 1000 + np.cumsum(rng.integers(1, 3, (4, 500)), axis=0)
+    multiplicity = np.exp(rng.uniform(0, 6, (4, 500))).astype(int)
+    prepared = jax.vmap(blocks.classes_of, (1, None), -1)(jr.Spectrum(frequency, multiplicity), prior)
+    handicap = exact._scores(prepared, 0, 4, 3).handicap[2]
+
+    def lead(later, end):  # of the block from class 0 over the block from class `later`, both to class `end`
+        totals, sizes = ([x[i : end + 1].sum(0) for i in (0, later)] for x in (frequency * multiplicity, multiplicity))
+        return np.subtract(*(gammaln(np.add(totals, prior)) - totals * np.log(sizes)))
+
+    recovery = np.maximum(*(lead(later, 3) - lead(later, 2) for later in (1, 2)))
+    assert (recovery <= handicap).all()
+    assert (recovery > 0.02).any() == (prior < 0.5)
 
 
 @jax.jit

@@ -77,4 +77,4 @@ def test_long_work_shows_progress_on_stderr_where_someone_watches(place, monkeyp
     jr.bootstrap([3, 1], "relevance", 700)
     out, err = capsys.readouterr()
     assert not out
-    assert ("resamples" in err and "/700" in err) == (place != "pipe")
+    assert ("samples" in err and "/700" in err) == (place != "pipe")

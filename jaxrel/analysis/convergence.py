@@ -18,6 +18,7 @@ from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, Statistics, recipes
 from jaxrel.records.studies import Convergence, Performance
 from jaxrel.runtime.progress import progress_bar
 
+DEFAULT_SIZES = 100, 1000, 10_000
 DEFAULT_ESTIMATORS = "plugin", "miller_madow", "grassberger", "chao_shen", DEFAULT_METHOD, "optimal_partition"
 
 
@@ -66,7 +67,7 @@ def _named(populations: Any) -> dict[str, Population]:
 
 def convergence(
     populations: Mapping[str, Population] | Population,
-    sample_sizes: Iterable[int] = (100, 1000, 10_000),
+    sample_sizes: Iterable[int] = DEFAULT_SIZES,
     estimators: Statistics = DEFAULT_ESTIMATORS,
     n_samples: int = 1000,
     seed: Seed = 0,

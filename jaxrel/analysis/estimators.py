@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, check_level, key_of, nats_per_unit, one_of
-from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, evaluate, settings_for
+from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, NAMED, evaluate, settings_for
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.spectrum import AnyArray
 
@@ -50,6 +50,12 @@ def entropy(
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     warn_if_unbounded(batch, method)
     return batch.named(evaluate(batch, recipe, settings) / unit)
+
+
+def unseen_mass(counts: Counts) -> AnyArray:
+    """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size."""
+    batch = as_batch(counts, "unseen_mass")
+    return batch.named(evaluate(batch, NAMED["unseen_mass"]))
 
 
 def interval_of(batch: Batch, level: float, n_states: int | None = None, base: Base = None) -> EntropyInterval:

@@ -145,7 +145,7 @@ def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: 
     return {
         name: Recipe(_UserKernel(UserFunction(value), intervals), floats_per_class=64)
         if callable(value)
-        else named[one_of("statistic", value, named)]
+        else named[one_of("estimator" if intervals else "statistic", value, named)]
         for name, value in statistics.items()
     }
 
@@ -155,7 +155,7 @@ def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: Any, n_s
     if n_states is None:
         for name, recipe in recipes.items():
             if recipe.needs_states:
-                raise ValueError(f"{name} needs n_states, the number of possible states")
+                raise ValueError(f"{name} needs the number of possible states: n_states, or --n-states in the shell")
         return Settings(check_prior(prior))
     if whole_number("n_states", n_states, 1) < n_seen:
         raise ValueError(f"n_states is {n_states:,}, but {n_seen:,} different states occur")

@@ -2,15 +2,19 @@
 
 import logging
 import sys
+import warnings
 from logging.handlers import BufferingHandler
 from typing import Annotated
 
 import typer
 
 from jaxrel.cli.analyze import analyze
+from jaxrel.cli.convergence import convergence
+from jaxrel.cli.entropy import entropy
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(analyze)
+for command in (analyze, entropy, convergence):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -35,7 +39,10 @@ def main(arguments: list[str] | None = None) -> None:
     logger.addHandler(notes)
     logger.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="jaxrel")
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", RuntimeWarning)
+            warnings.showwarning = lambda message, *_: logger.warning("%s", message)
+            app(arguments, prog_name="jaxrel")
     except (ValueError, OSError) as error:
         notes.flush()
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
@@ -43,5 +50,5 @@ def main(arguments: list[str] | None = None) -> None:
         raise SystemExit(1) from None
     finally:
         logger.removeHandler(notes)
-        for note in notes.buffer:
-            print(f"note: {note.getMessage()}", file=sys.stderr)
+        for note in dict.fromkeys(record.getMessage() for record in notes.buffer):
+            print(f"note: {note}", file=sys.stderr)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from jaxrel.cli import options
+from jaxrel.cli.entropy import print_population
 
 if TYPE_CHECKING:
     from jaxrel.records.partitions import Partition
@@ -43,20 +44,16 @@ def analyze(
     """
     import jaxrel as jr
     from jaxrel.cli.display import print_json
-    from jaxrel.cli.figures import check_figure, save_figure
-    from jaxrel.io.output import check_output
+    from jaxrel.cli.files import check_files, save_figure
 
-    if output:
-        check_output(output, file)
-    if plot:
-        check_figure(plot, file, *([output] if output else []))
+    check_files(file, output, plot)
     tally = options.read_sample(file, column, words, counts, header, separator, encoding, missing)
     options.use_program_cache()
     result = jr.analyze(tally, prior, resamples, seed)
     if output:
         jr.io.write_csv(result.partition.to_frame().sort_values("count", ascending=False, kind="stable"), output)
     if plot:
-        save_figure(lambda ax: jr.plot.partition(result.partition, ax), plot)
+        save_figure(lambda axes: jr.plot.partition(result.partition, *axes), plot)
     blocks = _blocks(result.partition)
     if json:
         figures = result.to_dict()
@@ -65,6 +62,8 @@ def analyze(
     else:
         _print_blocks(file, blocks)
         _print_figures(result, seed)
+        print()
+        print_population(result.entropy, result.unseen_mass, "nats")
 
 
 def _blocks(partition: "Partition") -> list[dict[str, Any]]:

@@ -32,6 +32,7 @@ Separator = Annotated[str | None, typer.Option(help="One character, 'tab' or 'sp
 Encoding = Annotated[str, typer.Option(help="The file's text encoding. [default: UTF-8]", show_default=False)]
 Missing = Annotated[MissingRule, typer.Option(help="What to do with a row that has an empty cell.")]
 Seed = Annotated[int, typer.Option(help="Seed of the random draws.")]
+Level = Annotated[float, typer.Option(help="How often an interval should hold the truth.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the tables.")]
 
 

@@ -106,5 +106,6 @@ def trigamma_rest(x: jax.Array) -> jax.Array:
 @jax.jit
 def log_beta(x: jax.Array, y: jax.Array) -> jax.Array:
     """The logarithm of the beta function, for x > 0 and y >= 1. Its error grows only with the smaller of the two."""
-    leading = x * log1p(y / x) + (y - 0.5) * log1p(x / y) + 0.5 * jnp.log(x / (2 * math.pi))
-    return _remainder_anywhere(x) + _remainder(y) - _remainder(x + y) - leading
+    # The barrier keeps what depends on one argument from being computed again for each value of the other.
+    of_x, of_y = lax.optimization_barrier((_remainder_anywhere(x) - 0.5 * jnp.log(x / (2 * math.pi)), _remainder(y)))
+    return lax.optimization_barrier(of_x + of_y - _remainder(x + y) - x * log1p(y / x) - (y - 0.5) * log1p(x / y))

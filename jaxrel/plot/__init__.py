@@ -1,5 +1,15 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from jaxrel.plot.partitions import merge_history, partition
+from jaxrel.plot.estimators import convergence, entropy_interval
+from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
+from jaxrel.plot.sampling import histogram
 
-__all__ = ["merge_history", "partition"]
+__all__ = [
+    "convergence",
+    "entropy_interval",
+    "histogram",
+    "merge_history",
+    "partition",
+    "partition_posterior",
+    "scaling",
+]

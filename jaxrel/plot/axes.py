@@ -1,12 +1,32 @@
 """What all plots share."""
 
+import math
+
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+def new_figure() -> Figure:
+    """A pyplot figure."""
+    from matplotlib import pyplot  # only now, as it chooses a backend
+
+    return pyplot.figure(layout="constrained")
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new pyplot figure."""
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot  # only now, as it chooses a backend
+    """`ax`, or the axes of a new figure."""
+    return new_figure().add_subplot() if ax is None else ax
 
-    return pyplot.subplots(layout="constrained")[1]
+
+def panels(figure: Figure, n: int) -> list[Axes]:
+    """Fill `figure` with `n` axes, up to three in a row."""
+    n_columns = 2 if n == 4 else min(n, 3)
+    n_rows = math.ceil(n / n_columns)
+    if n > 1:
+        figure.set_size_inches(4.2 * n_columns, 3.4 * n_rows)
+    return [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(n)]
+
+
+def literal(name: object) -> str:
+    """The user's name for something, such that matplotlib shows it as it is and not as mathematics."""
+    return str(name).replace("$", r"\$")

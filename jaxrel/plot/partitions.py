@@ -8,7 +8,9 @@ from matplotlib.ticker import MaxNLocator
 from jaxrel.analysis.partitions import given_partition
 from jaxrel.plot.axes import axes_or_new
 from jaxrel.records.partitions import MergeHistory, Partition
+from jaxrel.records.posterior import PartitionPosterior
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.studies import Scaling
 
 _MOST_STEPS = 300
 
@@ -54,4 +56,30 @@ def merge_history(history: MergeHistory, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="probability of a state", ylabel="merges")
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return ax
+
+
+def partition_posterior(result: PartitionPosterior, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+    """The probability of a block boundary between each two neighbouring counts.
+
+    For a batch, `sample` is the position of the sample to draw.
+    """
+    frequency = result.spectrum.frequency[sample]
+    if frequency.ndim != 1:
+        raise ValueError(f"this is a batch of shape {frequency.shape[:-1]}; choose one with sample=")
+    ax, frequency = axes_or_new(ax), frequency[frequency > 0].astype(float)
+    between = np.sqrt(frequency[:-1] * frequency[1:])
+    ax.vlines(between, 0, result.boundary_probability[sample][: len(between)])
+    ax.set(xscale="log", xlabel="count", ylabel="probability of a boundary", ylim=(0, 1.03))
+    return ax
+
+
+def scaling(result: Scaling, ax: Axes | None = None) -> Axes:
+    """The mean sizes of K and Q*, and their overlap, against the sample size (Haimovici & Marsili 2015, figure 3)."""
+    ax = axes_or_new(ax)
+    for name, label in (("n_classes", "blocks of K"), ("n_blocks", "blocks of Q*"), ("overlap", "overlap")):
+        slope = result.exponents[name]
+        ax.loglog(result.sample_sizes, getattr(result, name).mean(axis=1), "o-", label=f"{label}, slope {slope:.2f}")
+    ax.set(xlabel="sample size", ylabel="number of blocks")
+    ax.legend(frameon=False)
     return ax

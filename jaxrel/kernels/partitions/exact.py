@@ -188,7 +188,7 @@ def _search(classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES) -
 
 def band_width(n_slots: int, level: int) -> int:
     """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
-    return min(n_slots, math.ceil(min(1.55 * math.sqrt(n_slots), 384)) * 3**level)
+    return min(n_slots, min(max(math.ceil(1.55 * math.sqrt(n_slots)), 16), 384) * 3**level)
 
 
 def banded_partition(spectrum: Spectrum, prior: ArrayLike, level: int) -> tuple[PartitionResult, jax.Array]:

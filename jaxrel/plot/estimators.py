@@ -1,0 +1,54 @@
+"""Plots of entropy estimates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from jaxrel.analysis.options import one_of
+from jaxrel.plot.axes import axes_or_new, literal, new_figure, panels
+from jaxrel.records.display import sample_names
+from jaxrel.records.estimators import EntropyInterval
+from jaxrel.records.studies import Convergence
+
+_MEASURES = {"bias": "bias (nats)", "rmse": "RMSE (nats)", "coverage": "coverage"}
+
+
+def convergence(result: Convergence, measure: str = "rmse", ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
+    """Each estimator's "bias", "rmse" or "coverage" against sample size, with standard errors.
+
+    There is a panel per population, so `ax` must hold as many.
+    """
+    label = _MEASURES[one_of("measure", measure, _MEASURES)]
+    populations, estimators = (list(dict.fromkeys(row[i] for row in result.rows)) for i in (0, 2))
+    axes = panels(new_figure(), len(populations)) if ax is None else [ax] if isinstance(ax, Axes) else list(ax)
+    if len(axes) != len(populations):
+        raise ValueError(f"{len(populations)} populations need as many axes, not {len(axes)}")
+    for panel, population in zip(axes, populations, strict=True):
+        lines = []
+        for number, estimator in enumerate(estimators):
+            rows = [row for row in result.rows if (row.population, row.estimator) == (population, estimator)]
+            points = sorted((row.sample_size, getattr(row, measure), getattr(row, f"{measure}_se")) for row in rows)
+            lines.append(panel.errorbar(*np.transpose(points), marker="os^"[number // 10 % 3], markersize=3))
+        if measure != "rmse":
+            panel.axhline(0 if measure == "bias" else result.level, color="0.5", linestyle="--", linewidth=0.8)
+        elif any(row.rmse > 0 for row in result.rows if row.population == population):
+            panel.set_yscale("log")
+        panel.set(xscale="log", xlabel="sample size", ylabel=label, title=literal(population))
+    axes[-1].legend(lines, map(literal, estimators), frameon=False, fontsize="small")
+    return axes
+
+
+def entropy_interval(result: EntropyInterval, ax: Axes | None = None) -> Axes:
+    """Each sample's estimate with its interval. One that is open above ends in an arrow."""
+    ax = axes_or_new(ax)
+    estimate, low, high = map(np.ravel, (result.estimate, result.low, result.high))
+    row, is_open = np.arange(len(estimate)), np.isinf(high)
+    end = np.where(is_open, 1.15 * max(estimate.max(), high[~is_open].max(initial=0)) + 0.1, high)
+    ax.hlines(row, low, end)
+    ax.plot(estimate, row, "o", color="tab:blue")
+    ax.plot(end[is_open], row[is_open], ">", color="tab:blue")
+    if len(row) <= 60:
+        ax.set_yticks(row, map(literal, sample_names(result.names, len(row))))
+    ax.set(xlabel=f"entropy, with its {100 * result.level:g}% interval", ylabel="sample", ylim=(len(row) - 0.5, -0.5))
+    return ax
