@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 _ONE = 2**32
+_GROUP = 2**14
 
 
 def table_sizes(n_outcomes: np.ndarray) -> np.ndarray:
@@ -18,6 +19,13 @@ def table_sizes(n_outcomes: np.ndarray) -> np.ndarray:
 
 def alias_tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Tables for consecutive runs of `weights`, of lengths `sizes` (see `table_sizes`), laid end to end."""
+    # A few tables at a time keep the many temporary arrays in the cache.
+    ends = np.cumsum(sizes)
+    cuts = np.flatnonzero(np.diff((ends - 1) // _GROUP)) + 1
+    return np.concatenate(list(map(_tables, np.split(weights, ends[cuts - 1]), np.split(sizes, cuts))))
+
+
+def _tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     starts = np.cumsum(sizes) - sizes
     probability = weights / np.repeat(np.add.reduceat(weights, starts), sizes)
     # Round running sums in 2^-52ths of each table, so that every table's shares add up to exactly 2^32.

@@ -16,6 +16,7 @@ MAX_STATES = 2**27
 BYTES_PER_STATE = 32
 DENSE_PER_SORTED = 8
 _RARE = 0.4  # below this expected count, a state is cheaper to reach by single draws
+_TAIL_GROUP = 1024
 _REACH = 6.5  # standard deviations in a Poisson table; what lies beyond would round to zero in it
 
 
@@ -24,7 +25,10 @@ _REACH = 6.5  # standard deviations in a Poisson table; what lies beyond would r
 class Tail:
     """A population's rare states, which the rest of the sampler treats as one."""
 
-    table: AnyArray
+    groups: AnyArray
+    """An alias table that picks a group of states."""
+    tables: AnyArray
+    """For each group, one that picks a state. Two steps keep even the rarest state's probability precise."""
     place: AnyArray
     """That one state's position among the heavy states and among the light; the one that does not apply is -1."""
     room: int = field(metadata={"static": True})
@@ -189,9 +193,13 @@ def population_sampler(probabilities: np.ndarray, sample_size: int) -> Sampler:
     sampler = plan_sampler(np.insert(value, at, together), np.insert(multiplicity, at, 1), sample_size, spare=6)
     position = int(multiplicity[:at].sum())
     n_heavy = 0 if sampler.heavy is None else np.count_nonzero(np.asarray(sampler.heavy)[1:])
-    size = table_sizes(np.array([len(rare)]))
+    n_slots = bucket(len(rare), 2 * _TAIL_GROUP)
+    weights = pad_to(rare, n_slots).reshape(-1, _TAIL_GROUP)
+    group_weights = weights.sum(axis=1)
+    weights[group_weights == 0] = 1  # never picked, but a table needs some weight
     tail = Tail(
-        alias_tables(pad_to(rare, size[0]), size),
+        alias_tables(group_weights, np.array([len(weights)])),
+        alias_tables(weights.ravel(), np.full(len(weights), _TAIL_GROUP)),
         np.array([position, -1] if position < n_heavy else [-1, position - n_heavy], np.int32),
         fine_bucket(min(float(_upper_count(together)), sample_size), coarse_below=1024),
     )

@@ -60,9 +60,11 @@ def draw_counts(key: jax.Array, sampler: Sampler) -> tuple[jax.Array, jax.Array]
 
 def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     """Spread `n_draws` over the tail's states. Gives the counts of those that were hit, padded with zeros."""
-    index, n_states = jnp.arange(tail.room, dtype=jnp.int32), len(tail.table)
-    bits = random_bits(key_words(key), jnp.uint32(0), index)
-    state, present = alias_draw(bits, tail.table, 0, jnp.uint32(n_states - 1)), index < n_draws
+    index, n_states, n_groups = jnp.arange(tail.room, dtype=jnp.int32), len(tail.tables), len(tail.groups)
+    for_group, for_state = (random_bits(key_words(key), jnp.uint32(stream), index) for stream in (0, 1))
+    start = alias_draw(for_group, tail.groups, 0, jnp.uint32(n_groups - 1)) * (n_states // n_groups)
+    state = start + alias_draw(for_state, tail.tables, start.astype(jnp.uint32), jnp.uint32(n_states // n_groups - 1))
+    present = index < n_draws
     if n_states <= _TABLE_PER_DRAW * tail.room:
         # Any one draw of a state can stand for it, so long as all agree on which.
         first = jnp.zeros(n_states, jnp.int32).at[state].set(index, mode="promise_in_bounds")
