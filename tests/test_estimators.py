@@ -200,7 +200,8 @@ def test_without_repeats_there_is_a_warning_and_no_upper_limit():
     with pytest.warns(RuntimeWarning, match="one repeat"):
         assert np.isnan(jr.entropy([2, 1, 1], "pitman_yor"))
     with pytest.warns(RuntimeWarning, match="no upper limit"):
-        assert jr.entropy_interval([1, 1, 1], n_states=8, base=2).high == pytest.approx(3)
+        capped = jr.entropy_interval([1] * 8, n_states=8, base=2)
+    assert capped.low < capped.estimate == pytest.approx(capped.high) == 3
 
 
 @pytest.mark.parametrize(

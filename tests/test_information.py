@@ -20,6 +20,7 @@ def plain_information(x, y):
 def test_every_order_is_equally_likely_and_padding_stays(shuffle):
     keys = jax.random.split(jax.random.key(0), 24_000)
     orders = np.asarray(jax.jit(jax.vmap(lambda key: shuffle(key, jnp.arange(6), jnp.int32(4))))(keys))
+    assert (orders[:, 4:] >= 4).all()
     seen = Counter(map(tuple, orders[:, :4].tolist()))
     assert set(seen) == set(itertools.permutations(range(4)))
     assert stats.chisquare(list(seen.values())).pvalue > 1e-4

@@ -141,6 +141,13 @@ def test_the_rand_index_takes_partitions_and_leaves_out_unseen_states():
         assert value == pytest.approx(expected)
 
 
+def test_the_rand_index_matches_states_by_name():
+    first = jr.optimal_partition({"a": 1, "b": 1, "c": 50, "d": 50, "only here": 1})
+    assert jr.adjusted_rand_index(first, jr.optimal_partition({"a": 1, "c": 50, "b": 1, "d": 50})) == 1
+    with pytest.raises(ValueError, match="no item in common"):
+        jr.adjusted_rand_index(first, jr.optimal_partition({"z": 1}))
+
+
 def test_the_overlap_is_the_run_of_unmerged_classes_from_the_top():
     spectrum = kernels.Spectrum(jnp.array([1, 5, 6, 30, 90, 0]), jnp.array([9, 1, 1, 2, 1, 0]))
     overlap = jax.vmap(kernels.unmerged_classes, (None, 0))(

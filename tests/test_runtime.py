@@ -22,7 +22,7 @@ def test_assorted_inputs_share_a_few_programs():
 
     for size in rng.integers(5, 2000, 25):
         jr.bootstrap(rng.zipf(2, size).clip(1, 500), partial(statistic, power=2), int(rng.integers(2, 200)))
-    assert 1 <= len(traces) <= 4
+    assert 1 <= len(traces) - 25 <= 4  # each call also traces it once, to see whether it has changed
 
 
 def test_chunks_shrink_to_fit_the_budget():

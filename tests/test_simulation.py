@@ -71,6 +71,27 @@ def spins(key):
     return jax.random.bernoulli(key, 0.5, (64, 4))
 
 
+def test_a_change_to_what_a_function_reads_is_never_missed():
+    state = {}
+
+    def sampler(key, n):
+        return jax.random.bernoulli(key, state["p"], (n, 8))
+
+    def statistic(spectrum):
+        return state["scale"][0] * spectrum.n_states
+
+    for p, scale, expected in ((0.5, 1, 256), (0.0, 1, 1), (0.0, 3, 3)):
+        state.update(p=p, scale=jnp.full(500, scale))
+        assert jr.simulate(sampler, 5000, statistic, 2).mean == expected
+
+
+def test_the_sample_size_goes_only_to_a_parameter_that_is_meant_for_it():
+    def sampler(key, width=1, *, sample_size):
+        return jax.random.bernoulli(key, 0.5, (sample_size, width))
+
+    assert jr.simulate(sampler, 100, "n_states", 2).to_frame()["n_states"].tolist() == [2, 2]
+
+
 def test_a_sampler_may_return_counts_or_rows():
     n_states = jr.simulate(lambda key: disordered_counts(key, 30)[0].astype(float), 30, "n_states", 3000).samples
     assert n_states.mean() == pytest.approx(20 * 30 / 49, abs=4 * stats.sem(n_states))
@@ -88,6 +109,9 @@ def test_a_sampler_may_return_counts_or_rows():
         ([1.0], 2.5, "sample_size"),
         ("zipf", 10, "probabilities or a sampler"),
         (spins, 100, "64 rows"),
+        (lambda key, p: key, 10, "needs 'p'"),
+        (lambda key: np.random.default_rng().multinomial(10, [0.5, 0.5]), 10, "never uses its key"),
+        (lambda key: np.asarray(jax.random.bits(key, (2,))), 10, "pure JAX"),
         (lambda key: jax.random.randint(key, (10,), 0, 50), 10, "sum to sample_size"),
     ],
 )
@@ -139,7 +163,7 @@ def test_each_sample_is_judged_against_its_own_population():
 
 def test_a_sampler_needs_a_truth_and_undefined_estimates_are_counted():
     with pytest.raises(ValueError, match="entropy of 'spins' is unknown"):
-        jr.convergence(spins)
+        jr.convergence(spins, [2])
 
     def needs_a_repeat(spectrum):
         return jnp.where(spectrum.frequency.max() > 1, 0.0, jnp.nan)

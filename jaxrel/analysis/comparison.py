@@ -1,6 +1,5 @@
 """The rest of the paper's model selection: unseen states, random merging, and agreement between partitions."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.ensembles import check_values
-from jaxrel.analysis.inputs import Counts, as_batch
+from jaxrel.analysis.inputs import Counts, as_batch, is_pandas
 from jaxrel.analysis.labels import label_array, label_codes
-from jaxrel.analysis.options import Seed, check_prior, key_of, one_of
+from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number
 from jaxrel.analysis.partitions import SEARCHES, Method
 from jaxrel.analysis.statistics import Recipe, Settings, Traced, evaluate
 from jaxrel.kernels.sizes import bucket, pad_to
@@ -19,6 +18,7 @@ from jaxrel.records.estimators import UnseenStates
 from jaxrel.records.partitions import Partition
 from jaxrel.records.posterior import RandomPartitions
 from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.tally import state_labels
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 from jaxrel.runtime.replicates import replicate
@@ -49,8 +49,7 @@ def unseen_states(
     Equation 20 falls as 1 / M whatever the sample looks like; to predict new states, use `good_turing`.
     """
     batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
-    if math.isnan(log_prior_odds):
-        raise ValueError("log_prior_odds must be a number, not nan")
+    log_prior_odds = real_number("log_prior_odds", log_prior_odds)
     change, discovery, good_turing = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
     return UnseenStates(change + log_prior_odds, discovery, good_turing, batch.names)
 
@@ -74,23 +73,44 @@ def random_partitions(
     return RandomPartitions(n_blocks, evidence, relevance, entropy, index, labels[:, : len(sample.frequency)], sample)
 
 
+def _by_state(given: Any) -> tuple[Any, list[Any] | None]:
+    """A partition's labels, and the names of its states if it has any."""
+    if isinstance(given, Partition):
+        return given.labels, None if given.states is None else state_labels(given.states).tolist()
+    return (given.to_numpy(), given.index.tolist()) if is_pandas(given, "Series") else (given, None)
+
+
+def _aligned(first: Any, second: Any) -> list[Any]:
+    """Both labellings in the order of the first's states. A state that the second lacks is masked."""
+    (first, states), (second, other_states) = _by_state(first), _by_state(second)
+    if states is None or other_states is None or states == other_states:
+        return [first, second]
+    position = {state: i for i, state in enumerate(other_states)}
+    if len(position) < len(other_states):
+        raise ValueError("the partitions list their states in different orders, and some names repeat")
+    order = np.array([position.get(state, -1) for state in states])
+    return [first, np.ma.array(second[..., order], mask=np.ma.getmaskarray(second)[..., order] | (order < 0))]
+
+
 def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArray:
     """Agreement of two partitions of the same items: 1 if they are the same, and 0 on average by chance.
 
     Args:
         first: A `Partition`, or labels `(..., items)` of any type. Masked items, such as unseen states, are left out.
-        second: The same. Leading axes are broadcast against those of `first`.
+        second: The same. States that have names are matched by name, and compared where both have them.
+            Leading axes are broadcast against those of `first`.
         weights: How many items each entry stands for. Pass the counts to compare observations and not states.
 
     >>> float(adjusted_rand_index([0, 0, 1, 1], ["b", "b", "a", "a"]))
     1.0
     """
-    sizes: Any = 1 if weights is None else weights
+    if weights is None:
+        of_spectra = [
+            x.multiplicity for x in (first, second) if isinstance(x, Partition) and x.multiplicity is not None
+        ]
+        weights = of_spectra[0] if of_spectra else 1
     codes, masks = [], []
-    for given in (first, second):
-        if isinstance(given, Partition) and given.multiplicity is not None and weights is None:
-            sizes = given.multiplicity
-        labels = given.labels if isinstance(given, Partition) else given
+    for labels in _aligned(first, second):
         numbers, absent = label_codes(label_array(labels))
         if (absent & ~np.ma.getmask(labels)).any():
             raise ValueError("a label is missing; give it a value, or mask it with numpy.ma")
@@ -100,10 +120,14 @@ def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArra
         raise ValueError(
             f"both partitions must label the same items, but have shapes {codes[0].shape} and {codes[1].shape}"
         )
-    sizes = np.where(masks[0] | masks[1], 0, np.asarray(sizes, float))
+    if np.shape(weights)[-1:] not in ((), codes[0].shape[-1:]):
+        raise ValueError(f"weights must have one entry for each of the {codes[0].shape[-1]:,} items")
+    sizes = np.where(masks[0] | masks[1], 0, np.asarray(weights, float))
     if not np.all(sizes >= 0) or np.any(sizes % 1):
         raise ValueError("weights must be whole numbers of 0 or more")
     arrays = np.broadcast_arrays(*codes, sizes)
+    if not arrays[2].any(axis=-1).all():
+        raise ValueError("the partitions have no item in common")
     *shape, n_items = arrays[0].shape
     rows = [pad_to(x.reshape(-1, n_items), bucket(n_items, 64)) for x in arrays]
     return map_rows(lambda chunk: _rand_index(*chunk), rows, 128 * rows[0].shape[1], "pairs").reshape(shape)[()]

@@ -11,7 +11,7 @@ from scipy.special import entr
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.estimators import DEFAULT_METHOD
 from jaxrel.analysis.functions import name_of
-from jaxrel.analysis.options import Seed, check_level
+from jaxrel.analysis.options import Seed, check_level, real_number
 from jaxrel.analysis.populations import Population, check_sample_size, gives_truth
 from jaxrel.analysis.simulation import one_population, simulate_recipes
 from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, Statistics, recipes_of
@@ -47,7 +47,7 @@ def _performance(setting: tuple[str, int, str], values: Any, truth: Any, level: 
         bias_se,
         rmse,
         square_se / (2 * rmse) if rmse else 0.0,
-        *_mean_and_error(covered),
+        *_mean_and_error(covered if has_own or len(error) != 1 else covered[:0]),
         width,
         "own" if has_own else "spread",
         int(np.sum(~defined)),
@@ -93,7 +93,8 @@ def convergence(
         n_samples: Samples for each population and size.
         seed: An int or a JAX key.
         level: The nominal level of the intervals.
-        truth: The entropy, in nats, of samplers that do not return it: one number, or a dict by name.
+        truth: The entropy, in nats, to judge against: one number, or a dict by name. It is needed for
+            samplers that do not return it.
         prior: The Dirichlet prior of "dirichlet" and of the partitions.
         n_states: For "dirichlet" and "nsb"; by default the length of each population's probabilities.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
@@ -108,7 +109,9 @@ def convergence(
     n, truths = check_values("n_samples", n_samples, 3 * len(recipes)), {}
     for name, population in named.items():
         given = truth.get(name) if isinstance(truth, Mapping) else truth
-        truths[name] = given if callable(population) else entr(population).sum()
+        truths[name] = None if given is None else real_number("truth", given)
+        if given is None and not callable(population):
+            truths[name] = entr(population).sum()
         if truths[name] is None and not gives_truth(population, sizes[0]):
             raise ValueError(f"the entropy of {name!r} is unknown; pass truth=, or have it return (sample, entropy)")
     rows = []
@@ -128,7 +131,9 @@ def convergence(
             )
             for estimator, values in zip(recipes, columns, strict=True):
                 rows.append(
-                    _performance((name, size, estimator), values, truths[name] if own is None else own[0], level)
+                    _performance(
+                        (name, size, estimator), values, own[0] if truths[name] is None else truths[name], level
+                    )
                 )
             advance(1)
     return Convergence(rows, n, level)

@@ -64,8 +64,11 @@ def interval_of(batch: Batch, level: float, n_states: int | None = None, base: B
         confidence=check_level(level)
     )
     unit = nats_per_unit(base, batch.spectrum.sample_size)
-    ends = (np.fmin(x, np.log(settings.n_states)) / unit for x in evaluate(batch, INTERVAL, settings))
-    estimate, low, high = map(batch.unflatten, ends)
+    estimate, low, high = evaluate(batch, INTERVAL, settings)
+    most = np.log(settings.n_states)
+    excess = np.fmax(estimate - most, 0)  # moving the low end down with the estimate keeps its sampling error
+    ends = estimate - excess, np.maximum(low - excess, 0), np.fmin(high, most)
+    estimate, low, high = (batch.unflatten(end / unit) for end in ends)
     return EntropyInterval(estimate, low, high, settings.confidence, batch.names)
 
 

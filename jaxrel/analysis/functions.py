@@ -1,8 +1,13 @@
 """The user's own JAX functions, as parts of a program."""
 
-from collections.abc import Callable, Hashable
+import hashlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+import jax
+
+from jaxrel.runtime.device import scope
 
 
 def name_of(function: Any) -> str:
@@ -13,18 +18,26 @@ def name_of(function: Any) -> str:
 
 
 class UserFunction:
-    """A function that selects a compiled program. Two partials of one function with equal options are the same."""
+    """A function that selects a compiled program by what it computes now.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.name = function, name_of(function)
-        self.identity: Hashable = id(function)  # safe from reuse, as this object keeps the function alive
-        if isinstance(function, partial):
-            options = (*enumerate(function.args), *function.keywords.items())
-            if all(isinstance(value, int | float | str | None) for _, value in options):
-                self.identity = id(function.func), tuple((name, type(value), value) for name, value in options)
+    Going by the object, as `jit` does, would reuse a stale program after a variable that it reads has changed, and
+    would compile again for every new lambda or partial.
+    """
+
+    def __init__(self, function: Callable[[Any], Any], name: str, example: Callable[[], Any]) -> None:
+        self.function = function
+        with scope():
+            try:
+                traced = jax.jit(lambda argument: function(argument)).trace(jax.eval_shape(example))
+            except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+                raise ValueError(f"{name} must be a pure JAX function: use jax.numpy, and no `if` on values") from error
+            jaxpr = traced.jaxpr.jaxpr
+            self.ignores_argument = not any(x is y for step in jaxpr.eqns for x in step.invars for y in jaxpr.invars)
+            self.outputs = traced.out_info
+            self.digest = hashlib.sha256(traced.lower().as_text().encode()).digest()
 
     def __hash__(self) -> int:
-        return hash(self.identity)
+        return hash(self.digest)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, UserFunction) and self.identity == other.identity
+        return isinstance(other, UserFunction) and self.digest == other.digest

@@ -24,6 +24,13 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def real_number(name: str, value: Any) -> float:
+    """`value` as a finite float."""
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "iuf" or not np.isfinite(value):
+        raise ValueError(f"{name} must be one finite number, not {value!r}")
+    return float(value)
+
+
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     """`value`, if it is among `choices`."""
     if not isinstance(value, str) or value not in choices:
@@ -62,6 +69,6 @@ def key_of(seed: Any) -> jax.Array:
 
 def check_level(level: Any) -> float:
     """An interval's probability as a float."""
-    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
+    if not isinstance(level, numbers.Real) or not 1e-3 <= float(level) <= 1 - 1e-12:
+        raise ValueError(f"level must lie between 0.001 and 1, such as 0.95, not {level!r}")
     return float(level)

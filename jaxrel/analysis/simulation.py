@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.ensembles import check_values, run_ensemble
+from jaxrel.analysis.inputs import is_pandas
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of
 from jaxrel.analysis.partitions import SEARCHES, Method
 from jaxrel.analysis.populations import Population, as_probabilities, check_sample_size, source_of
@@ -38,9 +39,12 @@ def simulate_recipes(
     first = source_of(rows[0], sample_size)
     check_classes(recipes.values(), first.n_classes)
     sources = (source_of(other, sample_size) if i else first for i, other in enumerate(rows))
-    return run_ensemble(
+    columns, truth = run_ensemble(
         sources, len(rows), list(recipes.values()), settings, n, key, first.draw_bytes, chunk_size, progress, row
     )
+    if any(recipe.needs_states and np.isnan(x).any() for recipe, x in zip(recipes.values(), columns, strict=True)):
+        raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")
+    return columns, truth
 
 
 def simulate(
@@ -71,6 +75,7 @@ def simulate(
     >>> simulate([0.5, 0.5], 1000, "n_states", n_samples=3).samples
     array([2, 2, 2])
     """
+    names = population.index.to_numpy() if is_pandas(population, "DataFrame") else None
     population = population if callable(population) else as_probabilities(population)
     shape = () if callable(population) else population.shape[:-1]
     recipes, size = recipes_of(statistic), check_sample_size(sample_size)
@@ -82,7 +87,7 @@ def simulate(
         population, size, recipes, n, seed, prior=prior, n_states=n_states, chunk_size=chunk_size, progress=progress
     )
     results = {
-        name: Simulation(name, (values / unit if recipe.is_entropy else values).reshape(*shape, n), 1)
+        name: Simulation(name, (values / unit if recipe.is_entropy else values).reshape(*shape, n), 1, names)
         for (name, recipe), values in zip(recipes.items(), columns, strict=True)
     }
     return next(iter(results.values())) if is_single(statistic) else results

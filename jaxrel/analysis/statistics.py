@@ -113,19 +113,28 @@ NAMED = {
 @dataclass(frozen=True)
 class _UserKernel:
     user: UserFunction
-    may_give_interval: bool
 
     def __call__(self, traced: Traced) -> Any:
-        value = self.user.function(traced.spectrum)
-        if self.may_give_interval and isinstance(value, tuple) and len(value) == 3:
-            return kernels.Interval(*map(self._number, value))
-        return self._number(value)
+        return self.user.function(traced.spectrum)
 
-    def _number(self, value: Any) -> jax.Array:
+
+def _user_recipe(function: Callable[[Spectrum], Any], may_give_interval: bool) -> Recipe:
+    name = name_of(function)
+
+    def number(value: Any) -> jax.Array:
         if not isinstance(value, jax.Array | np.generic | int | float) or jnp.ndim(value):
             got = f"shape {value.shape}" if isinstance(value, jax.Array) else f"a {type(value).__name__}"
-            raise ValueError(f"a statistic must return one number, but {self.user.name} returned {got}")
+            raise ValueError(f"a statistic must return one number, but {name} returned {got}")
         return jnp.asarray(value)
+
+    def checked(spectrum: Spectrum) -> Any:
+        value = function(spectrum)
+        if may_give_interval and isinstance(value, tuple) and len(value) == 3:
+            return kernels.Interval(*map(number, value))
+        return number(value)
+
+    user = UserFunction(checked, name, lambda: Spectrum(*jnp.zeros((2, 64), int)))
+    return Recipe(_UserKernel(user), floats_per_class=64)
 
 
 def is_single(statistics: Statistics) -> bool:
@@ -143,7 +152,7 @@ def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: 
     if not statistics:
         raise ValueError("no statistic was given")
     return {
-        name: Recipe(_UserKernel(UserFunction(value), intervals), floats_per_class=64)
+        name: _user_recipe(value, intervals)
         if callable(value)
         else named[one_of("estimator" if intervals else "statistic", value, named)]
         for name, value in statistics.items()

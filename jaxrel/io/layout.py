@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?")
+_QUOTED = re.compile(r'"[^"]*"')
 _NOT_AVAILABLE = {"", "na", "n/a", "nan", "inf", "null", "none"}
 _SEPARATORS = "\t;,|"  # in order of preference: a comma may also be a decimal mark
 
@@ -26,7 +27,7 @@ def is_numeric(column: list[str]) -> bool:
 
 def find_separator(lines: list[str], suffix: str) -> str | None:
     """The separator of a file with this `suffix`, or None for a single column."""
-    lines = [line[:20_000] for line in lines if line.strip()][:45]
+    lines = [_QUOTED.sub("x", line[:20_000]) for line in lines[:200] if line.strip() and not line.startswith("# ")][:45]
     if suffix == ".tsv" and any("\t" in line for line in lines):
         return "\t"
     body = lines[len(lines) // 3 :]  # titles and headers stand at the top, so the later lines are the better guide
@@ -50,6 +51,10 @@ def _counts_up(cells: list[str]) -> bool:
     return len(cells) > 1 and cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
 
 
+def _like_names(numbers: list[str]) -> bool:
+    return _counts_up(numbers) or all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
+
+
 def is_header(first: list[str], below: list[list[str]], by_convention: bool) -> bool | None:
     """Whether `first` names the columns, or None if it could as well be data. Convention decides between texts."""
     columns = [[row[i] for row in below if i < len(row)] for i in range(len(first))]
@@ -58,12 +63,13 @@ def is_header(first: list[str], below: list[list[str]], by_convention: bool) -> 
     if len(first) > 2 and not recurs[-1] and _counts_up(first):
         return True  # columns that were only numbered
     if len(first) > 1 and below and not first[0] and len(set(columns[0]) - {""}) == len(below):
-        return True  # the corner above row names
+        # The corner above row names, unless the rest could be the counts of a state without a name.
+        return True if any(map(is_text, first)) or first[1:] == ["0"] or _like_names(first[1:]) else None
     if any(is_text(first[i]) and not recurs[i] for i in over_numbers):
         return True
     if not any(map(is_text, first)) or any(again and is_text(cell) for cell, again in zip(first, recurs, strict=True)):
         return False
     numbers = [first[i] for i in over_numbers if is_number(first[i])]
     if numbers:
-        return None if _counts_up(numbers) or all(re.fullmatch(r"(19|20)\d\d", x) for x in numbers) else False
+        return None if _like_names(numbers) else False
     return by_convention

@@ -151,9 +151,9 @@ def open_table(
         if len(separator) != 1:
             raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
         if n_comments:
-            # The last comment is the header if it has a cell for each column, as NumPy writes it.
+            # The last comment is the header if it has a cell for each column of numbers, as NumPy writes it.
             names, row = (x.split(separator.strip(" ") or None) for x in (lines[n_comments - 1][2:], lines[n_comments]))
-            named = header is not False and len(names) == len(row) > 1
+            named = header is not False and len(names) == len(row) > 1 and not any(is_text(x.strip()) for x in row)
             lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
             header = True if named else header
             note(f"skipped the comment above line {n_comments + 1}")

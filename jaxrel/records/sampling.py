@@ -59,11 +59,19 @@ class Simulation:
     samples: np.ndarray
     """The statistic of each sample, along the last axis."""
     n_devices: int
+    names: np.ndarray | None = None
 
     @property
     def mean(self) -> AnyArray:
         """The mean of `samples`."""
         return self.samples.mean(-1)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample, and a column per population."""
+        import pandas as pd
+
+        columns = [self.statistic] if self.samples.ndim == 1 else self.names
+        return pd.DataFrame(self.samples.reshape(-1, self.samples.shape[-1]).T, columns=columns).rename_axis("sample")
 
     def __repr__(self) -> str:
         return describe(self, "statistic", "mean", "samples")

@@ -86,9 +86,9 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
 
     gap = _tail(f1, pairs, slowest, sample_size) - _tail(f1, pairs, steepest, sample_size)
     below = error(steepest, (jnp.sqrt(f2 + 1) + z / 2) ** 2, 1.0)
-    above = error(
-        slowest, jnp.maximum(jnp.sqrt(pairs) - z / 2, 0.1) ** 2, jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1)
-    )
+    # A new kind of draw adds its own surprise; and where no doubletons limit it, a long tail as well.
+    per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + 5 / (1 + f2) ** 2
+    above = error(slowest, jnp.maximum(jnp.sqrt(pairs) - z / 2, 0.1) ** 2, per_rare_draw)
     z = _critical_value(level, gap / jnp.maximum(below, above))
     high = jnp.where(sample_size == jnp.sum(multiplicity), jnp.inf, estimate + gap + z * above)
     return Interval(estimate, jnp.maximum(estimate - z * below, 0), high)
