@@ -104,7 +104,8 @@ def run_ensemble(
                 break
             if source.fault:
                 raise ValueError(source.fault)
-            source = sampler_source(source.operand.wider(), source.observed)
+            wider = source.operand.wider()
+            source = replace(source, operand=wider, n_classes=wider.n_classes)
         leaves, tree = jax.tree.flatten((evaluate_chunk(spectra, settings, tuple(recipes)), extra))
         for index, leaf in enumerate(map(np.asarray, leaves)):
             column = columns.setdefault(index, np.empty((n_rows, n_columns), leaf.dtype))

@@ -11,7 +11,7 @@ from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs import as_batch
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.statistics import ESTIMATORS, evaluate, settings_for
-from jaxrel.analysis.tallies import MISSING, Missing, refuse_missing, state_codes
+from jaxrel.analysis.tallies import Missing, paired_codes
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.estimators.pairing import shuffled_pairs
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
@@ -40,19 +40,6 @@ def _shuffles(x: np.ndarray, y: np.ndarray) -> Source:
         operand = jax.device_put((*padded, np.int32(len(y))))
     n_classes = min(n_cells if dense else size, max_classes(size))
     return Source(_Shuffle(n_cells if dense else None), operand, n_classes, 128 * size)
-
-
-def _paired_codes(x: Any, y: Any, missing: Missing) -> list[np.ndarray]:
-    (x, x_absent), (y, y_absent) = state_codes(x), state_codes(y)
-    if len(x) != len(y):
-        raise ValueError(f"x has {len(x):,} observations and y has {len(y):,}; they must be paired")
-    absent = x_absent | y_absent
-    if one_of("missing", missing, MISSING) == "raise" and absent.any():
-        raise refuse_missing(f"observation {absent.argmax()} has a missing value")
-    kept = ~absent if missing == "drop" else slice(None)
-    if not len(x[kept]):
-        raise ValueError("there are no complete pairs of observations")
-    return [np.unique(codes[kept], return_inverse=True)[1] for codes in (x, y)]
 
 
 def mutual_information(
@@ -89,7 +76,7 @@ def mutual_information(
     1.0
     """
     recipe = ESTIMATORS[one_of("method", method, ESTIMATORS)]
-    x, y = _paired_codes(x, y, missing)
+    x, y, _ = paired_codes(x, y, missing)
     if n_states is not None and not (isinstance(n_states, tuple | list) and len(n_states) == 2):
         raise ValueError(f"n_states must be a pair: the numbers of possible states of x and of y, not {n_states!r}")
     sizes: list[int | None] = [None] * 3

@@ -34,6 +34,8 @@ class Settings(NamedTuple):
     n_states: float = math.nan
     """The number of possible states."""
     confidence: float = 0.95
+    minimum: float = 0.0
+    """Where a power law starts; 0 to find that out."""
 
 
 @dataclass

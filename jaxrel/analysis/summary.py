@@ -1,6 +1,7 @@
 """A first analysis in one call."""
 
 from jaxrel.analysis.estimators import interval_of
+from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs import Counts, as_batch
 from jaxrel.analysis.options import Seed, whole_number
 from jaxrel.analysis.partitions import search
@@ -25,12 +26,16 @@ def analyze(
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, progress=progress)
+    resolution = evaluate(batch, NAMED["resolution"])
+    greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
     return Analysis(
         sample_size=batch.unflatten(batch.spectrum.sample_size),
         n_states=batch.unflatten(batch.spectrum.n_states),
         n_classes=batch.unflatten(batch.spectrum.n_classes),
-        resolution=batch.unflatten(evaluate(batch, NAMED["resolution"])),
+        resolution=batch.unflatten(resolution),
         relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
+        greatest_relevance=greatest,
+        uniform_relevance=uniform,
         unseen_mass=batch.unflatten(evaluate(batch, NAMED["unseen_mass"])),
         entropy=interval_of(batch, 0.95),
         partition=search(batch, prior, "exact"),

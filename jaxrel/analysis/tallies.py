@@ -15,7 +15,7 @@ Missing = Literal["raise", "drop", "state"]
 MISSING = get_args(Missing)
 
 
-def refuse_missing(where: str) -> ValueError:
+def _refuse_missing(where: str) -> ValueError:
     return ValueError(f'{where}; pass missing="drop" to leave such observations out, or missing="state" to count them')
 
 
@@ -61,7 +61,7 @@ def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
         if missing == "raise":
             listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
             where = next((f"observation {i}" for i, other in listed if other is label), "an observation")
-            raise refuse_missing(f"{where} has a missing value ({label!r:.60})")
+            raise _refuse_missing(f"{where} has a missing value ({label!r:.60})")
         n = counts.pop(label)
         if missing == "state":
             counts[marked] += n
@@ -104,7 +104,7 @@ def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.
     samples, incomplete = _canonical(samples)
     if incomplete.any() and missing != "state":
         if missing == "raise":
-            raise refuse_missing(f"observation {incomplete.argmax()} has a missing value")
+            raise _refuse_missing(f"observation {incomplete.argmax()} has a missing value")
         samples = samples[~incomplete]
     if samples.ndim == 1 or len(samples) == 0:
         return np.unique(samples, return_counts=True)
@@ -171,7 +171,7 @@ def count(samples: Any, *, missing: Missing = "raise") -> Tally:
     return Tally(tally.states, tally.counts, columns)
 
 
-def state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
+def _state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
     """An integer for each observation, equal where `count` finds one state; and which have a missing value."""
     samples, _ = _observations(samples)
     if _is_plain(samples) and len(samples):
@@ -183,3 +183,17 @@ def state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
     code = {label: 2 * number.setdefault(state, len(number)) + absent for label, (state, absent) in marked.items()}
     codes, incomplete = np.divmod(np.fromiter(map(code.__getitem__, labels), np.intp, len(labels)), 2)
     return codes, incomplete.astype(bool)
+
+
+def paired_codes(x: Any, y: Any, missing: Missing) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two paired series of observations as integers from 0, and which pairs were kept."""
+    (x, x_absent), (y, y_absent) = _state_codes(x), _state_codes(y)
+    if len(x) != len(y):
+        raise ValueError(f"one series has {len(x):,} observations and the other {len(y):,}; they must be paired")
+    absent = x_absent | y_absent
+    if one_of("missing", missing, MISSING) == "raise" and absent.any():
+        raise _refuse_missing(f"observation {absent.argmax()} has a missing value")
+    kept = ~absent | (missing == "state")
+    if not kept.any():
+        raise ValueError("there are no complete pairs of observations")
+    return np.unique(x[kept], return_inverse=True)[1], np.unique(y[kept], return_inverse=True)[1], kept

@@ -26,9 +26,14 @@ def sample_names(names: np.ndarray | None, n_samples: int) -> np.ndarray:
     return np.arange(n_samples) if names is None else names
 
 
-def per_sample(record: Any, *fields: str) -> "pd.DataFrame":
-    """A table of the named attributes, with a row for each sample of the record's batch."""
+def columns_of(record: Any, *fields: str) -> "pd.DataFrame":
+    """A table of the named attributes."""
     import pandas as pd
 
-    columns = {name: np.ravel(getattr(record, name)) for name in fields}
-    return pd.DataFrame(columns, pd.Index(sample_names(record.names, len(columns[fields[0]])), name="sample"))
+    return pd.DataFrame({name: np.ravel(getattr(record, name)) for name in fields})
+
+
+def per_sample(record: Any, *fields: str) -> "pd.DataFrame":
+    """`columns_of`, with a row for each sample of the record's batch."""
+    frame = columns_of(record, *fields)
+    return frame.set_axis(sample_names(record.names, len(frame))).rename_axis("sample")

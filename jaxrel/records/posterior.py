@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import describe, sample_names
+from jaxrel.records.display import columns_of, describe, sample_names
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 if TYPE_CHECKING:
@@ -90,10 +90,7 @@ class RandomPartitions:
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per run."""
-        import pandas as pd
-
-        names = "n_blocks", "log_evidence", "relevance", "entropy", "rand_index"
-        return pd.DataFrame({name: getattr(self, name) for name in names}).rename_axis("run")
+        return columns_of(self, "n_blocks", "log_evidence", "relevance", "entropy", "rand_index").rename_axis("run")
 
     def __repr__(self) -> str:
         return describe(self, "n_blocks", "log_evidence", "rand_index")

@@ -14,7 +14,16 @@ from jaxrel.records.spectrum import AnyArray
 if TYPE_CHECKING:
     import pandas as pd
 
-_TOTALS = ("sample_size", "n_states", "n_classes", "resolution", "relevance", "unseen_mass")
+_TOTALS = (
+    "sample_size",
+    "n_states",
+    "n_classes",
+    "resolution",
+    "relevance",
+    "greatest_relevance",
+    "uniform_relevance",
+    "unseen_mass",
+)
 _PARTITION = ("n_blocks", "log_evidence", "relevance", "entropy")
 
 
@@ -32,6 +41,10 @@ class Analysis:
     """The number of distinct counts."""
     resolution: AnyArray
     relevance: AnyArray
+    greatest_relevance: AnyArray
+    """A tight upper bound on H[K] among all samples of this size and resolution."""
+    uniform_relevance: AnyArray
+    """The mean H[K] of draws from equally likely states, at this size and mean resolution."""
     unseen_mass: AnyArray
     """The Good-Turing estimate of the probability of all unseen states together."""
     entropy: EntropyInterval

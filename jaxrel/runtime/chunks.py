@@ -67,7 +67,9 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
         worker.result()
 
 
-def map_rows(function: Callable[[Any], Any], rows: Any, item_bytes: int, label: str) -> Any:
+def map_rows(
+    function: Callable[[Any], Any], rows: Any, item_bytes: int, label: str, progress: bool | None = None
+) -> Any:
     """Apply a batched `function` to a tree of NumPy arrays in chunks of one fixed size, and join what it returns."""
     n_rows = len(jax.tree.leaves(rows)[0])
     size = chunk_size(item_bytes, n_rows)
@@ -83,5 +85,7 @@ def map_rows(function: Callable[[Any], Any], rows: Any, item_bytes: int, label: 
         with scope():
             compute(0)
     else:
-        run_tasks((partial(compute, first) for first in range(0, n_rows, size)), n_rows, size * item_bytes, label)
+        run_tasks(
+            (partial(compute, first) for first in range(0, n_rows, size)), n_rows, size * item_bytes, label, progress
+        )
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(results[first] for first in sorted(results)))

@@ -18,12 +18,17 @@ def side_by_side(item_bytes: int) -> bool:
     return not on_cpu() or item_bytes <= _VECTOR_BYTES
 
 
+def replicate_keys(key: jax.Array, row: Any, numbers: jax.Array) -> jax.Array:
+    """Inside a program: the keys of a row's replicates."""
+    row_key = jax.random.fold_in(key, row)
+    return jax.vmap(lambda number: jax.random.fold_in(row_key, number))(numbers)
+
+
 def map_replicates(
     draw: Callable[[jax.Array], Any], key: jax.Array, row: Any, numbers: jax.Array, vectorise: bool
 ) -> Any:
     """Inside a program: `draw` with the keys of a row's replicates."""
-    row_key = jax.random.fold_in(key, row)
-    keys = jax.vmap(lambda number: jax.random.fold_in(row_key, number))(numbers)
+    keys = replicate_keys(key, row, numbers)
     return jax.vmap(draw)(keys) if vectorise else lax.map(draw, keys)
 
 

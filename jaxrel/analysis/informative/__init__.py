@@ -1,0 +1,1 @@
+"""Most informative samples: spectra of size M that maximise relevance + mu * resolution."""

@@ -1,0 +1,135 @@
+"""The frontier of most informative samples, and its bounds."""
+
+from functools import cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.inputs import Batch, as_batch
+from jaxrel.analysis.options import whole_number
+from jaxrel.analysis.statistics import NAMED, evaluate
+from jaxrel.kernels.informative.bounds import PoissonBound
+from jaxrel.kernels.sizes import bucket
+from jaxrel.records.informative import Curve, Frontier, PoissonCurve, RelevanceBounds
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program
+
+MAX_FRONTIER_SIZE = 10**9
+MAX_EXACT_SIZE = 2**13
+MAX_MU = 100
+DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
+_RUNGS = 1024, 3072  # single counts, then runs of them
+
+
+def check_size(sample_size: Any, limit: int) -> int:
+    """A sample size as an int."""
+    if whole_number("sample_size", sample_size, 1) > limit:
+        raise ValueError(f"sample_size is {sample_size:,.0f}; the limit here is {limit:,}")
+    return int(sample_size)
+
+
+def check_mu(mu: Any) -> np.ndarray:
+    """One weight of the resolution, or an array of them."""
+    array = np.asarray(mu)
+    if array.dtype.kind not in "iuf" or not array.size or not np.all(np.abs(array) <= MAX_MU):
+        raise ValueError(f"mu must be a number from {-MAX_MU} to {MAX_MU}, or an array of them, not {mu!r:.60}")
+    return array.astype(float)
+
+
+@cache
+def _over_mu(kernel: Any, *static: int) -> Any:
+    return program(jax.vmap(lambda size, mu: kernel(size, mu, *static), (None, 0)))
+
+
+def _for_each(kernel: Any, size: int, mu: np.ndarray, item_bytes: int, *static: int) -> Any:
+    return map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
+
+
+def _near(size: int, mu: np.ndarray) -> tuple[Spectrum, np.ndarray]:
+    n_counts = bucket(kernels.max_classes(size) + 2, 256)
+    return _for_each(kernels.near_frontier, size, mu, max(2**20, 256 * n_counts), n_counts)
+
+
+def _points(spectra: Spectrum, mu: np.ndarray) -> tuple[Batch, Any, Any]:
+    batch = as_batch(Spectrum(*(field.reshape(*mu.shape, -1) for field in spectra)), "exact_frontier")
+    resolution, relevance = (batch.unflatten(evaluate(batch, NAMED[name])) for name in ("resolution", "relevance"))
+    return batch, resolution, relevance
+
+
+def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
+    """The sample of this size with the greatest H[K] + mu H[s], for one mu or an array of them.
+
+    Up to M = 8,192 it is the exact optimum. From there to 1e9 it is a real sample, certified to be within `gap` of it.
+
+    >>> frontier(1000, 1).spectrum.multiplicity[:6].tolist()  # Zipf's law: m_k falls as 1 / k^2
+    [240, 60, 27, 15, 10, 7]
+    """
+    size, mu = check_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
+    if size <= MAX_EXACT_SIZE:
+        capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
+        spectra, bound = _for_each(kernels.exact_frontier, size, mu, max(2**23, 4 * capacity**2), capacity), None
+    else:
+        spectra, bound = _near(size, mu)
+    batch, resolution, relevance = _points(spectra, mu)
+    objective = relevance + mu * resolution
+    gap = 0 * np.abs(objective) if bound is None else np.maximum(batch.unflatten(bound) - objective, 0)
+    return Frontier(
+        size, mu[()], resolution, relevance, objective, Spectrum(*map(batch.unflatten, batch.spectrum)), gap
+    )
+
+
+def _papers_bounds(size: jax.Array, mu: jax.Array) -> tuple[Any, ...]:
+    rungs = kernels.ladder(size, *_RUNGS)
+    poisson = (bound(size, mu, rungs) for bound in (kernels.poisson_bound, kernels.approximate_bound))
+    return rungs, kernels.upper_bound(size, mu, rungs), *poisson
+
+
+def relevance_bounds(sample_size: int, mu: Any = DEFAULT_MU) -> RelevanceBounds:
+    """Upper and lower curves for the greatest H[K] at each resolution, with a point for each mu from -1 up.
+
+    >>> bounds = relevance_bounds(1000, mu=1)
+    >>> print(f"{bounds.lower.objective:.4f} {bounds.dual.objective:.4f} {bounds.upper.objective:.4f}")
+    8.0778 8.2152 8.9207
+    """
+    size, mu = check_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
+    if mu.min() < -1:
+        raise ValueError(f"the bounds need mu of -1 or more, not {mu.min()}; below that the best sample has one state")
+    rungs, *found = _for_each(_papers_bounds, size, mu, 2**22)
+    upper, lower, approximation = jax.tree.map(lambda x: x.reshape(mu.shape + x.shape[1:])[()], found)
+    used = rungs.width[0] > 0
+
+    def poisson(x: PoissonBound) -> PoissonCurve:
+        mean = x.multiplicity[..., used] * rungs.width[0, used]
+        spectrum = Spectrum(np.broadcast_to(rungs.frequency[0, used], mean.shape), mean)
+        point = size, mu[()], x.resolution, x.relevance, x.relevance + mu * x.resolution
+        return PoissonCurve(*point, x.n_states, x.n_classes, x.size_variance, spectrum, x.largest_count[..., used])
+
+    spectra, bound = _near(size, mu)
+    batch, resolution, _ = _points(spectra, mu)
+    bound = batch.unflatten(bound)
+    return RelevanceBounds(
+        Curve(size, mu[()], upper[0], np.minimum(*upper), upper[1] + mu * upper[0]),
+        Curve(size, mu[()], resolution, bound - mu * resolution, bound),
+        poisson(lower),
+        poisson(approximation),
+    )
+
+
+def _scale(size: jax.Array, resolution: jax.Array, n_single: int, n_wide: int) -> tuple[jax.Array, jax.Array]:
+    rungs = kernels.ladder((2.0 * size) ** 0.5 // 1 + 2, n_single, n_wide)
+    return kernels.greatest_relevance(size, resolution, rungs), kernels.uniform_relevance(size, resolution)
+
+
+def relevance_scale(sample_size: np.ndarray, resolution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each sample: a bound on H[K] at its size and resolution, and the H[K] of uniform draws that match both."""
+    n_counts = bucket(kernels.max_classes(int(sample_size.max())) + 3, 256)
+    static = (n_counts, 0) if n_counts <= sum(_RUNGS) else _RUNGS
+    return map_rows(lambda rows: _scale_program(*static)(*rows), (sample_size, resolution), 2**20, "samples")
+
+
+@cache
+def _scale_program(n_single: int, n_wide: int) -> Any:
+    return program(jax.vmap(partial(_scale, n_single=n_single, n_wide=n_wide)))

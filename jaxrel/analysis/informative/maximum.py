@@ -1,0 +1,139 @@
+"""Searching for most informative samples with many chains."""
+
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.ensembles import check_values
+from jaxrel.analysis.informative.annealing import anneal, schedule
+from jaxrel.analysis.informative.ascent import ascend
+from jaxrel.analysis.informative.frontier import check_mu, check_size
+from jaxrel.analysis.informative.objective import PARTITIONS, Objective
+from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number, whole_number
+from jaxrel.kernels.partitions import small
+from jaxrel.kernels.sizes import bucket
+from jaxrel.records.informative import Chains, Maximum
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program
+from jaxrel.runtime.progress import progress_bar
+from jaxrel.runtime.replicates import replicate_keys
+
+MAX_SEARCH_SIZE = 10**5
+MAX_STEPS = 10**7
+_BLOCK = 8192  # chains under way at once
+
+
+def _starts(key: jax.Array, numbers: jax.Array, n_states: jax.Array, size: jax.Array, capacity: int) -> Spectrum:
+    return jax.vmap(lambda key, n: kernels.random_start(key, size, n, capacity))(
+        replicate_keys(key, 0, numbers), n_states
+    )
+
+
+def _measures(spectra: Spectrum, objective: Objective) -> tuple[jax.Array, jax.Array]:
+    return jax.vmap(objective.measures)(spectra)
+
+
+_starts_program = program(_starts, "capacity")
+_measures_program = program(_measures)
+
+
+def _starting_states(size: int, n_chains: int | None, n_states: Any) -> np.ndarray:
+    if n_states is None:
+        n = check_values("n_chains", 64 if n_chains is None else n_chains, 2 * kernels.max_classes(size))
+        return np.maximum(np.linspace(0.025 * size, 0.95 * size, n).astype(np.int64), 1)
+    given = np.ravel(n_states)
+    if given.dtype.kind not in "iuf" or not given.size or not np.all((given >= 1) & (given <= size) & (given % 1 == 0)):
+        raise ValueError(f"n_states must be whole numbers from 1 to the sample size, not {n_states!r:.60}")
+    n = check_values("n_chains", len(given) if n_chains is None else n_chains, 2 * kernels.max_classes(size))
+    return np.resize(given.astype(np.int64), n)
+
+
+def _join(parts: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def maximize_relevance(
+    sample_size: int,
+    mu: float,
+    partition: Literal["frequency", "optimal"] = "frequency",
+    method: Literal["metropolis", "ascent"] = "metropolis",
+    n_chains: int | None = None,
+    seed: Seed = 0,
+    *,
+    n_steps: int | None = None,
+    temperature: float | None = None,
+    n_states: Any = None,
+    prior: float = 1.0,
+    trace: bool = False,
+    progress: bool | None = None,
+) -> Maximum:
+    """Search for the sample of this size with the greatest relevance + mu * resolution.
+
+    For H[K], `frontier` gives the exact answer. The resolution is the plug-in H[s] throughout.
+
+    Args:
+        sample_size: M, up to 1e5.
+        mu: The weight of the resolution.
+        partition: "frequency" for H[K], or "optimal" for equation 16 on the exact Q*.
+        method: "metropolis" makes large random moves while it cools. "ascent" is the paper's algorithm, which takes
+            the best move until none gains, and so stops at local maxima.
+        n_chains: Independent chains; by default 64, or one for each of `n_states`.
+        seed: An int or a JAX key.
+        n_steps: For "metropolis": the steps of each chain; by default 20,000 for H[K] and 4,000 for Q*.
+        temperature: For "metropolis": keep to this one, and so sample spectra with weight exp(objective / temperature).
+        n_states: The numbers of states that the chains start with, used in turn; by default 2.5% to 95% of M.
+        prior: The Dirichlet prior of Q*.
+        trace: Whether to keep each chain's objective after every step.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+    """
+    size, mu = check_size(sample_size, MAX_SEARCH_SIZE), float(check_mu(real_number("mu", mu)))
+    prior, key, n_states = check_prior(prior), key_of(seed), _starting_states(size, n_chains, n_states)
+    one_of("partition", partition, PARTITIONS)
+    is_ascent = one_of("method", method, ("metropolis", "ascent")) == "ascent"
+    if is_ascent and (n_steps is not None or temperature is not None):
+        raise ValueError('an ascent runs until no move gains; n_steps and temperature are for method="metropolis"')
+    if temperature is not None and real_number("temperature", temperature) < 0:
+        raise ValueError(f"temperature must be 0 or more, not {temperature!r}")
+    n_steps = whole_number("n_steps", (20_000 if partition == "frequency" else 4000) if n_steps is None else n_steps, 1)
+    if n_steps > MAX_STEPS:
+        raise ValueError(f"n_steps is {n_steps:,}; the limit is {MAX_STEPS:,}")
+    if trace and not is_ascent:
+        check_values("n_chains", len(n_states), n_steps)
+    capacity, goal = bucket(size, 64), Objective(size, mu, prior, partition, size <= small.MAX_SAMPLE_SIZE)
+
+    def measure(spectra: Spectrum) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        resolution, relevance = map_rows(lambda x: _measures_program(x, goal), spectra, 2**17, "chains")
+        return relevance + mu * resolution, resolution, relevance
+
+    parts, traces = [], []
+    with progress_bar(len(n_states), "chains", progress) as advance:
+        for first in range(0, len(n_states), _BLOCK):
+            numbers = np.arange(first, min(first + _BLOCK, len(n_states)))
+            rows = numbers, n_states[numbers]
+            starts = map_rows(lambda x: _starts_program(key, *x, size, capacity), rows, 128 * capacity, "chains")
+            initial = measure(starts)[0]
+            if is_ascent:
+                ends, n_moves, gains = ascend(kernels.ChainState(starts, initial), goal, trace, advance)
+                bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else None
+            else:
+                cooling, states = schedule(size, n_steps, temperature), kernels.ChainState(starts, initial)
+                done, path = anneal(key, numbers, states, cooling, goal, trace, advance)
+                ends, bests, n_moves = done.state.spectrum, done.best.spectrum, done.n_moves
+            parts.append((ends, bests, n_moves))
+            traces.append(np.column_stack([initial, path]) if trace else None)
+    ends, bests, n_moves = _join(parts)
+    final = measure(ends)
+    visited = final if is_ascent else measure(bests)
+    winner = int(np.argmax(visited[0]))
+    objective, resolution, relevance = (values[winner] for values in visited)
+    paths = None
+    if trace:
+        longest = max(path.shape[1] for path in traces)
+        paths = np.vstack([np.pad(path, ((0, 0), (0, longest - path.shape[1])), "edge") for path in traces])
+    ends = Spectrum(*(field[:, : ends.n_classes.max()] for field in ends))
+    chains = Chains(*final, ends, n_moves, n_moves / (n_moves + 1 if is_ascent else n_steps), paths)
+    best = Spectrum(*(field[winner, bests.multiplicity[winner] > 0] for field in bests))
+    return Maximum(size, mu, resolution, relevance, objective, best, chains)

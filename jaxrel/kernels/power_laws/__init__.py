@@ -1,0 +1,1 @@
+"""Power laws: fitting them, and how they arise from hidden variables."""

@@ -1,0 +1,40 @@
+"""Zipf's law without criticality: independent spins in a field that is not observed (Schwab, Nemenman & Mehta 2014)."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxrel.kernels.special import as_float
+
+
+def hidden_field_spins(
+    key: jax.Array, sample_size: int, n_spins: int, mean: ArrayLike = 0.0, scale: ArrayLike = 1.0
+) -> tuple[jax.Array, jax.Array]:
+    """Rows of spins, and each row's field h: a normal draw, given which each spin is +1 with odds exp(2h)."""
+    first, second = jax.random.split(key)
+    field = mean + scale * jax.random.normal(first, (sample_size,))
+    up = jax.random.uniform(second, (sample_size, n_spins)) < jax.nn.sigmoid(2 * field)[:, None]
+    return jnp.where(up, 1, -1).astype(jnp.int8), field
+
+
+def hidden_field_log_probability(n_spins: int, mean: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> jax.Array:
+    """The log probability of any one row with 0, 1, ... `n_spins` spins up, the field averaged out."""
+    reach = 9 + n_spins * jnp.minimum(as_float(scale), 1 / jnp.sqrt(n_spins))  # rare rows come from far-off fields
+    z = jnp.linspace(-reach, reach, 8192)
+    field, log_prior = mean + scale * z, jax.nn.log_softmax(-(z**2) / 2)
+    log_up, log_down = jax.nn.log_sigmoid(2 * field), jax.nn.log_sigmoid(-2 * field)
+    return jax.lax.map(
+        lambda up: jax.nn.logsumexp(log_prior + up * log_up + (n_spins - up) * log_down), jnp.arange(n_spins + 1)
+    )
+
+
+def explained_share(values: jax.Array, group: jax.Array, present: jax.Array) -> jax.Array:
+    """One less the variance of the `present` values within groups over their whole variance, both unbiased.
+
+    Groups lie in `range(len(values))`. Where a group tells nothing, the share is 0 on average and can be negative.
+    """
+    weight = as_float(present)
+    size, total = (jnp.zeros_like(weight).at[group].add(x) for x in (weight, weight * values))
+    n = jnp.sum(weight)
+    within = jnp.sum(weight * (values - (total / jnp.maximum(size, 1))[group]) ** 2) / (n - jnp.sum(size > 0))
+    return 1 - within * (n - 1) / jnp.sum(weight * (values - jnp.sum(total) / n) ** 2)
