@@ -12,7 +12,7 @@ demo: .venv/.plain
 	$(BIN)/jaxrel analyze .venv/python-manual.txt --words
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --nbmake tests jaxrel README.md docs notebooks
+	JAXREL_QUICK=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --nbmake tests jaxrel README.md docs notebooks
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -23,6 +23,7 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.accuracy
+	$(BIN)/python -m bench.search
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.stats
 
 import jaxrel as jr
-from bench import baselines
+from bench import baselines, peers
 
 Pair = tuple[Callable[[], object], Callable[[], object] | None]
 CLOSED_FORMS = (
@@ -86,6 +86,18 @@ def convergence() -> Pair:
     )
 
 
+def ascent(partition: str, n_chains: int) -> Pair:
+    return (
+        lambda: jr.maximize_relevance(1000, 1.0, partition, "ascent", n_chains),
+        lambda: baselines.ascent(1000, 1.0, n_chains, partition),
+    )
+
+
+def power_law() -> Pair:
+    values = darwin()
+    return lambda: jr.fit_power_law(values, n_resamples=50), lambda: peers.power_law_test(values, 50)
+
+
 def alone(function: Callable[[np.ndarray], object]) -> Pair:
     """A job on Darwin's words that has no baseline."""
     return partial(function, darwin()), None
@@ -133,6 +145,12 @@ JOBS: dict[str, Callable[[], Pair]] = {
     "entropy_interval, Darwin": partial(alone, jr.entropy_interval),
     "partition_posterior, Darwin": partial(alone, jr.partition_posterior),
     "random_partitions, Darwin, 1,000 runs": partial(alone, jr.random_partitions),
+    "ascent of H[K], 2,000 chains": partial(ascent, "frequency", 2000),
+    "ascent of H[Q*], 100 chains": partial(ascent, "optimal", 100),
+    "Metropolis search of H[K], M = 1e3": lambda: (partial(jr.maximize_relevance, 1000, 1.0), None),
+    "frontier, M = 1e3, 46 values of mu": lambda: (partial(jr.frontier, 1000), None),
+    "frontier, M = 1e9, 46 values of mu": lambda: (partial(jr.frontier, 10**9), None),
+    "power law, Darwin, 50 synthetic sets": power_law,
     "exact partition, 1,000 spectra": partial(partitions, "exact"),
     "greedy partition, 1,000 spectra": partial(partitions, "greedy"),
     "resolution, 100 counts": partial(resolution, 100),

@@ -5,10 +5,12 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy
 
+import jaxrel as jr
 from tests.oracles import reference
 
 CASE = reference("partitions")["greedy_misses"]
@@ -157,3 +159,37 @@ def test_convergence_names_bad_options(run, options, cause):
     status, _, err = run("convergence", *options)
     assert (status, err.count("\n")) == (1, 1)
     assert cause in err
+
+
+def test_analyze_sets_relevance_between_noise_and_the_bound(run, tmp_path):
+    best = jr.frontier(1000, 1)
+    (tmp_path / "counts.txt").write_text("\n".join(map(str, np.repeat(*best.spectrum))))
+    command = "analyze", tmp_path / "counts.txt", "--counts", "--resamples", 0
+    figures = json.loads(run(*command, "--json")[1])
+    assert figures["uniform_relevance"] < figures["relevance"] == pytest.approx(figures["greatest_relevance"], abs=1e-3)
+    assert "100% of that" in " ".join(run(*command)[1].split())
+
+
+def test_frontier_prints_writes_and_draws(run, tmp_path):
+    command = "frontier", "1e3", "--mu", 1, "--mu", -0.5
+    status, out, _ = run(*command, "--output", tmp_path / "out.csv", "--plot", tmp_path / "out.png")
+    assert status == 0
+    assert re.search(r"8\.2152 +\d+ +1: 240, 2: 60, 3: 27", out)
+    assert pd.read_csv(tmp_path / "out.csv")["objective"][0] == pytest.approx(8.2152126001)
+    assert (tmp_path / "out.png").stat().st_size > 1000
+    searched, exact = (
+        json.loads(run("frontier", 30, "--mu", 1, "--json", *x)[1]) for x in (["--search", "metropolis"], [])
+    )
+    assert searched["points"][0]["spectrum"] == exact["points"][0]["spectrum"]
+    assert run("frontier", 10.5)[::2] == (1, "jaxrel: sample_size must be a whole number of at least 1, not 10.5\n")
+
+
+def test_powerlaw_fits_values_or_counts_of_rows(run, tmp_path):
+    values = [1] * 8 + [2, 2, 3, 7]
+    (tmp_path / "values.txt").write_text("\n".join(map(str, [*values, 0])))
+    (tmp_path / "rows.txt").write_text("".join(f"s{i}\n" * n for i, n in enumerate(values)))
+    options = "--minimum", 1, "--resamples", 20
+    figures = json.loads(run("powerlaw", tmp_path / "rows.txt", "--observations", "--json", *options)[1])
+    assert figures["exponent"] == pytest.approx(2.305, abs=5e-4)
+    out = run("powerlaw", tmp_path / "values.txt", *options, "--plot", tmp_path / "out.pdf")[1]
+    assert re.search(rf"{figures['exponent']:.4f}.*Zeros left out +1.*{figures['p_value']:.3f}", out, re.DOTALL)

@@ -1,5 +1,6 @@
 import numpy as np
 from matplotlib.figure import Figure
+from scipy.special import zeta
 
 import jaxrel as jr
 
@@ -50,3 +51,24 @@ def test_scaling_shows_its_slopes():
     sizes = np.array([[10], [100]])
     ax = jr.plot.scaling(jr.Scaling(np.array([100, 10_000]), sizes, sizes**2, sizes**0), Figure().subplots())
     assert [line.get_label()[-4:] for line in ax.lines] == ["0.50", "1.00", "0.00"]
+
+
+def test_the_plane_holds_its_points_under_the_dual_bound():
+    best = jr.frontier(1000, [0.5, 1, 2])
+    _, dual, _, points = jr.plot.relevance_plane(1000, {"_best": best}, Figure().subplots(), normalize=True).lines
+    np.testing.assert_allclose(points.get_xydata() * np.log(1000), np.c_[best.resolution, best.relevance])
+    np.testing.assert_allclose(np.interp(points.get_xdata(), *dual.get_data()), points.get_ydata(), atol=2e-3)
+
+
+def test_a_power_law_is_drawn_over_its_tail():
+    fit = jr.fit_power_law([1] * 8 + [2, 2, 3, 7], 2, 0)
+    data, model = jr.plot.power_law(fit, Figure().subplots()).lines
+    np.testing.assert_allclose(data.get_xydata(), [[1, 1], [2, 4 / 12], [3, 2 / 12], [7, 1 / 12]])
+    np.testing.assert_allclose(model.get_ydata(), zeta(fit.exponent, model.get_xdata()) / zeta(fit.exponent, 2) / 3)
+
+
+def test_traces_are_drawn_per_chain():
+    result = jr.maximize_relevance(30, 1, n_chains=3, n_steps=10, trace=True)
+    np.testing.assert_array_equal(
+        jr.plot.traces(result, Figure().subplots()).lines[2].get_ydata(), result.chains.trace[2]
+    )

@@ -29,7 +29,7 @@ def test_rising_factorial_and_digamma_match_high_precision(bits):
     expected = exactly(lambda x, n: mpmath.loggamma(x + n) - mpmath.loggamma(x), start, steps)
     np.testing.assert_allclose(special.log_rising(start, steps), expected, **tolerance)
     expected = exactly(lambda x, n: mpmath.digamma(x + n) - mpmath.digamma(x), start + 2, steps)
-    np.testing.assert_allclose(special.digamma_gap(start + 2, steps), expected, **tolerance)
+    np.testing.assert_allclose(special.digamma_gap(start + 2, steps, start + 2 + steps), expected, **tolerance)
 
 
 @pytest.mark.parametrize("per_octave", [1, 4])

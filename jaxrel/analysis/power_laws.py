@@ -21,6 +21,7 @@ MAX_SPINS = 2**28
 
 _FIT = Recipe(lambda x: kernels.fit_power_law(x.spectrum, x.settings.minimum), floats_per_class=256)
 _DISTANCE = Recipe(lambda x: _FIT.compute(x).distance, floats_per_class=256)
+_tail = program(kernels.power_law_tail)
 _spins = program(kernels.hidden_field_spins, "sample_size", "n_spins")
 _log_probability = program(kernels.hidden_field_log_probability, "n_spins")
 _explained = program(kernels.explained_share)
@@ -36,7 +37,7 @@ def fit_power_law(
     """Fit a discrete power law by maximum likelihood, and test it (Clauset, Shalizi & Newman 2009).
 
     Args:
-        values: Whole numbers, such as sizes or the counts of states, in any form of counts or a batch. Zeros are ignored.
+        values: Whole numbers, such as sizes or the counts of states, in any form of counts. Zeros are ignored.
         minimum: Where the law starts. By default every value is tried, and the best fit by Kolmogorov-Smirnov wins.
         n_resamples: Synthetic data sets for `p_value`, each fitted as the data were; 0 for none.
         seed: An int or a JAX key.
@@ -65,6 +66,12 @@ def fit_power_law(
     fields = {name: batch.unflatten(field) for name, field in fit._asdict().items()}
     spectrum = Spectrum(*map(batch.unflatten, batch.spectrum))
     return PowerLaw(**fields, synthetic_distances=batch.unflatten(distances), values=spectrum, names=batch.names)
+
+
+def fitted_survival(exponent: float, minimum: float, values: np.ndarray) -> np.ndarray:
+    """The probability, under a fit, of each value or any above it."""
+    with scope():
+        return np.sum(_tail(float(exponent), float(minimum), values), axis=0)
 
 
 def hidden_field_spins(

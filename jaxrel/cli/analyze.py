@@ -130,6 +130,13 @@ def _print_figures(result: "Analysis", seed: int) -> None:
         "Entropies are in nats. Resolution says how finely the states divide the sample. Relevance says how much"
         " their counts reveal about which states are likelier; it is 0 if all are seen equally often."
     )
+    if result.greatest_relevance > 1e-3:
+        say()
+        say(
+            f"No sample of this size and resolution has a relevance above {result.greatest_relevance:.4f}; this one"
+            f" reaches {result.relevance / result.greatest_relevance:.0%} of that. Draws from equally likely states,"
+            f" which have no structure, would score {result.uniform_relevance:.4f}."
+        )
     if result.bootstrap:
         say()
         say(

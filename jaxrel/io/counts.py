@@ -25,9 +25,7 @@ def _count(cell: str, decimal_marks: str) -> int:
     try:
         value = Decimal(cell.replace(",", ".") if "," in decimal_marks else cell)
     except InvalidOperation:
-        raise ValueError(
-            "is not a number; see --separator, or leave out --counts if each row is one observation"
-        ) from None
+        raise ValueError("is not a number; see --separator, or read each row as one observation") from None
     if not value.is_finite() or value > MAX_SAMPLE_SIZE:
         raise ValueError("is not a number from 0 to 2**53")
     if value < 0:

@@ -42,22 +42,29 @@ def redo_unless(good: jax.Array, result: Result, redo: Callable[[Operand], Resul
     return lax.while_loop(lambda state: ~state[0], once, (good, result))[1]
 
 
-def batch_last(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
-    """Make a function of one item from one whose arguments and results all carry a batch on their last axis.
+def batch_last(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Make a function of one item from one whose first argument and results all carry a batch on their last axis.
 
     Every `vmap` around the result, however nested, is folded into that axis. `vmap`'s own rules would put the batch
-    first, where it does not vectorise, and turn each update inside a loop into a scatter.
+    first, where it does not vectorise, and turn each update inside a loop into a scatter. Further arguments are
+    shared by the whole batch. `function` is traced again later, so it must not close over a traced value.
     """
     batched = jax.custom_batching.custom_vmap(function)
 
     @batched.def_vmap
-    def fold(size: int, is_batched: list[Any], operand: Any) -> tuple[Any, Any]:
+    def fold(size: int, is_batched: list[Any], operand: Any, *shared: Any) -> tuple[Any, Any]:
+        if any(jax.tree.leaves(is_batched[1:])):
+            raise ValueError("under vmap, this kernel's settings must be the same for the whole batch")
+
         def join(x: jax.Array, has_axis: bool) -> jax.Array:
             x = jnp.moveaxis(x if has_axis else jnp.broadcast_to(x, (size, *x.shape)), 0, -2)
             return x.reshape(*x.shape[:-2], -1)
 
-        result = batched(jax.tree.map(join, operand, is_batched[0]))
+        result = batched(jax.tree.map(join, operand, is_batched[0]), *shared)
         result = jax.tree.map(lambda x: jnp.moveaxis(x.reshape(*x.shape[:-1], size, -1), -2, 0), result)
         return result, jax.tree.map(lambda _: True, result)
 
-    return lambda operand: jax.tree.map(lambda x: x[..., 0], batched(jax.tree.map(lambda x: x[..., None], operand)))
+    def of_one(operand: Any, *shared: Any) -> Result:
+        return jax.tree.map(lambda x: x[..., 0], batched(jax.tree.map(lambda x: x[..., None], operand), *shared))
+
+    return of_one

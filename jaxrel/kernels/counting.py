@@ -33,7 +33,7 @@ def states_seen(spectrum: Spectrum, times: int) -> jax.Array:
 def entropy_sum(mass: jax.Array, probability: jax.Array) -> jax.Array:
     """-sum(mass * log(probability)), where terms of no mass count for nothing."""
     # Mask before the log: masking its output would still give NaN gradients.
-    total = -jnp.sum(mass * jnp.log(jnp.where(mass > 0, probability, 1)))
+    total = -jnp.sum(jax.lax.optimization_barrier(mass * jnp.log(jnp.where(mass > 0, probability, 1))))
     return jnp.where(total == 0, total - total, total)  # -0.0 becomes 0.0
 
 

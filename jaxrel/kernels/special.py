@@ -66,7 +66,8 @@ def _remainder_anywhere(x: jax.Array) -> jax.Array:
 
 
 def _remainder_slope(x: jax.Array) -> jax.Array:
-    return jax.jvp(_remainder, (x,), (jnp.ones_like(x),))[1]
+    t, n = 1 / x, len(_REMAINDER)
+    return -t * t * (1 / 12 + t * t * _polynomial(tuple((n + 2 - i) * c for i, c in enumerate(_REMAINDER)), t))
 
 
 @jax.jit
@@ -85,10 +86,12 @@ def log_rising(start: jax.Array, steps: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def digamma_gap(start: jax.Array, steps: jax.Array) -> jax.Array:
-    """digamma(x + n) - digamma(x), for x >= 1 and n >= 0."""
-    rest = 0.5 * steps / start / (start + steps) + (_remainder_slope(start + steps) - _remainder_slope(start))
-    return jnp.where(steps == 0, 0, log1p(steps / start) + rest)
+def digamma_gap(start: jax.Array, steps: jax.Array, end: jax.Array) -> jax.Array:
+    """digamma(end) - digamma(start), for 1 <= start <= end. Their difference `steps` is given too, free of rounding."""
+    at_end = lax.optimization_barrier(_remainder_slope(end) - 0.5 / end)
+    rest = at_end - (_remainder_slope(start) - 0.5 / start)
+    # Fused into a caller's sum, this would run one element at a time.
+    return lax.optimization_barrier(jnp.where(steps == 0, 0, log1p(steps / start) + rest))
 
 
 @jax.jit

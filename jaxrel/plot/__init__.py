@@ -1,7 +1,9 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
 from jaxrel.plot.estimators import convergence, entropy_interval
+from jaxrel.plot.informative import relevance_plane, traces
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
+from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
 
 __all__ = [
@@ -11,5 +13,8 @@ __all__ = [
     "merge_history",
     "partition",
     "partition_posterior",
+    "power_law",
+    "relevance_plane",
     "scaling",
+    "traces",
 ]

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,6 +26,13 @@ def panels(figure: Figure, n: int) -> list[Axes]:
     if n > 1:
         figure.set_size_inches(4.2 * n_columns, 3.4 * n_rows)
     return [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(n)]
+
+
+def one_sample(values: np.ndarray, sample: int | tuple[int, ...]) -> np.ndarray:
+    """The vector that belongs to one sample of a batch."""
+    if values[sample].ndim != 1:
+        raise ValueError(f"this is a batch of shape {values.shape[:-1]}; choose one with sample=")
+    return values[sample]
 
 
 def literal(name: object) -> str:

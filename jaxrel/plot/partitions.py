@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from jaxrel.analysis.partitions import given_partition
-from jaxrel.plot.axes import axes_or_new
+from jaxrel.plot.axes import axes_or_new, one_sample
 from jaxrel.records.partitions import MergeHistory, Partition
 from jaxrel.records.posterior import PartitionPosterior
 from jaxrel.records.spectrum import Spectrum
@@ -64,9 +64,7 @@ def partition_posterior(result: PartitionPosterior, ax: Axes | None = None, samp
 
     For a batch, `sample` is the position of the sample to draw.
     """
-    frequency = result.spectrum.frequency[sample]
-    if frequency.ndim != 1:
-        raise ValueError(f"this is a batch of shape {frequency.shape[:-1]}; choose one with sample=")
+    frequency = one_sample(result.spectrum.frequency, sample)
     ax, frequency = axes_or_new(ax), frequency[frequency > 0].astype(float)
     between = np.sqrt(frequency[:-1] * frequency[1:])
     ax.vlines(between, 0, result.boundary_probability[sample][: len(between)])

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxrel.plot.axes import axes_or_new, literal
+from jaxrel.plot.axes import axes_or_new, literal, one_sample
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.sampling import Bootstrap, Simulation
 
@@ -15,14 +15,10 @@ def histogram(
 
     For a batch, `sample` is the position of the sample to draw.
     """
-    is_null = isinstance(result, MutualInformation)
-    name, values = (
-        ("mutual information", result.null)
-        if isinstance(result, MutualInformation)
-        else (result.statistic, result.samples[sample])
-    )
-    if values.ndim != 1:
-        raise ValueError(f"this is a batch of shape {values.shape[:-1]}; choose one with sample=")
+    if isinstance(result, MutualInformation):
+        name, unit, values = "mutual information", "shuffles", result.null
+    else:
+        name, unit, values = result.statistic, "samples", one_sample(result.samples, sample)
     ax = axes_or_new(ax)
     values = values[np.isfinite(values)]
     is_discrete = values.dtype.kind in "iu" and np.ptp(values) < 100
@@ -33,5 +29,5 @@ def histogram(
     if not isinstance(result, Simulation):
         ax.axvline(np.asarray(result.estimate)[sample].item(), color="tab:red", label="observed")
         ax.legend(frameon=False)
-    ax.set(xlabel=literal(name), ylabel="shuffles" if is_null else "samples")
+    ax.set(xlabel=literal(name), ylabel=unit)
     return ax

@@ -30,8 +30,8 @@ class Curve:
         return describe(self, "mu", "objective", "resolution", "relevance")
 
 
-def _is_column(name: str, value: object, mu: AnyArray) -> bool:
-    return name != "sample_size" and not isinstance(value, Spectrum) and np.shape(value) == np.shape(mu)  # type: ignore[arg-type]
+def _is_column(name: str, value: AnyArray, mu: AnyArray) -> bool:
+    return name != "sample_size" and not isinstance(value, Spectrum) and np.shape(value) == np.shape(mu)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +54,7 @@ class PoissonCurve(Curve):
     """The variance of M (eq. A.12). The bound means little unless this is well below M squared."""
     spectrum: Spectrum
     """The mean multiplicities. Past a count of 1,024, an entry stands for a short run of counts around its own."""
-    largest_count_cdf: np.ndarray
+    largest_count_cdf: AnyArray
     """For each entry of `spectrum`, the probability that no count lies above it (eq. A.11)."""
 
 

@@ -18,7 +18,7 @@ from jaxrel.runtime import chunks
 from jaxrel.runtime.device import on_cpu, program
 
 _STEPS = 32
-_SLOTS = 12, 18, 24, 32  # each is a program that takes seconds to compile
+_SLOTS = 12, 16, 20, 24, 32  # each is a program that takes seconds to compile
 
 
 def _round(states: kernels.ChainState, objective: Objective, width: int) -> tuple[kernels.ChainState, Any]:
@@ -35,8 +35,13 @@ def _round(states: kernels.ChainState, objective: Objective, width: int) -> tupl
         states = kernels.ChainState(spectra, states.objective + info.gain.sum(axis=0))
     else:
         narrow = Spectrum(*(field[:, :width].astype(jnp.int32) for field in states.spectrum))
-        states, info = run(partial(kernels.general_ascent_step, objective=objective), states._replace(spectrum=narrow))
-        states = states._replace(spectrum=jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, n_slots - width))), states.spectrum))
+        states, info = run(
+            partial(kernels.general_ascent_step, objective=objective, n_moves=96 if on_cpu() else 2**14),
+            states._replace(spectrum=narrow),
+        )
+        states = states._replace(
+            spectrum=jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, n_slots - width))), states.spectrum)
+        )
     return states, jax.tree.map(jnp.transpose, info)
 
 

@@ -10,9 +10,8 @@ from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.informative.annealing import anneal, schedule
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu, check_size
-from jaxrel.analysis.informative.objective import PARTITIONS, Objective
+from jaxrel.analysis.informative.objective import PARTITIONS, Objective, objective_of
 from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number, whole_number
-from jaxrel.kernels.partitions import small
 from jaxrel.kernels.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum
 from jaxrel.records.spectrum import Spectrum
@@ -102,7 +101,7 @@ def maximize_relevance(
         raise ValueError(f"n_steps is {n_steps:,}; the limit is {MAX_STEPS:,}")
     if trace and not is_ascent:
         check_values("n_chains", len(n_states), n_steps)
-    capacity, goal = bucket(size, 64), Objective(size, mu, prior, partition, size <= small.MAX_SAMPLE_SIZE)
+    capacity, goal = bucket(size, 64), objective_of(size, mu, prior, partition)
 
     def measure(spectra: Spectrum) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         resolution, relevance = map_rows(lambda x: _measures_program(x, goal), spectra, 2**17, "chains")
@@ -117,13 +116,14 @@ def maximize_relevance(
             initial = measure(starts)[0]
             if is_ascent:
                 ends, n_moves, gains = ascend(kernels.ChainState(starts, initial), goal, trace, advance)
-                bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else None
+                bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else gains
             else:
                 cooling, states = schedule(size, n_steps, temperature), kernels.ChainState(starts, initial)
                 done, path = anneal(key, numbers, states, cooling, goal, trace, advance)
                 ends, bests, n_moves = done.state.spectrum, done.best.spectrum, done.n_moves
             parts.append((ends, bests, n_moves))
-            traces.append(np.column_stack([initial, path]) if trace else None)
+            if trace:
+                traces.append(np.column_stack([initial, path]))
     ends, bests, n_moves = _join(parts)
     final = measure(ends)
     visited = final if is_ascent else measure(bests)

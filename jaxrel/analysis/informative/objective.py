@@ -7,6 +7,7 @@ import jax
 from jaxrel import kernels
 from jaxrel.kernels.partitions import small
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.device import program, scope
 
 PARTITIONS = "frequency", "optimal"
 
@@ -16,18 +17,18 @@ PARTITIONS = "frequency", "optimal"
 class Objective:
     """Relevance + mu * resolution, on ascending spectra of one sample size."""
 
-    sample_size: int
     mu: float
     prior: float
     partition: str = field(metadata={"static": True})
-    is_small: bool = field(metadata={"static": True})
+    tables: small.Tables | None
+    """For Q* of small samples."""
 
     def measures(self, spectrum: Spectrum) -> tuple[jax.Array, jax.Array]:
         """The plug-in H[s]; and H[K], or equation 16 on the exact Q*."""
         if self.partition == "frequency":
             relevance = kernels.relevance(spectrum)
-        elif self.is_small and len(spectrum.frequency) <= small.MAX_SLOTS:
-            relevance = small.small_optimal_partition(spectrum, self.sample_size, self.prior).relevance
+        elif self.tables is not None and len(spectrum.frequency) <= small.MAX_SLOTS:
+            relevance = small.small_optimal_relevance(spectrum, self.tables)
         else:
             relevance = kernels.optimal_partition(spectrum, self.prior).relevance
         return kernels.resolution(spectrum), relevance
@@ -35,3 +36,13 @@ class Objective:
     def __call__(self, spectrum: Spectrum) -> jax.Array:
         resolution, relevance = self.measures(spectrum)
         return relevance + self.mu * resolution
+
+
+_tables = program(small.small_tables)
+
+
+def objective_of(sample_size: int, mu: float, prior: float, partition: str) -> Objective:
+    """The objective for samples of this size."""
+    is_small = partition == "optimal" and sample_size <= small.MAX_SAMPLE_SIZE
+    with scope():
+        return Objective(mu, prior, partition, _tables(sample_size, prior) if is_small else None)

@@ -44,7 +44,7 @@ def zhang(spectrum: Spectrum) -> jax.Array:
     """sum (k / M) (digamma(M) - digamma(k)): every term of the entropy's series that M draws estimate without bias
     (Zhang 2012)."""
     frequency, share, sample_size = shares(spectrum)
-    return jnp.sum(share * digamma_gap(frequency, sample_size - frequency))
+    return jnp.sum(share * digamma_gap(frequency, sample_size - frequency, sample_size))
 
 
 def chao_shen(spectrum: Spectrum) -> jax.Array:
@@ -96,8 +96,8 @@ def dirichlet(spectrum: Spectrum, n_states: ArrayLike, prior: ArrayLike = 1.0) -
     n_states, prior, sample_size = as_float(n_states), as_float(prior), jnp.sum(frequency * multiplicity)
     n_unseen = n_states - jnp.sum(multiplicity)
     frequency, multiplicity = jnp.append(frequency, 0), jnp.append(multiplicity, n_unseen)
-    mass = multiplicity * (frequency + prior) / (sample_size + prior * n_states)
-    value = jnp.sum(mass * digamma_gap(frequency + prior + 1, sample_size - frequency + prior * (n_states - 1)))
+    total, others = sample_size + prior * n_states, sample_size - frequency + prior * (n_states - 1)
+    value = jnp.sum(multiplicity * (frequency + prior) / total * digamma_gap(frequency + prior + 1, others, total + 1))
     return jnp.where((n_unseen >= 0) & (sample_size > 0), value, jnp.nan)
 
 

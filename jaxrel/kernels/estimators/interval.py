@@ -46,7 +46,7 @@ def _variance(spectrum: Spectrum, per_singleton: jax.Array, per_doubleton: jax.A
     sample_size = jnp.sum(frequency * multiplicity)
     tail = jnp.where(frequency == 1, per_singleton, jnp.where(frequency == 2, per_doubleton, 0))
     tail_before = jnp.where(frequency == 2, per_singleton, jnp.where(frequency == 3, per_doubleton, 0))
-    surprise = digamma_gap(frequency, sample_size - frequency)
+    surprise = digamma_gap(frequency, sample_size - frequency, sample_size)
     last_step = (surprise - (frequency > 1)) / sample_size + tail - tail_before
     mean_step = jnp.sum(multiplicity * frequency * last_step) / sample_size
     # Two overestimates: the jackknife over observations, sharp for common states, and Poisson noise in the

@@ -77,7 +77,7 @@ def pitman_yor(spectrum: Spectrum) -> jax.Array:
         within = jnp.sum(
             multiplicity
             * (frequency - discount)
-            * digamma_gap(frequency - discount + 1, sample_size - frequency + discount)
+            * digamma_gap(frequency - discount + 1, sample_size - frequency + discount, sample_size + 1)
         )
         tail = digamma(1 - discount)
 
@@ -87,9 +87,13 @@ def pitman_yor(spectrum: Spectrum) -> jax.Array:
             new_states = (n_seen - 1) * (jnp.log(concentration + n_seen * discount) - 1)
             new_states += rising_rest(concentration / discount + 1, n_seen - 1)
             log_evidence = new_states + log_beta(concentration + 1, jnp.maximum(sample_size - 1, 1))
-            log_prior = -10 * (digamma(concentration + 1) - tail) / digamma_gap(jnp.ones_like(tail), concentration)
+            log_prior = (
+                -10
+                * (digamma(concentration + 1) - tail)
+                / digamma_gap(jnp.ones_like(tail), concentration, concentration + 1)
+            )
             total = concentration + sample_size
-            value = digamma_gap(sample_size + 1, concentration)
+            value = digamma_gap(sample_size + 1, concentration, total + 1)
             value += (within + (concentration + n_seen * discount) * (digamma(sample_size + 1) - tail)) / total
             return log_evidence + log_prior + log_concentration, value
 

@@ -135,7 +135,7 @@ def _ascend_generally(
     ends = jnp.cumsum(jnp.minimum(below[:, :, None], above[:, None]) * possible, dtype=jnp.int32)
 
     def after(number: jax.Array) -> tuple[jax.Array, Spectrum]:
-        pair = jnp.minimum(jnp.searchsorted(ends, number, side="right"), len(ends) - 1)
+        pair = jnp.minimum(jnp.searchsorted(ends, number, side="right", method="scan_unrolled"), len(ends) - 1)
         chain, i, j = jnp.unravel_index(pair, (n_chains, n_slots, n_slots + 1))
         move = passing(frequency[chain, i], targets[chain, j], ends[pair] - number)
         return chain, apply_move(Spectrum(frequency[chain], multiplicity[chain]), move * (number < ends[-1]))
@@ -148,7 +148,11 @@ def _ascend_generally(
         values = jnp.where(numbers < ends[-1], jax.vmap(objective)(spectra), -jnp.inf)
         raised = best.at[chain].max(values)
         wins = (values == raised[chain]) & (values > best[chain])
-        return first + n_moves, raised, jnp.where(raised > best, last, choice).at[chain].min(jnp.where(wins, numbers, last))
+        return (
+            first + n_moves,
+            raised,
+            jnp.where(raised > best, last, choice).at[chain].min(jnp.where(wins, numbers, last)),
+        )
 
     last = ends[-1]
     start = jnp.int32(0), state.objective, jnp.full(n_chains, last)
@@ -166,4 +170,11 @@ def general_ascent_step(
 
     Under `vmap`, the objective must be the same for all chains.
     """
-    return batch_last(partial(_ascend_generally, objective=objective, n_moves=n_moves))(state)
+    traced = jax.make_jaxpr(objective)(state.spectrum)  # this brings out any traced values that it closes over
+
+    def step(state: ChainState, constants: list[jax.Array]) -> tuple[ChainState, AscentInfo]:
+        return _ascend_generally(
+            state, lambda spectrum: jax.core.eval_jaxpr(traced.jaxpr, constants, *spectrum)[0], n_moves
+        )
+
+    return batch_last(step)(state, traced.consts)

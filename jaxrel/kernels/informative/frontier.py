@@ -95,6 +95,7 @@ def dual_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: in
     lowest = jnp.maximum((1 + mu) * jnp.log(size / (jnp.sum(rungs.width) + 1)), 0)
     highest = jnp.maximum(1 + mu, 0) * jnp.log(size) + 1
     price = bisect(lambda price: jnp.sum(rungs.width * k * best_at(price)[0]) > size, lowest, highest, n_steps)
+    price += 64 * jnp.finfo(price.dtype).eps * highest  # off the edge, where rounding could tip either way
     multiplicity, profit = best_at(price)
     # H[K] <= H[s], so from mu = -1 down nothing beats a single state.
     return jnp.where(mu > -1, price + jnp.sum(rungs.width * profit), 0), jnp.where(mu > -1, multiplicity, 0)

@@ -10,14 +10,14 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.counting import max_classes, spectrum_of_small_counts
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.kernels.special import as_float
-from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.spectrum import AnyArray, Spectrum
 
 
 class ChainState(NamedTuple):
     """A sample, in ascending order with its padding last, and its objective."""
 
     spectrum: Spectrum
-    objective: jax.Array
+    objective: AnyArray
 
 
 class StepInfo(NamedTuple):
@@ -57,14 +57,16 @@ def passing(source: jax.Array, target: jax.Array, n: jax.Array) -> jax.Array:
 
 def apply_move(spectrum: Spectrum, move: jax.Array) -> Spectrum:
     """Make a move: rows of a count, and a change in its number of states. Count 0 stands for no state."""
-    return jax.lax.scan(lambda now, change: (_add_states(now, *change), None), spectrum, move)[0]
+    for count, change in move:
+        spectrum = jax.lax.optimization_barrier(_add_states(spectrum, count, change))
+    return spectrum
 
 
 def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
     """A move made from four uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
 
-    Half of the moves pass any number of observations from one state to another, or to a new one. A quarter dissolve
-    a state into singletons, and a quarter do the reverse.
+    A third of the moves pass any number of observations from one state to another, or to a new one. The other four
+    kinds are equally likely: join two states or split one; dissolve a state into singletons or build one from them.
     """
     frequency, multiplicity = spectrum
     size, n_classes = spectrum.sample_size, spectrum.n_classes
@@ -78,26 +80,31 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
     def held(count: jax.Array) -> jax.Array:
         return jnp.sum(jnp.where(frequency == count, multiplicity, 0))
 
-    source = frequency[(u[1] * n_classes).astype(int)]
+    source, other = frequency[(u[1:3] * n_classes).astype(int)]
     target = jnp.append(0, frequency)[(u[2] * (n_classes + 1)).astype(int)]
     n, built = log_uniform(u[3], source), log_uniform(u[3], size)
-    passes, dissolves = u[0] < 0.5, u[0] >= 0.75
-    moves = jnp.array(
-        [
-            passing(source, target, n),
-            [[source, -1], [0, 0], [0, 0], [1, source]],
-            [[1, -built], [0, 0], [0, 0], [built, 1]],
-        ]
+    part = 1 + (u[3] * (source - 1)).astype(source.dtype)
+    kind = jnp.maximum((6 * u[0]).astype(jnp.int32) - 1, 0)
+    moves, possible = zip(
+        (passing(source, target, n), (source != target) | (held(source) > 1)),
+        (passing(source, other, source), (source != other) | (held(source) > 1)),
+        (passing(source, 0 * source, part), source > 1),
+        (jnp.array([[source, -1], [0, 0], [0, 0], [1, source]]), source > 0),
+        (jnp.array([[1, -built], [0, 0], [0, 0], [built, 1]]), held(jnp.array(1)) >= built),
+        strict=True,
     )
-    possible = jnp.where(passes, (source != target) | (held(source) > 1), dissolves | (held(jnp.array(1)) >= built))
-    move = jnp.where(passes, moves[0], jnp.where(dissolves, moves[1], moves[2])) * possible
-    proposal = apply_move(spectrum, move)
-    n_after = proposal.n_classes
-    odds = n_classes * (n_classes + 1) / (n_after * (n_after + 1)) * chance(n, target + n) / chance(n, source)
-    odds = jnp.where(
-        passes, odds, jnp.where(dissolves, chance(source, size) * n_classes, 1 / (n_after * chance(built, size)))
+    allowed = jax.lax.select_n(kind, *possible)
+    proposal = apply_move(spectrum, jax.lax.select_n(kind, *moves) * allowed)
+    before, after = as_float(n_classes), as_float(proposal.n_classes)
+    odds = jax.lax.select_n(
+        kind,
+        before * (before + 1) / (after * (after + 1)) * chance(n, target + n) / chance(n, source),
+        before**2 / (after * (source + other - 1)),
+        before * (source - 1) / after**2,
+        before * chance(source, size),
+        1 / (after * chance(built, size)),
     )
-    return proposal, odds * possible
+    return proposal, odds * allowed
 
 
 def metropolis_step(

@@ -27,7 +27,7 @@ class PartitionResult(NamedTuple):
     """The posterior mean probability of one state of each entry (eq. 13); 0 for padding."""
 
 
-def _posterior(
+def block_posterior(
     total: jax.Array, size: jax.Array, copies: jax.Array, prior: jax.Array, sound: jax.Array
 ) -> tuple[tuple[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]:
     """Summaries and per-state probabilities of `copies` blocks, each of `size` states and `total` observations."""
@@ -40,7 +40,8 @@ def _posterior(
     log_probability = -log1p(others / weight) - log_size
     log_evidence = jnp.sum(copies * (total * log_probability + rising_rest(prior, total)))
     log_evidence -= rising_rest(prior * n_blocks, sample_size)
-    relevance = jnp.sum(copies * mass * digamma_gap(weight + 1, others))
+    surprise = digamma_gap(weight + 1, others, sample_size + prior * n_blocks + 1)
+    relevance = jnp.sum(jax.lax.optimization_barrier(copies * mass * surprise))
     entropy = relevance + jnp.sum(copies * mass * log_size)
     flag = jnp.where(sound & (n_blocks > 0) & (prior > 0), 0, jnp.nan)
     return (n_blocks.astype(int), log_evidence + flag, relevance + flag, entropy + flag), mass / size + flag
@@ -62,7 +63,7 @@ def given_partition(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.
     labels, seen = jnp.asarray(labels), as_floats(spectrum)[1] > 0
     total, size = block_sums(spectrum, labels)
     in_range = jnp.all(~seen | ((labels >= 0) & (labels < len(labels))))
-    summaries, probability = _posterior(total, size, as_float(size > 0), as_float(prior), in_range)
+    summaries, probability = block_posterior(total, size, as_float(size > 0), as_float(prior), in_range)
     return PartitionResult(*summaries, labels, jnp.where(seen, probability[labels], 0))
 
 
@@ -75,7 +76,7 @@ def frequency_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> Partition
 def atomic_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
     """The partition S, with a block for each state (eq. 21). An entry's label is that of its first state."""
     frequency, multiplicity = as_floats(spectrum)
-    summaries, probability = _posterior(
+    summaries, probability = block_posterior(
         frequency, jnp.ones_like(frequency), multiplicity, as_float(prior), jnp.array(True)
     )
     n_states = multiplicity.astype(int)

@@ -3,6 +3,7 @@
 Here a spectrum lists values, and how often each occurs.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -80,20 +81,20 @@ def fit_power_law(spectrum: Spectrum, minimum: ArrayLike = 0) -> PowerLawResult:
     minima = jnp.where(given, as_float(minimum), value)
     above = jnp.cumsum(weight[::-1])[::-1] - weight
 
-    def each(function: object, *columns: jax.Array) -> tuple[jax.Array, ...]:
+    def each(function: Callable[..., tuple[jax.Array, ...]], *columns: jax.Array) -> tuple[jax.Array, ...]:
         rows = max(1, _TABLE_ENTRIES // len(value))
         padded = [jnp.pad(column, (0, -len(value) % rows), mode="edge") for column in columns]
-        return tuple(x[: len(value)] for x in lax.map(lambda row: function(*row), padded, batch_size=rows))  # type: ignore[operator]
+        return tuple(x[: len(value)] for x in lax.map(lambda row: function(*row), padded, batch_size=rows))
 
     def sums(minimum: jax.Array) -> tuple[jax.Array, jax.Array]:
         tail = jnp.where(value >= minimum, weight, 0)
-        return jnp.sum(tail), jnp.sum(tail * log1p(jnp.maximum(value - minimum, 0) / minimum))
+        return jnp.sum(tail), jnp.sum(lax.optimization_barrier(tail * log1p(jnp.maximum(value - minimum, 0) / minimum)))
 
     def distance(minimum: jax.Array, exponent: jax.Array, n_tail: jax.Array) -> tuple[jax.Array]:
-        at, beyond = power_law_tail(exponent, minimum, jnp.maximum(value, minimum))
+        at, beyond = power_law_tail(exponent, minimum, value)
         # Between two values the data's curve is flat, so the largest gap is at a value or just before one.
         gap = jnp.maximum(jnp.abs(above / n_tail - beyond), jnp.abs((above + weight) / n_tail - beyond - at))
-        return (jnp.max(jnp.where((value >= minimum) & (weight > 0), gap, 0)),)
+        return (jnp.max(lax.optimization_barrier(jnp.where((value >= minimum) & (weight > 0), gap, 0))),)
 
     n_tail, log_sum = each(sums, minima)
     usable = (log_sum > 0) & (given | (weight > 0))

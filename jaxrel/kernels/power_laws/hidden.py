@@ -12,7 +12,7 @@ def hidden_field_spins(
 ) -> tuple[jax.Array, jax.Array]:
     """Rows of spins, and each row's field h: a normal draw, given which each spin is +1 with odds exp(2h)."""
     first, second = jax.random.split(key)
-    field = mean + scale * jax.random.normal(first, (sample_size,))
+    field = as_float(mean) + as_float(scale) * jax.random.normal(first, (sample_size,))
     up = jax.random.uniform(second, (sample_size, n_spins)) < jax.nn.sigmoid(2 * field)[:, None]
     return jnp.where(up, 1, -1).astype(jnp.int8), field
 

@@ -1,0 +1,67 @@
+"""`jaxrel powerlaw`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrel.cli import options
+
+
+def powerlaw(
+    file: options.File,
+    column: options.Columns = None,
+    words: Annotated[bool, typer.Option("--words", help="Read running text, and fit its word counts.")] = False,
+    observations: Annotated[
+        bool,
+        typer.Option(
+            "--observations/--counts", help="Count equal rows and fit those counts, or fit the rows' own numbers."
+        ),
+    ] = False,
+    header: options.Header = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = "utf-8-sig",
+    missing: options.Missing = options.MissingRule.RAISE,
+    minimum: Annotated[int | None, typer.Option(help="Where the law starts. [default: the best fit]")] = None,
+    resamples: Annotated[int, typer.Option(help="Synthetic data sets for the p-value; 0 for none.")] = 1000,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the data with the fit, as PNG, PDF or SVG.")] = None,
+) -> None:
+    """Fit a discrete power law, and test whether it is plausible.
+
+    By default each row of FILE holds one whole number, such as a size or a count.
+
+    \b
+    Examples:
+      jaxrel powerlaw avalanches.csv --column size
+      jaxrel powerlaw book.txt --words --plot fit.png
+    """
+    import jaxrel as jr
+    from jaxrel.cli.display import print_json, print_table, say
+    from jaxrel.cli.files import check_files, save_figure
+
+    check_files(file, None, plot)
+    tally = options.read_sample(file, column, words, not (words or observations), header, separator, encoding, missing)
+    options.use_program_cache()
+    fit = jr.fit_power_law(tally, minimum, resamples, seed)
+    if plot:
+        save_figure(lambda axes: jr.plot.power_law(fit, *axes), plot)
+    n_values, n_zeros = int(fit.values.n_states), int((tally.counts == 0).sum())
+    if json:
+        names = "exponent", "standard_error", "minimum", "n_tail", "distance", "log_likelihood", "p_value"
+        figures = {name: getattr(fit, name).item() for name in names}
+        print_json({**figures, "n_values": n_values, "n_zeros": n_zeros, "n_resamples": resamples, "seed": seed})
+        return
+    rows = [
+        ["Exponent", f"{fit.exponent:.4f} ± {fit.standard_error:.4f}"],
+        ["From the value", f"{fit.minimum:,}"],
+        ["Values from there up", f"{fit.n_tail:,} of {n_values:,}"],
+        *([["Zeros left out", f"{n_zeros:,}"]] if n_zeros else []),
+        ["Kolmogorov-Smirnov distance", f"{fit.distance:.4f}"],
+        *([["p-value", f"{fit.p_value:.3f}"]] if resamples else []),
+    ]
+    print_table(["", "Value"], rows, text_column=0)
+    if resamples:
+        verdict = "rules a power law out" if fit.p_value <= 0.1 else "does not rule out a power law, or other laws"
+        say(f"The test, on {resamples:,} synthetic data sets, {verdict}. Its usual threshold is p = 0.1.")

@@ -1,0 +1,26 @@
+"""Plots of power laws."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from jaxrel.analysis.power_laws import fitted_survival
+from jaxrel.plot.axes import axes_or_new, one_sample
+from jaxrel.records.power_laws import PowerLaw
+
+
+def power_law(result: PowerLaw, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+    """The share of values at or above each one, with the fit over its tail.
+
+    For a batch, `sample` is the position of the sample to draw.
+    """
+    value, weight = (one_sample(field, sample) for field in result.values)
+    value, weight = value[weight > 0], weight[weight > 0]
+    exponent, minimum, n_tail = (np.asarray(x)[sample].item() for x in (result.exponent, result.minimum, result.n_tail))
+    ax = axes_or_new(ax)
+    ax.loglog(value, np.cumsum(weight[::-1])[::-1] / weight.sum(), ".", label="data")
+    tail = np.geomspace(minimum, value[-1], 128).round()
+    label = f"exponent {exponent:.3f} from {minimum:,}"
+    ax.loglog(tail, n_tail / weight.sum() * fitted_survival(exponent, minimum, tail), color="tab:red", label=label)
+    ax.set(xlabel="value", ylabel="share of values at or above")
+    ax.legend(frameon=False)
+    return ax
