@@ -24,15 +24,6 @@ def main() -> None:
         exact = np.sum(np.array(gaps) < 1e-9)
         print(f"H[K], mu from {low} to {high}: exact in {exact} of {len(gaps)} searches, worst gap {max(gaps):.1e}")
 
-    print("\n| mu | H[K]: exact | best of 760 ascents | Q*: Metropolis | best of 760 ascents |\n|--:|--:|--:|--:|--:|")
-    starts = np.repeat(np.arange(25, 951, 25), 20)
-    for mu in (-1, -0.5, 0, 0.5, 1, 2, 5):
-        plain, optimal = (
-            jr.maximize_relevance(1000, mu, x, "ascent", n_states=starts) for x in ("frequency", "optimal")
-        )
-        found = jr.frontier(1000, mu), plain, jr.maximize_relevance(1000, mu, "optimal"), optimal
-        print(f"| {mu} | {' | '.join(f'{x.objective:z.4f}' for x in found)} |")
-
 
 if __name__ == "__main__":
     main()

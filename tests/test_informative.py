@@ -199,6 +199,12 @@ def test_ascents_keep_m_rise_and_end_at_local_maxima(partition, objective, mu):
     assert result.objective == chains.objective.max() <= jr.maximize_relevance(60, mu, partition).objective + 1e-12
 
 
+def test_an_ascent_from_one_huge_count_ends_at_a_local_maximum():
+    end = counts_of(*jr.maximize_relevance(300, -0.5, method="ascent", n_states=1).spectrum)
+    assert sum(end) == 300
+    assert max(plain_objective(x, -0.5) for x in paper_moves(end)) <= plain_objective(end, -0.5) + 1e-11
+
+
 @pytest.mark.parametrize("prior", [0.05, 1.0, 6.0])
 def test_the_small_search_equals_the_general_one(prior, x64):
     rng = np.random.default_rng(0)

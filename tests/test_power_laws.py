@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import mpmath
 import numpy as np
 import pytest
-from scipy import integrate, optimize, special, stats
+from scipy import optimize, special, stats
 
 import jaxrel as jr
 from jaxrel import kernels
@@ -111,15 +111,25 @@ def test_hidden_field_spins_follow_their_stated_probabilities():
     assert np.mean(sample.spins * sample.field[:, None]) == pytest.approx(
         np.mean(sample.field * np.tanh(sample.field)), abs=0.005
     )
-    wide = jr.hidden_field_spins(1, 200, seed=3)
-    total = wide.spins.sum()
-    exact = integrate.quad(
-        lambda h: np.exp(h * total - 200 * np.log(2 * np.cosh(h)) - wide.log_probability[0]) * stats.norm.pdf(h),
-        -6,
-        6,
-        points=[0],
+
+
+@pytest.mark.parametrize(
+    ("n_spins", "mean", "scale"), [(200, 0.0, 1.0), (10_000, 0.0, 5.0), (100, -2.0, 100.0), (300, -3.0, 0.1)]
+)
+def test_log_probabilities_match_a_fine_grid(n_spins, mean, scale, x64):
+    field, step = np.linspace(-40 - 9 * scale, 40 + 9 * scale, 1_000_001, retstep=True)
+    log_prior, log_norm = stats.norm.logpdf(field, mean, scale) + np.log(step), np.logaddexp(field, -field)
+    up = np.array([0, 1, n_spins // 2, n_spins])
+    expected = [special.logsumexp(log_prior + (2 * k - n_spins) * field - n_spins * log_norm) for k in up]
+    np.testing.assert_allclose(
+        kernels.hidden_field_log_probability(n_spins, mean, scale)[up], expected, atol=1e-5, rtol=0
     )
-    assert exact[0] == pytest.approx(1)
+
+
+def test_values_may_sum_past_the_limit_on_a_sample():
+    values = np.array([1, 10**5, 10**10] + [10**15] * 20)
+    exponent = jr.fit_power_law(values, 1, 0).exponent
+    assert -mpmath.zeta(exponent, derivative=1) / mpmath.zeta(exponent) == pytest.approx(np.log(values).mean())
 
 
 def test_the_explained_share_is_an_analysis_of_variance():

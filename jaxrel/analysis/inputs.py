@@ -138,7 +138,7 @@ def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
     return spectrum
 
 
-def as_batch(counts: Counts, kernel: str) -> Batch:
+def as_batch(counts: Counts, kernel: str, limit_sum: bool = True) -> Batch:
     """Check `counts` and find their spectra. `kernel` is what to recommend if they are traced."""
     refuse_tracer(counts, kernel)
     states = names = multiplicity = None
@@ -167,6 +167,7 @@ def as_batch(counts: Counts, kernel: str) -> Batch:
         where = f" in sample {name if names is None else names.tolist()[row]!r}" if shape else ""
         raise ValueError(f"all counts are zero{where}; a sample needs at least one observation, so leave it out")
     spectrum = _spectra(counts, multiplicity)
-    if (largest := (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()) > MAX_SAMPLE_SIZE:
+    largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
+    if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
     return Batch(spectrum, counts, multiplicity, shape, states, names)

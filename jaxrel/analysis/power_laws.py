@@ -46,13 +46,13 @@ def fit_power_law(
     >>> round(float(fit_power_law([1] * 8 + [2, 2, 3, 7], minimum=1, n_resamples=0).exponent), 3)
     2.305
     """
-    batch, key = as_batch(values, "fit_power_law"), key_of(seed)
+    batch, key = as_batch(values, "fit_power_law", limit_sum=False), key_of(seed)
     n_rows, n_distinct = batch.spectrum.frequency.shape
-    settings = Settings(minimum=0.0 if minimum is None else float(whole_number("minimum", minimum, 1)))
+    settings = Settings(minimum=0.0 if minimum is None else float(min(whole_number("minimum", minimum, 1), 2**53)))
     n = whole_number("n_resamples", n_resamples, 0) and check_values("n_resamples", n_resamples, n_rows)
     if n_distinct > MAX_DISTINCT_VALUES:
         raise ValueError(f"there are {n_distinct:,} distinct values; the limit is {MAX_DISTINCT_VALUES:,}")
-    start = batch.spectrum.frequency[:, 0] if minimum is None else minimum
+    start = batch.spectrum.frequency[:, 0] if minimum is None else settings.minimum
     if (flat := batch.spectrum.frequency.max(axis=1) <= start).any():
         where = f" in sample {flat.argmax()}" if batch.shape else ""
         problem = "all values are equal" if minimum is None else f"no value is above the minimum of {minimum:,}"

@@ -7,6 +7,7 @@ from jaxrel.analysis.options import Seed, whole_number
 from jaxrel.analysis.partitions import search
 from jaxrel.analysis.sampling import resample_batch
 from jaxrel.analysis.statistics import NAMED, evaluate
+from jaxrel.kernels.sampling.plan import check_states
 from jaxrel.records.summary import Analysis
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
@@ -25,6 +26,7 @@ def analyze(
     batch = as_batch(counts, "optimal_partition")
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
+        check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
         resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, progress=progress)
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))

@@ -79,4 +79,4 @@ def frontier(
     )
     gap = max(row.get("gap", 0) for row in rows)
     quality = "the best that the chains found" if method else f"within {gap:.1e} of the optimum" if gap else "optimal"
-    say(f"Samples of {int(size):,} observations, in nats. Each is {quality}.")
+    say(f"Samples of size {int(size):,}, in nats. Each is {quality}.")

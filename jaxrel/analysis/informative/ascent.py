@@ -21,14 +21,16 @@ _STEPS = 32
 _SLOTS = 12, 16, 20, 24, 32  # each is a program that takes seconds to compile
 
 
-def _round(states: kernels.ChainState, objective: Objective, width: int) -> tuple[kernels.ChainState, Any]:
-    """Some steps on a chunk of chains. `width` is the room for counts (for H[K]) or for classes (for Q*)."""
+def _round(
+    states: kernels.ChainState, objective: Objective, width: int, is_dense: bool
+) -> tuple[kernels.ChainState, Any]:
+    """Some steps on a chunk of chains. `width` is the room for counts if `is_dense`, and else for classes."""
     n_slots, count = states.spectrum.frequency.shape[1], jnp.arange(width)
 
     def run(step: Any, start: Any) -> Any:
         return lax.scan(lambda states, _: jax.vmap(partial(step, None))(states), start, length=_STEPS)
 
-    if objective.partition == "frequency":
+    if is_dense:
         dense = jax.vmap(lambda k, m: jnp.zeros(width, jnp.int32).at[k].add(m.astype(jnp.int32)))(*states.spectrum)
         dense, info = run(partial(kernels.ascent_step, mu=objective.mu), dense)
         spectra = jax.vmap(lambda m: pack_classes(count, m, n_slots)[0])(dense)
@@ -45,18 +47,20 @@ def _round(states: kernels.ChainState, objective: Objective, width: int) -> tupl
     return states, jax.tree.map(jnp.transpose, info)
 
 
-_round_program = program(_round, "width")
+_round_program = program(_round, "width", "is_dense")
 
 
-def _widths(spectra: Spectrum, objective: Objective) -> np.ndarray:
-    """The bucket of each chain, with room to grow for a few steps."""
-    if objective.partition == "frequency":
-        longest = np.diff(spectra.frequency, prepend=0).max(axis=1)
-        needs, index = np.unique(spectra.frequency.max(axis=1) + longest + 3, return_inverse=True)
-        return np.array([bucket(need, 16, 2) for need in needs])[index]
-    n_slots = spectra.frequency.shape[1]
-    options = np.array([*(n for n in _SLOTS if n < n_slots), n_slots])
-    return options[np.searchsorted(options, spectra.n_classes + 2)]
+def _buckets(spectra: Spectrum, objective: Objective) -> np.ndarray:
+    """For each chain: its width, with room to grow for a few steps, and whether the dense step suits it."""
+    n_slots, is_plain = spectra.frequency.shape[1], objective.partition == "frequency"
+    options = np.array([*(n for n in ((64, 128) if is_plain else _SLOTS) if n < n_slots), n_slots])
+    for_classes = options[np.searchsorted(options, spectra.n_classes + 2)]
+    longest = np.diff(spectra.frequency, prepend=0).max(axis=1)
+    needs, index = np.unique(spectra.frequency.max(axis=1) + longest + 3, return_inverse=True)
+    for_counts = np.array([bucket(need, 16, 2) for need in needs])[index]
+    # The dense step costs its width squared, however few of the counts occur.
+    is_dense = is_plain & (for_counts <= np.maximum(128, 8 * spectra.n_classes))
+    return np.column_stack([np.where(is_dense, for_counts, for_classes), is_dense])
 
 
 def ascend(
@@ -66,9 +70,9 @@ def ascend(
     states, n_chains = jax.tree.map(np.array, starts), len(starts.objective)
     n_moves, gains, active = np.zeros(n_chains, np.int64), np.zeros((n_chains, 0)), np.ones(n_chains, bool)
 
-    def advance(chains: np.ndarray, width: int, size: int) -> int:
+    def advance(chains: np.ndarray, width: int, is_dense: bool, size: int) -> int:
         chunk = jax.tree.map(lambda x: pad_to(x[chains], size, axis=0), states)
-        found = _round_program(chunk, objective, width)
+        found = _round_program(chunk, objective, width, is_dense)
         after, (moved, gain, fits) = jax.tree.map(lambda x: np.asarray(x)[: len(chains)], found)
         jax.tree.map(lambda whole, part: whole.__setitem__(chains, part), states, after)
         if keep_gains:
@@ -78,12 +82,13 @@ def ascend(
         return len(chains)
 
     while (live := np.flatnonzero(active)).size:
-        widths, tasks = _widths(Spectrum(*(field[live] for field in states.spectrum)), objective), []
+        buckets, tasks = _buckets(Spectrum(*(field[live] for field in states.spectrum)), objective) @ (2, 1), []
         gains = pad_to(gains, max(gains.shape[1], n_moves.max() + _STEPS)) if keep_gains else gains
-        for width in np.unique(widths)[::-1].tolist():
-            chains, size = live[widths == width], 64 if objective.partition == "frequency" else 8
-            size = size if on_cpu() else chunks.chunk_size(64 * width**2, n_chains)
-            tasks += [partial(advance, chains[i : i + size], width, size) for i in range(0, len(chains), size)]
+        for code in np.unique(buckets)[::-1].tolist():
+            chains, width, is_dense = live[buckets == code], code // 2, bool(code % 2)
+            size = (64 if is_dense else 8) if on_cpu() else chunks.chunk_size(64 * width**2, n_chains)
+            parts = np.split(chains, range(size, len(chains), size))
+            tasks += [partial(advance, part, width, is_dense, size) for part in parts]
         chunks.run_tasks(tasks, len(live), 2**24, "chains", progress=False)
         report(len(live) - int(active.sum()))
     return states.spectrum, n_moves, gains[:, : n_moves.max()] if keep_gains else None

@@ -1,48 +1,15 @@
 """Bayesian estimators that average over their prior's parameters."""
 
-from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jax.typing import ArrayLike
-from scipy.special import roots_legendre
 
 from jaxrel.kernels.counting import as_floats
 from jaxrel.kernels.estimators.closed_form import dirichlet
+from jaxrel.kernels.quadrature import average
 from jaxrel.kernels.special import as_float, digamma, digamma_gap, log_beta, rising_rest, trigamma_rest
 from jaxrel.records.spectrum import Spectrum
-
-_NEGLIGIBLE = 24  # nats below the peak
-_N_PROBES = 24
-
-
-def _average(
-    log_weight_and_value: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
-    low: ArrayLike,
-    high: ArrayLike,
-    n_zooms: int,
-    n_nodes: int,
-) -> tuple[jax.Array, jax.Array]:
-    """The log of a weight's integral from `low` to `high`, and the weighted mean of a value.
-
-    The peak may be of any width, so coarse grids first close in on it, by a factor of up to 12 each.
-    """
-    evaluate = jax.vmap(log_weight_and_value)
-
-    def zoom(_: int, ends: jax.Array) -> jax.Array:
-        step = (ends[1] - ends[0]) / _N_PROBES
-        probes = ends[0] + step * (jnp.arange(_N_PROBES) + 0.5)
-        log_weight = evaluate(probes)[0]
-        matters = log_weight >= log_weight.max() - _NEGLIGIBLE
-        inner = jnp.stack([probes.min(where=matters, initial=jnp.inf), probes.max(where=matters, initial=-jnp.inf)])
-        return jnp.clip(inner + step * jnp.array([-1, 1]), ends[0], ends[1])
-
-    start, end = lax.fori_loop(0, n_zooms, zoom, jnp.stack([as_float(low), as_float(high)]))
-    nodes, node_weights = (as_float(x.tolist()) for x in roots_legendre(n_nodes))
-    log_weight, value = evaluate(start + (end - start) * (nodes + 1) / 2)
-    log_weight += jnp.log(node_weights * (end - start) / 2)
-    return jax.nn.logsumexp(log_weight), jnp.sum(jax.nn.softmax(log_weight) * value)
 
 
 def nsb(spectrum: Spectrum, n_states: ArrayLike) -> jax.Array:
@@ -62,7 +29,7 @@ def nsb(spectrum: Spectrum, n_states: ArrayLike) -> jax.Array:
         return jnp.where(jnp.isnan(log_weight), -jnp.inf, log_weight), dirichlet(spectrum, n_states, prior)
 
     high = jnp.minimum(jnp.log(n_states) + jnp.log(sample_size) + 30, jnp.log(jnp.finfo(sample_size.dtype).max) - 3)
-    return jnp.where(n_states == 1, dirichlet(spectrum, 1), _average(at, -30.0, high, 6, 256)[1])
+    return jnp.where(n_states == 1, dirichlet(spectrum, 1), average(at, -30.0, high, 6, 256)[1])
 
 
 def pitman_yor(spectrum: Spectrum) -> jax.Array:
@@ -97,7 +64,7 @@ def pitman_yor(spectrum: Spectrum) -> jax.Array:
             value += (within + (concentration + n_seen * discount) * (digamma(sample_size + 1) - tail)) / total
             return log_evidence + log_prior + log_concentration, value
 
-        log_weight, value = _average(at, -18.0, 2 * jnp.log(sample_size) + 26, 5, 64)
+        log_weight, value = average(at, -18.0, 2 * jnp.log(sample_size) + 26, 5, 64)
         return log_weight + jnp.sum(multiplicity * repeats), value
 
-    return jnp.where(sample_size - n_seen >= 2, _average(at_discount, 0.0, 1.0, 4, 48)[1], jnp.nan)
+    return jnp.where(sample_size - n_seen >= 2, average(at_discount, 0.0, 1.0, 4, 48)[1], jnp.nan)

@@ -2,8 +2,10 @@
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
+from jaxrel.kernels.quadrature import average
 from jaxrel.kernels.special import as_float
 
 
@@ -19,13 +21,16 @@ def hidden_field_spins(
 
 def hidden_field_log_probability(n_spins: int, mean: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> jax.Array:
     """The log probability of any one row with 0, 1, ... `n_spins` spins up, the field averaged out."""
-    reach = 9 + n_spins * jnp.minimum(as_float(scale), 1 / jnp.sqrt(n_spins))  # rare rows come from far-off fields
-    z = jnp.linspace(-reach, reach, 8192)
-    field, log_prior = mean + scale * z, jax.nn.log_softmax(-(z**2) / 2)
-    log_up, log_down = jax.nn.log_sigmoid(2 * field), jax.nn.log_sigmoid(-2 * field)
-    return jax.lax.map(
-        lambda up: jax.nn.logsumexp(log_prior + up * log_up + (n_spins - up) * log_down), jnp.arange(n_spins + 1)
-    )
+    reach = 9 + jnp.sqrt(2 * n_spins * (1 + 2 * jnp.abs(as_float(mean))))  # rare rows come from far-off fields
+
+    def of_row(up: jax.Array) -> jax.Array:
+        def at(z: jax.Array) -> tuple[jax.Array, jax.Array]:
+            odds = 2 * (mean + scale * z)
+            return up * jax.nn.log_sigmoid(odds) + (n_spins - up) * jax.nn.log_sigmoid(-odds) + norm.logpdf(z), z
+
+        return average(at, -reach, reach, 8, 1024)[0]
+
+    return jax.lax.map(of_row, jnp.arange(n_spins + 1))
 
 
 def explained_share(values: jax.Array, group: jax.Array, present: jax.Array) -> jax.Array:

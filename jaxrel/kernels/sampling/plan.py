@@ -112,12 +112,12 @@ def _likely_classes(count: np.ndarray, probability: np.ndarray, sizes: np.ndarra
     return float(np.sum(1 - empty) + 4 * math.sqrt(max(variance, 0)) + 2)
 
 
-def check_states(n_states: int) -> None:
+def check_states(n_states: int, remedy: str = "") -> None:
     """Refuse a population that is too large to sample from."""
     if n_states > MAX_STATES:
         raise ValueError(
             f"sampling {n_states:,} states would need {n_states * BYTES_PER_STATE / 2**30:,.0f} GiB;"
-            f" the limit is {MAX_STATES:,} states"
+            f" the limit is {MAX_STATES:,} states{remedy}"
         )
 
 
