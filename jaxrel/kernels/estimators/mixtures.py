@@ -1,6 +1,5 @@
 """Bayesian estimators that average over their prior's parameters."""
 
-
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
