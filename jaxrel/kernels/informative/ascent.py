@@ -132,7 +132,9 @@ def _ascend_generally(
     above = jnp.where(jnp.pad(seen, ((0, 0), (0, 1))), jnp.pad(below, ((0, 0), (0, 1))), below.max())
     above *= jnp.pad(seen, ((0, 0), (1, 0)), constant_values=True)
     possible = fits[:, None, None] & ((frequency[:, :, None] != targets[:, None]) | (multiplicity[:, :, None] > 1))
-    ends = jnp.cumsum(jnp.minimum(below[:, :, None], above[:, None]) * possible, dtype=jnp.int32)
+    lengths = jnp.minimum(below[:, :, None], above[:, None]) * possible
+    # Toward the class just below, a move past the middle only repeats a shorter one with the two states swapped.
+    ends = jnp.cumsum(jnp.where(jnp.eye(n_slots, n_slots + 1, dtype=bool), lengths // 2, lengths), dtype=jnp.int32)
 
     def after(number: jax.Array) -> tuple[jax.Array, Spectrum]:
         pair = jnp.minimum(jnp.searchsorted(ends, number, side="right", method="scan_unrolled"), len(ends) - 1)
