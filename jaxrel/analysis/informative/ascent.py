@@ -86,7 +86,11 @@ def ascend(
         gains = pad_to(gains, max(gains.shape[1], n_moves.max() + _STEPS)) if keep_gains else gains
         for code in np.unique(buckets)[::-1].tolist():
             chains, width, is_dense = live[buckets == code], code // 2, bool(code % 2)
-            size = (64 if is_dense else 8 if width <= 16 else 4) if on_cpu() else chunks.chunk_size(64 * width**2, n_chains)
+            size = (
+                (64 if is_dense else 8 if width <= 16 else 4)
+                if on_cpu()
+                else chunks.chunk_size(64 * width**2, n_chains)
+            )
             parts = np.split(chains, range(size, len(chains), size))
             tasks += [partial(advance, part, width, is_dense, size) for part in parts]
         chunks.run_tasks(tasks, len(live), 2**24, "chains", progress=False)
