@@ -50,7 +50,7 @@ def _round(
 _round_program = program(_round, "width", "is_dense")
 
 
-def _buckets(spectra: Spectrum, objective: Objective) -> np.ndarray:
+def _buckets(spectra: Spectrum, objective: Objective) -> tuple[np.ndarray, np.ndarray]:
     """For each chain: its width, with room to grow for a few steps, and whether the dense step suits it."""
     n_slots, is_plain = spectra.frequency.shape[1], objective.partition == "frequency"
     options = np.array([*(n for n in ((64, 128) if is_plain else _SLOTS) if n < n_slots), n_slots])
@@ -60,7 +60,7 @@ def _buckets(spectra: Spectrum, objective: Objective) -> np.ndarray:
     for_counts = np.array([bucket(need, 16, 2) for need in needs])[index]
     # The dense step costs its width squared, however few of the counts occur.
     is_dense = is_plain & (for_counts <= np.maximum(128, 8 * spectra.n_classes))
-    return np.column_stack([np.where(is_dense, for_counts, for_classes), is_dense])
+    return np.where(is_dense, for_counts, for_classes), is_dense
 
 
 def ascend(
@@ -82,10 +82,11 @@ def ascend(
         return len(chains)
 
     while (live := np.flatnonzero(active)).size:
-        buckets, tasks = _buckets(Spectrum(*(field[live] for field in states.spectrum)), objective) @ (2, 1), []
+        widths, dense = _buckets(Spectrum(*(field[live] for field in states.spectrum)), objective)
         gains = pad_to(gains, max(gains.shape[1], n_moves.max() + _STEPS)) if keep_gains else gains
-        for code in np.unique(buckets)[::-1].tolist():
-            chains, width, is_dense = live[buckets == code], code // 2, bool(code % 2)
+        tasks = []
+        for width, is_dense in sorted(set(zip(widths.tolist(), dense.tolist(), strict=True)), reverse=True):
+            chains = live[(widths == width) & (dense == is_dense)]
             size = (
                 (64 if is_dense else 8 if width <= 16 else 4)
                 if on_cpu()
