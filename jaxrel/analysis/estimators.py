@@ -4,13 +4,18 @@ import warnings
 
 import numpy as np
 
+from jaxrel.analysis.blocks import isolated_share, series_interval
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, check_level, key_of, nats_per_unit, one_of
-from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, NAMED, evaluate, settings_for
+from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, NAMED, Recipe, evaluate, settings_for
+from jaxrel.kernels.estimators.filtering import looks_filtered
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.spectrum import AnyArray
 
 DEFAULT_METHOD = "chao_wang_jost"
+
+_MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spectrum)), floats_per_class=96)
+_POPULATION = Recipe(lambda x: (INTERVAL.compute(x), *_MASS.compute(x)), floats_per_class=96)
 
 
 def warn_if_unbounded(batch: Batch, method: str = DEFAULT_METHOD, what: str = "state") -> None:
@@ -30,7 +35,8 @@ def entropy(
 ) -> AnyArray:
     """Estimate the entropy of the population that the sample came from.
 
-    If no state repeats, the sample sets no upper limit: you get the formula's value, or NaN, and a warning.
+    If no state repeats, the sample sets no upper limit: you get the formula's value, or NaN, and a warning. Only
+    the default method allows for a tally's `block_length` or `trials`; the others take all observations as independent.
 
     Args:
         counts: One sample or a batch.
@@ -49,27 +55,64 @@ def entropy(
     settings = settings_for({method: recipe}, prior, n_states, int(batch.spectrum.n_states.max()))
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     warn_if_unbounded(batch, method)
+    if batch.series and method == DEFAULT_METHOD:
+        return population_of(batch, 0.95, None, base)[0].estimate
     return batch.named(evaluate(batch, recipe, settings) / unit)
 
 
+def _withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
+    """The rows that were `filtered`, with a warning. A dependent series lacks singletons for a reason of its own."""
+    if batch.series and batch.series.spacing > 1:
+        return np.zeros(1, bool)
+    if filtered.any():
+        warnings.warn(
+            f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
+            " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"
+            " withheld",
+            RuntimeWarning,
+            stacklevel=stacklevel + 1,
+        )
+    return filtered
+
+
+def filtered_rows(batch: Batch) -> np.ndarray:
+    """Which samples have lost their rarest states, with a warning if any have."""
+    return _withheld(batch, evaluate(batch, _MASS)[1], 4)
+
+
 def unseen_mass(counts: Counts) -> AnyArray:
-    """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size."""
+    """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
+
+    It is NaN, with a warning, if singletons are far too few for a random sample. In a tally with a `block_length` or
+    `trials`, an observation is a singleton if its state does not occur outside its own block or trial.
+    """
     batch = as_batch(counts, "unseen_mass")
-    return batch.named(evaluate(batch, NAMED["unseen_mass"]))
+    mass, filtered = evaluate(batch, _MASS)
+    return batch.named(mass_of(batch, mass, _withheld(batch, filtered, 2)))
 
 
-def interval_of(batch: Batch, level: float, n_states: int | None = None, base: Base = None) -> EntropyInterval:
-    """`entropy_interval` of checked input, without the warning."""
+def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
+    """The unseen mass to report, from its value for independent observations."""
+    return np.where(filtered, np.nan, isolated_share(batch.series) if batch.series else mass)
+
+
+def population_of(
+    batch: Batch, level: float, n_states: int | None = None, base: Base = None
+) -> tuple[EntropyInterval, AnyArray]:
+    """`entropy_interval` and `unseen_mass` of checked input, without the warning that no state repeats."""
     settings = settings_for({}, 1.0, n_states, int(batch.spectrum.n_states.max()))._replace(
         confidence=check_level(level)
     )
     unit = nats_per_unit(base, batch.spectrum.sample_size)
-    estimate, low, high = evaluate(batch, INTERVAL, settings)
+    interval, mass, filtered = evaluate(batch, _POPULATION, settings)
+    filtered = _withheld(batch, filtered, 3)
+    estimate, low, high = series_interval(batch, interval, settings) if batch.series else interval
     most = np.log(settings.n_states)
     excess = np.fmax(estimate - most, 0)  # moving the low end down with the estimate keeps its sampling error
-    ends = estimate - excess, np.maximum(low - excess, 0), np.fmin(high, most)
-    estimate, low, high = (batch.unflatten(end / unit) for end in ends)
-    return EntropyInterval(estimate, low, high, settings.confidence, batch.names)
+    ends = np.where(filtered, np.nan, [np.maximum(low - excess, 0), np.fmin(high, most)])
+    estimate, low, high = (batch.unflatten(end / unit) for end in (estimate - excess, *ends))
+    result = EntropyInterval(estimate, low, high, settings.confidence, batch.names, batch.unflatten(filtered))
+    return result, batch.unflatten(mass_of(batch, mass, filtered))
 
 
 def entropy_interval(
@@ -77,8 +120,8 @@ def entropy_interval(
 ) -> EntropyInterval:
     """An interval for the population's entropy that allows for the states that the sample missed.
 
-    It assumes independent observations, and that rare states were not filtered out. If no state repeats, it is
-    open above and you get a warning.
+    Observations count as independent, unless they are a tally with a `block_length` or `trials`. If no state repeats,
+    the interval is open above. If singletons are far too few for a random sample, its ends are NaN. Both warn.
 
     Args:
         counts: One sample or a batch.
@@ -88,6 +131,6 @@ def entropy_interval(
         base: The unit, as in `resolution`.
     """
     batch, _ = as_batch(counts, "entropy_interval"), key_of(seed)
-    result = interval_of(batch, level, n_states, base)
+    result = population_of(batch, level, n_states, base)[0]
     warn_if_unbounded(batch)
     return result

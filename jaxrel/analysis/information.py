@@ -1,7 +1,7 @@
 """Mutual information, with a permutation test."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
@@ -10,10 +10,11 @@ from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
 from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs import as_batch
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
+from jaxrel.analysis.series import order_of
 from jaxrel.analysis.statistics import ESTIMATORS, evaluate, settings_for
 from jaxrel.analysis.tallies import Missing, paired_codes
 from jaxrel.kernels.counting import max_classes
-from jaxrel.kernels.estimators.pairing import shuffled_pairs
+from jaxrel.kernels.estimators.pairing import circular_shift, shuffle, spectrum_of_pairs
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.spectrum import Spectrum
@@ -25,21 +26,29 @@ _CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
 @dataclass(frozen=True)
 class _Shuffle:
     n_cells: int | None
+    shifts: bool
 
     def __call__(self, key: jax.Array, pairs: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[Spectrum, None]:
-        return shuffled_pairs(key, *pairs, self.n_cells), None
+        x, y, length = pairs
+        moved = (circular_shift if self.shifts else shuffle)(key, y, length)
+        return spectrum_of_pairs(x, moved, length, self.n_cells), None
 
 
-def _shuffles(x: np.ndarray, y: np.ndarray) -> Source:
+def _is_series(codes: np.ndarray) -> bool:
+    counts = np.bincount(codes)
+    return order_of(codes, np.arange(len(counts)), counts, is_series=False)[0] == "dependent"
+
+
+def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
     size, n_y = fine_bucket(max(len(x), 256), coarse_below=4096), int(y.max()) + 1
     n_cells = bucket((int(x.max()) + 1) * n_y, 1024)
     dense = n_cells <= min(_CELLS_PER_PAIR * size, 2**30)
-    # The order of x is free, and sorted it visits the table row by row.
-    padded = (pad_to(codes, size, dtype=np.int32) for codes in (np.sort(x) * (n_y if dense else 1), y))
+    x = x if shifts else np.sort(x)  # under shuffles its order is free, and sorted it visits the table row by row
+    padded = (pad_to(codes, size, dtype=np.int32) for codes in (x * (n_y if dense else 1), y))
     with scope():
         operand = jax.device_put((*padded, np.int32(len(y))))
     n_classes = min(n_cells if dense else size, max_classes(size))
-    return Source(_Shuffle(n_cells if dense else None), operand, n_classes, 128 * size)
+    return Source(_Shuffle(n_cells if dense else None, shifts), operand, n_classes, 128 * size)
 
 
 def mutual_information(
@@ -49,23 +58,26 @@ def mutual_information(
     n_permutations: int = 1000,
     seed: Seed = 0,
     *,
+    null: Literal["auto", "shuffle", "shift"] = "auto",
     n_states: tuple[int, int] | None = None,
     prior: float = 1.0,
     base: Base = None,
     missing: Missing = "raise",
     progress: bool | None = None,
 ) -> MutualInformation:
-    """H(x) + H(y) - H(x, y), each estimated by `method`, and the same after shuffling y.
+    """H(x) + H(y) - H(x, y), each estimated by `method`, and the same after shuffling or shifting y.
 
-    On sparse data the estimate is biased and can be negative; compare it with `null_mean`. The p-value is exact for
-    any method, provided that the pairs are independent of each other.
+    On sparse data the estimate is biased and can be negative; compare it with `null_mean`. The p-value holds for
+    any method: by shuffles if x or y is a series of independent observations, and by shifts if one is stationary.
 
     Args:
         x: Observations, in any form that `count` takes.
         y: As many, paired with those of x by position.
         method: A method of `entropy`.
-        n_permutations: Shuffles for the null; 0 for none.
+        n_permutations: Shuffles or shifts for the null; 0 for none.
         seed: An int or a JAX key.
+        null: "shuffle" puts y in random order. "shift" turns it as a ring, which keeps its serial dependence. "auto"
+            shifts if both x and y are serially dependent, and not merely sorted.
         n_states: For "dirichlet" and "nsb", the numbers of possible states of x and of y.
         prior: The Dirichlet prior of "dirichlet" and of the partitions.
         base: The unit, as in `resolution`.
@@ -92,7 +104,9 @@ def mutual_information(
     warn_if_unbounded(batches[2], method, "pair")
     of_x, of_y, of_pairs = (evaluate(batch, recipe, given)[0] for batch, given in zip(batches, settings, strict=True))
     shuffled = np.zeros(0)
+    if one_of("null", null, ("auto", "shuffle", "shift")) == "auto":
+        null = "shift" if n and _is_series(x) and _is_series(y) else "shuffle"
     if n:
-        source = _shuffles(x, y)
+        source = _shuffles(x, y, null == "shift")
         shuffled = run_ensemble([source], 1, [recipe], settings[2], n, key, source.draw_bytes, None, progress)[0][0][0]
-    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled) / unit)
+    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled) / unit, null)

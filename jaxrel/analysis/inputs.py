@@ -10,6 +10,8 @@ import jax
 import numpy as np
 
 from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.records.dependence import Series
+from jaxrel.records.display import sample_names
 from jaxrel.records.spectrum import AnyArray, Spectrum
 from jaxrel.records.tally import Tally, state_labels
 
@@ -31,6 +33,8 @@ class Batch:
     shape: tuple[int, ...]
     states: np.ndarray | None
     names: np.ndarray | None
+    series: Series | None = None
+    """The order of a lone sample's observations, if they depend on each other."""
 
     def padded(self) -> Spectrum:
         """The spectra at a bucket's width."""
@@ -45,6 +49,14 @@ class Batch:
         """Refuse a batch."""
         if self.shape:
             raise ValueError(f"{what} takes one sample, not a batch of shape {self.shape}")
+
+    def called(self, chosen: np.ndarray) -> str:
+        """The start of a message about the `chosen` samples, such as "samples 'a', 'b' have"."""
+        if not self.shape:
+            return "the sample has"
+        names = sample_names(self.names, len(chosen))[chosen].tolist()
+        listed = ", ".join(f"{name!r:.60}" for name in names[:5]) + (f" and {len(names) - 5:,} more" * (len(names) > 5))
+        return f"sample {listed} has" if len(names) == 1 else f"samples {listed} have"
 
     def unflatten(self, values: np.ndarray) -> AnyArray:
         """Give per-sample `values` the input's leading axes; a lone value becomes a scalar."""
@@ -121,7 +133,7 @@ def _whole_numbers(values: Any, what: str, states: np.ndarray | None, names: np.
 def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
     """Sort each row and merge its runs of equal counts."""
     if multiplicity is None:
-        ordered = np.sort(counts[counts > 0][None] if len(counts) == 1 else counts)
+        ordered = np.sort(counts[counts > 0][None] if len(counts) == 1 and counts.any() else counts)
     else:
         order = np.argsort(counts)
         ordered, multiplicity = np.take_along_axis(counts, order, 1), np.take_along_axis(multiplicity, order, 1)
@@ -131,20 +143,21 @@ def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
     size = np.diff(first, append=opens.size) if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
     frequency = ordered.ravel()[first]
     seen = frequency > 0
-    n_classes = np.bincount(first[seen] // ordered.shape[1])
-    filled = np.arange(n_classes.max()) < n_classes[:, None]
+    n_classes = np.bincount(first[seen] // ordered.shape[1], minlength=len(counts))
+    filled = np.arange(max(n_classes.max(), 1)) < n_classes[:, None]
     spectrum = Spectrum(np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.int64))
     spectrum.frequency[filled], spectrum.multiplicity[filled] = frequency[seen], size[seen]
     return spectrum
 
 
-def as_batch(counts: Counts, kernel: str, limit_sum: bool = True) -> Batch:
+def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: bool = False) -> Batch:
     """Check `counts` and find their spectra. `kernel` is what to recommend if they are traced."""
     refuse_tracer(counts, kernel)
-    states = names = multiplicity = None
+    states = names = multiplicity = series = None
     if isinstance(counts, Spectrum):
         counts, multiplicity = counts.frequency, _whole_numbers(counts.multiplicity, "multiplicity", None, None)
     elif isinstance(counts, Tally):
+        series = counts.series if counts.series and counts.series.is_dependent else None
         states, counts = counts.states, counts.counts
     elif isinstance(counts, Mapping):
         states, counts = np.fromiter(counts, object, len(counts)), list(counts.values())
@@ -161,7 +174,7 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True) -> Batch:
             raise ValueError(f"frequency has shape {counts.shape}, but multiplicity has shape {multiplicity.shape}")
         counts, multiplicity = counts * (multiplicity > 0), multiplicity.reshape(-1, width)
     counts = counts.reshape(-1, width)
-    if not (occupied := counts.any(axis=1)).all():
+    if not allow_empty and not (occupied := counts.any(axis=1)).all():
         row = int(occupied.argmin())
         name = tuple(map(int, np.unravel_index(row, shape))) if len(shape) > 1 else row
         where = f" in sample {name if names is None else names.tolist()[row]!r}" if shape else ""
@@ -170,4 +183,4 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True) -> Batch:
     largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
     if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
-    return Batch(spectrum, counts, multiplicity, shape, states, names)
+    return Batch(spectrum, counts, multiplicity, shape, states, names, series)

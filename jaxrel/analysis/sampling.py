@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, overload
 
+import numpy as np
+
 from jaxrel import kernels
+from jaxrel.analysis.blocks import block_source
 from jaxrel.analysis.ensembles import check_values, run_ensemble, sampler_source
+from jaxrel.analysis.estimators import filtered_rows
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit
-from jaxrel.analysis.statistics import Statistic, Statistics, check_classes, is_single, recipes_of, settings_for
+from jaxrel.analysis.statistics import NAMED, Statistic, Statistics, check_classes, is_single, recipes_of, settings_for
 from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states
 from jaxrel.records.sampling import Bootstrap
 
@@ -31,7 +35,7 @@ def resample_batch(
     check_states(n_seen)
     sources = (sampler_source(kernels.resampler(sample), sample) for sample in map(batch.sample, range(n_rows)))
     columns, _ = run_ensemble(
-        sources,
+        [block_source(batch)] if batch.series else sources,
         n_rows,
         list(recipes.values()),
         settings,
@@ -45,6 +49,8 @@ def resample_batch(
     for (name, recipe), values in zip(recipes.items(), columns, strict=True):
         if recipe.is_entropy:
             values /= unit[:, None]
+        if recipe is NAMED["unseen_mass"]:
+            values[filtered_rows(batch)] = np.nan
         results[name] = Bootstrap(name, batch.unflatten(values[:, n]), batch.unflatten(values[:, :n]), 1, batch.names)
     return results
 
@@ -76,11 +82,13 @@ def bootstrap(  # type: ignore[misc]
     """How far a statistic moves between multinomial resamples of the sample.
 
     This measures spread and bias. It gives no confidence interval for the population, because a resample never
-    holds a state that the sample missed.
+    holds a state that the sample missed. A tally with a `block_length` or `trials` is resampled in whole blocks
+    or trials.
 
     Args:
         counts: One sample or a batch. Each row gets its own draws.
-        statistic: "resolution", "relevance", "n_states", "n_classes" or "unseen_mass"; of the exact Q*,
+        statistic: "resolution", "relevance", "n_states", "n_classes" or "unseen_mass"; the Hill numbers
+            "hill_0", "hill_1" or "hill_2"; of the exact Q*,
             "partition_entropy", "partition_relevance", "n_blocks" or "log_evidence"; any method of `entropy`; or your
             own JAX function from a padded `Spectrum` to one number. A list or a dict of these shares one set of
             draws and gives a dict of results.

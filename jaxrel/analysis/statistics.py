@@ -15,6 +15,7 @@ from jaxrel import kernels
 from jaxrel.analysis.functions import UserFunction, name_of
 from jaxrel.analysis.inputs import Batch
 from jaxrel.analysis.options import check_prior, one_of, whole_number
+from jaxrel.kernels.estimators.diversity import hill_number
 from jaxrel.kernels.partitions.exact import band_width, banded_partition
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows
@@ -36,6 +37,8 @@ class Settings(NamedTuple):
     confidence: float = 0.95
     minimum: float = 0.0
     """Where a power law starts; 0 to find that out."""
+    coverage: float = 1.0
+    """What a subsample should cover."""
 
 
 @dataclass
@@ -107,6 +110,9 @@ NAMED = {
     "log_evidence": Recipe(lambda x: x.partition.log_evidence, searches=True),
     "n_states": Recipe(lambda x: x.spectrum.n_states),
     "n_classes": Recipe(lambda x: x.spectrum.n_classes),
+    "hill_0": Recipe(lambda x: hill_number(x.spectrum, 0)),
+    "hill_1": Recipe(lambda x: hill_number(x.spectrum, 1)),
+    "hill_2": Recipe(lambda x: hill_number(x.spectrum, 2)),
     "unseen_mass": Recipe(lambda x: kernels.unseen_mass(x.spectrum)),
     **ESTIMATORS,
 }

@@ -1,6 +1,6 @@
 """A first analysis in one call."""
 
-from jaxrel.analysis.estimators import interval_of
+from jaxrel.analysis.estimators import population_of
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs import Counts, as_batch
 from jaxrel.analysis.options import Seed, whole_number
@@ -30,6 +30,7 @@ def analyze(
         resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, progress=progress)
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
+    entropy, unseen_mass = population_of(batch, 0.95)
     return Analysis(
         sample_size=batch.unflatten(batch.spectrum.sample_size),
         n_states=batch.unflatten(batch.spectrum.n_states),
@@ -38,8 +39,8 @@ def analyze(
         relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
         greatest_relevance=greatest,
         uniform_relevance=uniform,
-        unseen_mass=batch.unflatten(evaluate(batch, NAMED["unseen_mass"])),
-        entropy=interval_of(batch, 0.95),
+        unseen_mass=unseen_mass,
+        entropy=entropy,
         partition=search(batch, prior, "exact"),
         bootstrap=resampled,
     )

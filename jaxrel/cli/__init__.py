@@ -9,13 +9,15 @@ from typing import Annotated
 import typer
 
 from jaxrel.cli.analyze import analyze
+from jaxrel.cli.compare import compare
 from jaxrel.cli.convergence import convergence
 from jaxrel.cli.entropy import entropy
 from jaxrel.cli.frontier import frontier
 from jaxrel.cli.powerlaw import powerlaw
+from jaxrel.cli.rarefy import rarefy
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze, entropy, powerlaw, convergence, frontier):
+for command in (analyze, entropy, rarefy, compare, powerlaw, convergence, frontier):
     app.command()(command)
 
 

@@ -25,30 +25,45 @@ def analyze(
     separator: options.Separator = None,
     encoding: options.Encoding = "utf-8-sig",
     missing: options.Missing = options.MissingRule.RAISE,
-    prior: Annotated[float, typer.Option(help="The Dirichlet prior on the blocks' probabilities.")] = 1.0,
+    block_length: options.BlockLength = None,
+    trials: options.Trials = None,
+    samples: options.Samples = None,
+    ignore: options.Ignore = None,
+    prior: options.Prior = 1.0,
     resamples: Annotated[int, typer.Option(help="Bootstrap resamples; 0 for none.")] = 1000,
     seed: options.Seed = 0,
     json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write each state's count, block and probability as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw rank against probability, as PNG, PDF or SVG.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(help="Write each state's count, block and probability as CSV; of many samples, their figures."),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw rank against probability, or many samples' entropies, as PNG, PDF or SVG.")
+    ] = None,
 ) -> None:
     """Find which states a sample tells apart, and how informative it is.
 
-    By default each row of FILE is one observation.
+    By default each row of FILE is one observation, and rows that depend on those before them are allowed for.
 
     \b
     Examples:
       jaxrel analyze book.txt --words
       jaxrel analyze sightings.csv --column species
       jaxrel analyze abundances.csv --counts --column site_a --output blocks.csv
+      jaxrel analyze otu_table.tsv --counts --output samples.csv
     """
     import jaxrel as jr
     from jaxrel.cli.display import print_json
     from jaxrel.cli.files import check_files, save_figure
 
     check_files(file, output, plot)
-    tally = options.read_sample(file, column, words, counts, header, separator, encoding, missing)
     options.use_program_cache()
+    reading = column, words, counts, header, separator, encoding, missing, block_length, trials, samples, ignore
+    tally = options.read_samples(file, *reading)
+    if not isinstance(tally, jr.Tally):
+        from jaxrel.cli.samples import analyze_table
+
+        return analyze_table(tally, prior, resamples, seed, json, output, plot)
     result = jr.analyze(tally, prior, resamples, seed)
     if output:
         jr.io.write_csv(result.partition.to_frame().sort_values("count", ascending=False, kind="stable"), output)
@@ -58,12 +73,12 @@ def analyze(
     if json:
         figures = result.to_dict()
         figures["partition"]["blocks"] = blocks
-        print_json(figures | {"seed": seed})
+        print_json(figures | {"dependence": tally.series and tally.series.to_dict(), "seed": seed})
     else:
         _print_blocks(file, blocks)
         _print_figures(result, seed)
         print()
-        print_population(result.entropy, result.unseen_mass, "nats")
+        print_population(result.entropy, result.unseen_mass, "nats", tally.series, words)
 
 
 def _blocks(partition: "Partition") -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ import typer
 from jaxrel.cli import options
 
 if TYPE_CHECKING:
+    from jaxrel.records.dependence import Series
     from jaxrel.records.estimators import EntropyInterval
 
 
@@ -20,58 +21,109 @@ def entropy(
     separator: options.Separator = None,
     encoding: options.Encoding = "utf-8-sig",
     missing: options.Missing = options.MissingRule.RAISE,
+    block_length: options.BlockLength = None,
+    trials: options.Trials = None,
+    samples: options.Samples = None,
+    ignore: options.Ignore = None,
     method: Annotated[
         list[str] | None,
         typer.Option("--method", "-m", help="An estimator to show too, or 'all'. Repeat it for several."),
     ] = None,
-    n_states: Annotated[int | None, typer.Option(help="The number of possible states, for dirichlet and nsb.")] = None,
+    n_states: options.NStates = None,
     level: options.Level = 0.95,
     bits: Annotated[bool, typer.Option("--bits", help="Give bits in place of nats.")] = False,
     json: options.Json = False,
 ) -> None:
     """Estimate the entropy of the population behind a sample, with an interval.
 
-    By default each row of FILE is one observation.
+    By default each row of FILE is one observation, and rows that depend on those before them are allowed for.
 
     \b
     Examples:
       jaxrel entropy book.txt --words --bits
       jaxrel entropy spikes.csv --method nsb --n-states 1048576
+      jaxrel entropy spikes.csv --trials repeat
+      jaxrel entropy otu_table.tsv --counts
     """
+    import numpy as np
+
     import jaxrel as jr
-    from jaxrel.analysis.estimators import DEFAULT_METHOD, unseen_mass
+    from jaxrel.analysis.estimators import DEFAULT_METHOD, population_of, warn_if_unbounded
+    from jaxrel.analysis.inputs import as_batch
     from jaxrel.analysis.statistics import ESTIMATORS
-    from jaxrel.cli.display import print_json, print_table
+    from jaxrel.cli.display import print_json, print_table, say
+    from jaxrel.cli.samples import by_sample, explain_populations, population_columns, print_samples, without_empty
 
     methods = method or []
     if "all" in methods:
         methods = [name for name, recipe in ESTIMATORS.items() if n_states or not recipe.needs_states]
-    tally = options.read_sample(file, column, words, counts, header, separator, encoding, missing)
     options.use_program_cache()
-    base, unit = (2, "bits") if bits else (None, "nats")
-    estimates = {name: float(jr.entropy(tally, name, n_states, base=base)) for name in methods}
-    interval, mass = jr.entropy_interval(tally, level, n_states=n_states, base=base), float(unseen_mass(tally))
-    sizes = {"sample_size": int(tally.counts.sum()), "n_states": int((tally.counts > 0).sum())}
+    reading = column, words, counts, header, separator, encoding, missing, block_length, trials, samples, ignore
+    tally = options.read_samples(file, *reading)
+    tally, left_out = (tally, {}) if isinstance(tally, jr.Tally) else without_empty(tally)
+    batch, (base, unit) = as_batch(tally, "entropy_interval"), (2, "bits") if bits else (None, "nats")
+    estimates = {name: np.asarray(jr.entropy(tally, name, n_states, base=base)).tolist() for name in methods}
+    interval, mass = population_of(batch, level, n_states, base)
+    warn_if_unbounded(batch)
+    size, n_seen = (batch.unflatten(x).tolist() for x in (batch.spectrum.sample_size, batch.spectrum.n_states))
     if json:
-        figures = {name: float(getattr(interval, name)) for name in ("estimate", "low", "high", "level")}
-        print_json(
-            {**sizes, "unit": unit, "method": DEFAULT_METHOD, **figures, "unseen_mass": mass, "estimates": estimates}
+        figures = {"sample_size": size, "n_states": n_seen, "unit": unit, "method": DEFAULT_METHOD}
+        for name in ("estimate", "low", "high", "level", "filtered"):
+            figures[name] = np.asarray(getattr(interval, name)).tolist()
+        figures |= {"unseen_mass": mass.tolist(), "estimates": estimates}
+        if batch.shape:
+            print_json({"samples": by_sample(tally.index, figures), "left_out": left_out})
+        else:
+            print_json(figures | {"dependence": tally.series and tally.series.to_dict()})
+    elif batch.shape:
+        print_samples(tally.index, {"Size": size, "States": n_seen, **population_columns(interval, mass)}, left_out)
+        explain_populations(interval, unit)
+        for name, values in estimates.items():
+            print_samples(tally.index, {name: values}, {})
+    else:
+        print(f"{size:,} observations of {n_seen:,} states.\n")
+        print_population(interval, mass, unit, tally.series, words)
+        if estimates:
+            rows = [[name, "undefined" if math.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
+            print_table(["Estimator", f"Entropy ({unit})"], rows, text_column=0)
+            if batch.series:
+                say(f"Of these, only {DEFAULT_METHOD} allows for the dependence.")
+
+
+def _assumption(series: "Series | None", words: bool) -> str:
+    if series is None and words:
+        return "The words count as independent draws; --block-length auto allows for their order."
+    if series is None:
+        return "The observations count as independent."
+    if series.trial_starts is not None:
+        return f"Intervals and errors allow for dependence within each of the {len(series.trial_starts):,} trials."
+    if series.is_dependent:
+        return (
+            f"The observations are serially dependent, with a block length of {series.block_length:,}. Intervals and"
+            " errors allow for that. If their order means nothing, pass --block-length 1."
         )
-        return
-    print(f"{sizes['sample_size']:,} observations of {sizes['n_states']:,} states.\n")
-    print_population(interval, mass, unit)
-    if estimates:
-        rows = [[name, "undefined" if math.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
-        print_table(["Estimator", f"Entropy ({unit})"], rows, text_column=0)
+    if series.is_sorted:
+        return (
+            "The rows are sorted or grouped by state, so their order says nothing, and they count as independent. If"
+            " they are a time series, give its --block-length."
+        )
+    return "The observations were tested for order effects, and count as independent."
 
 
-def print_population(interval: "EntropyInterval", unseen_mass: float, unit: str) -> None:
-    """Say what the sample tells about its population."""
+def print_population(
+    interval: "EntropyInterval", unseen_mass: float, unit: str, series: "Series | None", words: bool
+) -> None:
+    """Say what the sample tells about its population, and on what assumption."""
     from jaxrel.cli.display import say
 
+    if interval.filtered:
+        say(f"Entropy of the population: {interval.estimate:.4f} {unit}, which is too low if rare states were removed")
+        say("Its interval and the unseen mass are withheld: singletons are far too few for a random sample.")
+        return
     span = f"{interval.low:.4f} to {interval.high:.4f}"
     if math.isinf(interval.high):
         span = f"{interval.low:.4f} or more, as no state repeats"
+        span += " except close by" if series and series.is_dependent else ""
     say(f"Entropy of the population: {interval.estimate:.4f} {unit} ({100 * interval.level:g}% interval {span})")
     say(f"Unseen states: about {100 * unseen_mass:.3g}% of the population's probability")
-    say("Both assume independent observations from which no rare state was filtered out.")
+    say(_assumption(series, words))

@@ -1,8 +1,9 @@
 """Options that several commands share, and reading the sample that they describe."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,13 +19,21 @@ class MissingRule(StrEnum):
     STATE = "state"
 
 
+class Axis(StrEnum):
+    """Where a table of counts has its samples."""
+
+    ROWS = "rows"
+    COLUMNS = "columns"
+
+
+CountTable = Annotated[Path, typer.Argument(help="A table of counts.", metavar="FILE", show_default=False)]
 File = Annotated[Path, typer.Argument(help="A list, a table or a text.", metavar="FILE", show_default=False)]
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", "-c", help="A column to use, by name or by number from 1. Repeat it for several."),
 ]
 Words = Annotated[bool, typer.Option("--words", help="Read running text; each word is an observation.")]
-Counts = Annotated[bool, typer.Option("--counts", help="Read counts; each row is a state.")]
+Counts = Annotated[bool, typer.Option("--counts", help="Read counts: a row for each state, or a table of samples.")]
 Header = Annotated[
     bool | None, typer.Option("--header/--no-header", help="Whether the first row names the columns. [default: detect]")
 ]
@@ -34,6 +43,36 @@ Missing = Annotated[MissingRule, typer.Option(help="What to do with a row that h
 Seed = Annotated[int, typer.Option(help="Seed of the random draws.")]
 Level = Annotated[float, typer.Option(help="How often an interval should hold the truth.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the tables.")]
+Samples = Annotated[
+    Axis | None, typer.Option(help="Where a table of counts has its samples. [default: as its heading shows]")
+]
+Ignore = Annotated[list[str] | None, typer.Option(help="A column whose numbers are not counts. Repeat it for several.")]
+BlockLength = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|auto",
+        help="Observations this far apart are independent; 1 if all are. [default: test the rows; 1 for --words]",
+    ),
+]
+Trials = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that names each row's trial.")]
+Coverage = Annotated[
+    str | None, typer.Option(metavar="SHARE|common", help="A common estimated coverage, in place of a size.")
+]
+Subsamples = Annotated[int, typer.Option(help="Subsamples of each sample.")]
+Prior = Annotated[float, typer.Option(help="The Dirichlet prior on the blocks' probabilities.")]
+NStates = Annotated[int | None, typer.Option(help="The number of possible states, for dirichlet and nsb.")]
+
+
+def number_or_word(text: str | None) -> Any:
+    """An option's value as a number, if it is one."""
+    with suppress(TypeError, ValueError):
+        return float(text)  # type: ignore[arg-type]
+    return text
+
+
+def _refuse_missing_counts(missing: MissingRule) -> None:
+    if missing != MissingRule.RAISE:
+        raise ValueError("--missing is for observations; with --counts, write 0 for a state that was not seen")
 
 
 def read_sample(
@@ -45,29 +84,67 @@ def read_sample(
     separator: str | None,
     encoding: str,
     missing: MissingRule,
+    block_length: Any = None,
+    trials: str | None = None,
 ) -> "Tally":
-    """Read `file` as the options say."""
+    """Read `file` as one sample, as the options say."""
     from jaxrel import io
 
     if words:
-        if counts or columns or separator or header:
-            raise ValueError("--words reads running text, so it takes no --counts, --column, --separator or --header")
-        return io.read_words(file, encoding)
+        if counts or columns or separator or header or trials:
+            raise ValueError(
+                "--words reads running text, so it takes no --counts, --column, --separator, --header or --trials"
+            )
+        return io.read_words(file, encoding, block_length=block_length)
     if not counts:
         return io.read_observations(
-            file, columns or (), missing=missing.value, header=header, separator=separator, encoding=encoding
+            file,
+            columns or (),
+            block_length=block_length,
+            trials=trials,
+            missing=missing.value,
+            header=header,
+            separator=separator,
+            encoding=encoding,
         )
     if len(columns or ()) > 1:
         raise ValueError("--counts takes one --column")
-    if missing != MissingRule.RAISE:
-        raise ValueError("--missing is for observations; with --counts, write 0 for a state that was not seen")
+    _refuse_missing_counts(missing)
     return io.read_counts(file, columns[0] if columns else None, header=header, separator=separator, encoding=encoding)
+
+
+def read_samples(
+    file: Path,
+    columns: list[str] | None,
+    words: bool,
+    counts: bool,
+    header: bool | None,
+    separator: str | None,
+    encoding: str,
+    missing: MissingRule,
+    block_length: str | None,
+    trials: str | None,
+    samples: Axis | None,
+    ignore: list[str] | None,
+) -> Any:
+    """A `Tally` that knows whether its rows are dependent; or for a wide table of counts, a DataFrame of samples."""
+    from jaxrel.io.count_tables import read_grouped_table
+
+    if counts and not words:
+        if block_length or trials:
+            raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
+        _refuse_missing_counts(missing)
+        layout = samples and samples.value, columns or (), ignore or (), header, separator, encoding
+        return read_grouped_table(file, *layout, lone_as_tally=True)[0]
+    if samples or ignore:
+        raise ValueError("--samples and --ignore are for a table of --counts")
+    length = number_or_word(block_length or (None if words else "detect"))
+    length = None if length == 1 and not trials else length  # so that the order need not be kept
+    return read_sample(file, columns, words, counts, header, separator, encoding, missing, length, trials)
 
 
 def use_program_cache() -> None:
     """Keep compiled programs in the user's own cache folder, so that later runs start quickly."""
-    from contextlib import suppress
-
     from platformdirs import user_cache_path
 
     from jaxrel.runtime.device import cache_programs_in

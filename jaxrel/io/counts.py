@@ -1,6 +1,7 @@
 """A table with one state per row, and its count."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -36,12 +37,73 @@ def _count(cell: str, decimal_marks: str) -> int:
     return int(value)
 
 
+def _cell_reader(table: Table, positions: list[int]) -> Callable[[int, list[str], int], int]:
+    """A function from a line's number, its cells and one of `positions` to the count there."""
+    decimal_marks = ".," if table.separator == ";" else "."
+    fixed_point = all(row[i].endswith(".000") for row in table.head for i in positions)
+
+    def read(line: int, cells: list[str], position: int) -> int:
+        cell = cells[position].strip()
+        whole = cell.removesuffix(".000") if fixed_point else cell
+        try:
+            return int(whole) if whole.isdecimal() and len(whole) < 16 else _count(whole, decimal_marks)
+        except ValueError as error:
+            where = f"{table.path}, line {line}" + (f", column {table.name(position)!r:.40}" * (len(positions) > 1))
+            raise ValueError(f"{where}: the count {cell!r:.40} {error}") from None
+
+    return read
+
+
+def counts_of_row(table: Table, positions: list[int]) -> Callable[[int, list[str]], np.ndarray]:
+    """A function from a line's number and its cells to the counts at `positions`."""
+    read_cell = _cell_reader(table, positions)
+
+    def read(line: int, cells: list[str]) -> np.ndarray:
+        # Nearly every row holds plain digits, or BIOM's "12.0", and NumPy reads those far quicker.
+        text = (";" + ";".join(map(cells.__getitem__, positions)) + ";").replace(".0;", ";")
+        if text.isascii() and ";;" not in text and text.replace(";", "").isdecimal():
+            counts = np.fromstring(text[1:-1], np.int64, sep=";")
+            if len(counts) == len(positions) and counts.max() <= MAX_SAMPLE_SIZE:
+                return counts
+        return np.array([read_cell(line, cells, position) for position in positions], np.int64)
+
+    return read
+
+
+def is_total(name: str) -> bool:
+    """Whether a row or a column of this name may be the total of the others."""
+    return re.fullmatch(r"((grand )?totals?:?|sum)?", name.lower()) is not None
+
+
+def numeric_columns(table: Table, columns: list[int]) -> list[int]:
+    """Those of the `columns` that hold a number."""
+    return [i for i in columns if any(is_number(row[i]) for row in table.head)]
+
+
 def _count_column(table: Table, columns: list[int]) -> int:
-    numeric = [i for i in columns if any(is_number(row[i]) for row in table.head)]
+    numeric = numeric_columns(table, columns)
     if len(columns) > 1 and len(numeric) != 1:
         names = ", ".join(map(table.name, numeric or columns))
         raise ValueError(f"{table.path} has several columns; name the one with the counts with --column ({names:.200})")
     return (numeric or columns)[0]
+
+
+def counts_in_column(table: Table, position: int | None) -> Tally:
+    """`read_counts` of a table that is open."""
+    position = _count_column(table, table.data_columns()) if position is None else position
+    filled = [i for i in range(table.width) if i != position and any(row[i] for row in table.head)]
+    label = next((i for i in filled if not is_number(table.head[0][i])), filled[0] if filled else None)
+    label = 0 if position and table.name(0).startswith("#OTU") else label  # numbered, and with a taxonomy beside them
+    read, states, counts = _cell_reader(table, [position]), [], []
+    for line, cells in table.rows:
+        counts.append(read(line, cells, position))
+        states.append(str(len(counts)) if label is None else cells[label].strip())
+    if len(counts) > 2 and is_total(states[-1]) and 2 * counts[-1] == sum(counts):
+        note(f"left out line {line}, which is the total of the others")
+        del states[-1], counts[-1]
+    if len(set(states)) < len(states):
+        note("some rows have the same name; each is still a state of its own")
+    return Tally(np.array(states, object), np.array(counts, np.int64))
 
 
 def read_counts(
@@ -57,24 +119,4 @@ def read_counts(
     `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
     """
     with open_table(path, [] if column is None else [column], header, separator, encoding) as table:
-        position = _count_column(table, table.data_columns()) if column is None else table.position(column)
-        filled = [i for i in range(table.width) if i != position and any(row[i] for row in table.head)]
-        label = next((i for i in filled if not is_number(table.head[0][i])), filled[0] if filled else None)
-        decimal_marks = ".," if table.separator == ";" else "."
-        fixed_point = all(row[position].endswith(".000") for row in table.head)
-        states: list[str] = []
-        counts: list[int] = []
-        for line, cells in table.rows:
-            cell = cells[position].strip()
-            whole = cell.removesuffix(".000") if fixed_point else cell
-            try:
-                counts.append(int(whole) if whole.isdecimal() and len(whole) < 16 else _count(whole, decimal_marks))
-            except ValueError as error:
-                raise ValueError(f"{path}, line {line}: the count {cell!r:.40} {error}") from None
-            states.append(str(len(counts)) if label is None else cells[label].strip())
-    if len(counts) > 2 and re.fullmatch(r"((grand )?totals?:?)?", states[-1].lower()) and 2 * counts[-1] == sum(counts):
-        note(f"left out line {line}, which is the total of the others")
-        del states[-1], counts[-1]
-    if len(set(states)) < len(states):
-        note("some rows have the same name; each is still a state of its own")
-    return Tally(np.array(states, object), np.array(counts, np.int64))
+        return counts_in_column(table, None if column is None else table.position(column))

@@ -3,14 +3,33 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import chain
 
 import regex
 
+from jaxrel.analysis.series import BlockLength, check_block_length, with_series
+from jaxrel.io.order import Recorder
 from jaxrel.io.text import FilePath, open_text
 from jaxrel.records.tally import Tally
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _PIECE = 2**20
+
+
+def _words(token: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFC", token.replace("\N{SOFT HYPHEN}", "").lower()))
+
+
+def _tally_in_order(pieces: Iterable[str], block_length: BlockLength) -> Tally:
+    number: dict[str, int] = {}
+    numbers_of = cache(lambda token: [number.setdefault(word, len(number)) for word in _words(token)])
+    recorder = Recorder(keeps_order=True)
+    for piece in pieces:
+        recorder.take(list(chain.from_iterable(map(numbers_of, piece.split()))))
+    tally = replace(Tally.from_mapping(number), counts=recorder.counts[: len(number)])
+    return with_series(tally, recorder.codes(), block_length) if number else tally
 
 
 def _tally(pieces: Iterable[str]) -> Tally:
@@ -20,7 +39,7 @@ def _tally(pieces: Iterable[str]) -> Tally:
         tokens.update(piece.split())
     words: Counter[str] = Counter()
     for token, n in tokens.items():
-        for word in _WORD.findall(unicodedata.normalize("NFC", token.replace("\N{SOFT HYPHEN}", "").lower())):
+        for word in _words(token):
             words[word] += n
     return Tally.from_mapping(words)
 
@@ -34,15 +53,16 @@ def count_words(text: str) -> Tally:
     return _tally([text])
 
 
-def read_words(path: FilePath, encoding: str = "utf-8-sig") -> Tally:
-    """`count_words` of a file, read piece by piece."""
+def read_words(path: FilePath, encoding: str = "utf-8-sig", *, block_length: BlockLength = None) -> Tally:
+    """`count_words` of a file, read piece by piece. With a `block_length`, as in `count`, their order is kept."""
+    block_length = check_block_length(block_length)
 
     def pieces() -> Iterator[str]:
         with open_text(path, encoding) as file:
             while piece := file.read(_PIECE):
                 yield piece + file.readline()
 
-    tally = _tally(pieces())
+    tally = _tally(pieces()) if block_length is None else _tally_in_order(pieces(), block_length)
     if not len(tally):
         raise ValueError(f"{path} holds no words")
     return tally

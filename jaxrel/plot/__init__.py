@@ -4,9 +4,11 @@ from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import relevance_plane, traces
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
+from jaxrel.plot.rarefaction import comparison, rarefaction_curve
 from jaxrel.plot.sampling import histogram
 
 __all__ = [
+    "comparison",
     "convergence",
     "entropy_interval",
     "histogram",
@@ -14,6 +16,7 @@ __all__ = [
     "partition",
     "partition_posterior",
     "power_law",
+    "rarefaction_curve",
     "relevance_plane",
     "scaling",
     "traces",

@@ -40,11 +40,11 @@ def convergence(result: Convergence, measure: str = "rmse", ax: Axes | Sequence[
 
 
 def entropy_interval(result: EntropyInterval, ax: Axes | None = None) -> Axes:
-    """Each sample's estimate with its interval. One that is open above ends in an arrow."""
+    """Each sample's estimate with its interval. One that is open above ends in an arrow; a withheld one is absent."""
     ax = axes_or_new(ax)
     estimate, low, high = map(np.ravel, (result.estimate, result.low, result.high))
     row, is_open = np.arange(len(estimate)), np.isinf(high)
-    end = np.where(is_open, 1.15 * max(estimate.max(), high[~is_open].max(initial=0)) + 0.1, high)
+    end = np.where(is_open, 1.15 * max(estimate.max(), high[np.isfinite(high)].max(initial=0)) + 0.1, high)
     ax.hlines(row, low, end)
     ax.plot(estimate, row, "o", color="tab:blue")
     ax.plot(end[is_open], row[is_open], ">", color="tab:blue")

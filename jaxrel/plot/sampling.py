@@ -16,7 +16,7 @@ def histogram(
     For a batch, `sample` is the position of the sample to draw.
     """
     if isinstance(result, MutualInformation):
-        name, unit, values = "mutual information", "shuffles", result.null
+        name, unit, values = "mutual information", f"{result.null_kind}s", result.null
     else:
         name, unit, values = result.statistic, "samples", one_sample(result.samples, sample)
     ax = axes_or_new(ax)

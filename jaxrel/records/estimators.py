@@ -22,6 +22,8 @@ class EntropyInterval:
     """Infinite if no state repeats."""
     level: float
     names: np.ndarray | None = None
+    filtered: AnyArray = False
+    """Whether singletons are far too few for a random sample. `low` and `high` are then NaN, and `estimate` too low."""
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
@@ -38,7 +40,9 @@ class MutualInformation:
     method: str
     estimate: float
     null: np.ndarray
-    """The estimate after each shuffle of y."""
+    """The estimate after each shuffle or shift of y."""
+    null_kind: str = "shuffle"
+    """Either "shuffle" or "shift"."""
 
     @property
     def null_mean(self) -> float:
@@ -57,7 +61,7 @@ class MutualInformation:
         return float(self.estimate)
 
     def __repr__(self) -> str:
-        return describe(self, "method", "estimate", "null_mean", "p_value")
+        return describe(self, "method", "estimate", "null_mean", "p_value", "null_kind")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -46,7 +46,7 @@ class Analysis:
     uniform_relevance: AnyArray
     """The mean H[K] of draws from equally likely states, at this size and mean resolution."""
     unseen_mass: AnyArray
-    """The Good-Turing estimate of the probability of all unseen states together."""
+    """The Good-Turing estimate of the probability of all unseen states together; NaN if `entropy.filtered`."""
     entropy: EntropyInterval
     """Of the population."""
     partition: Partition
@@ -57,7 +57,7 @@ class Analysis:
         """The figures as plain numbers, or lists of them for a batch."""
         return {
             **_plain(self, *_TOTALS),
-            "entropy": _plain(self.entropy, "estimate", "low", "high", "level"),
+            "entropy": _plain(self.entropy, "estimate", "low", "high", "level", "filtered"),
             "partition": _plain(self.partition, *_PARTITION, "prior"),
             "bootstrap": {
                 name: _plain(result, "standard_error", "bias", "n_resamples") for name, result in self.bootstrap.items()

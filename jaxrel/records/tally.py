@@ -1,12 +1,13 @@
 """States with their counts."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxrel.records.dependence import Series
 from jaxrel.records.display import describe
 
 if TYPE_CHECKING:
@@ -28,6 +29,13 @@ class Tally:
     counts: np.ndarray
     columns: tuple[Hashable, ...] | None = None
     """The names of a row's columns, if they had any."""
+    series: Series | None = None
+    """The observations in order, if they were counted with `block_length` or `trials`."""
+
+    @property
+    def block_length(self) -> int | None:
+        """The distance from which observations count as independent; None if their order was not kept."""
+        return None if self.series is None else self.series.block_length
 
     @classmethod
     def from_mapping(cls, counts: Mapping[Any, int], columns: tuple[Hashable, ...] | None = None) -> "Tally":
@@ -64,12 +72,32 @@ class Tally:
         counts = Counter(self.to_dict())
         counts.update(other.to_dict())
         total = Tally.from_mapping(counts)
+        series = self._joined_series(other, counts)
         if self.states.ndim != other.states.ndim:
-            return total
+            return Tally(total.states, total.counts, None, series)
         same_kind = self.states.dtype.kind == other.states.dtype.kind != "O"
         dtype = np.result_type(self.states, other.states) if same_kind else np.dtype(object)
         states = np.array(list(counts), dtype) if same_kind or self.states.ndim == 2 else total.states
-        return Tally(states, total.counts, self.columns or other.columns)
+        return Tally(states, total.counts, self.columns or other.columns, series)
+
+    def _joined_series(self, other: "Tally", states: Iterable[Any]) -> Series | None:
+        """One series after the other, numbered by `states`."""
+        parts = [tally for tally in (self, other) if len(tally)]
+        kept = [tally.series for tally in parts if tally.series]
+        if len(kept) < len(parts) and any(series.is_dependent for series in kept):
+            raise ValueError(
+                "cannot add a tally of dependent observations to one whose order is lost; count both with"
+                " block_length (1 for independent observations) or trials"
+            )
+        if len(kept) < len(parts) or not kept:
+            return None
+        number = {state: index for index, state in enumerate(states)}
+        dtype = np.min_scalar_type(len(number))
+        renumbered = [
+            replace(series, codes=np.array([number[state] for state in tally.to_dict()], dtype)[series.codes])
+            for tally, series in zip(parts, kept, strict=True)
+        ]
+        return renumbered[0] if len(kept) == 1 else renumbered[0].followed_by(renumbered[1])
 
     def __radd__(self, other: int) -> "Tally":
         return self if other == 0 else NotImplemented
@@ -78,4 +106,4 @@ class Tally:
         return len(self.counts)
 
     def __repr__(self) -> str:
-        return describe(self, "states", "counts")
+        return describe(self, "states", "counts", *(["block_length"] if self.series else []))

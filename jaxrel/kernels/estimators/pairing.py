@@ -35,12 +35,19 @@ def shuffle(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
     return lax.platform_dependent(key, values, length, cpu=_fisher_yates, default=_by_sorting)
 
 
-def shuffled_pairs(key: jax.Array, x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None) -> Spectrum:
-    """The spectrum of the first `length` pairs (x, y) after shuffling y.
+def circular_shift(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
+    """`values` with the first `length` turned as a ring by a random amount, which keeps their serial dependence."""
+    position = jnp.arange(len(values), dtype=jnp.int32)
+    source = position + jax.random.randint(key, (), 0, length, jnp.int32)
+    return values[jnp.where(position < length, jnp.where(source < length, source, source - length), position)]
+
+
+def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None) -> Spectrum:
+    """The spectrum of the first `length` pairs (x, y).
 
     With `n_cells`, x + y must tell the pairs apart and lie below it, and a table counts them.
     """
-    present, y = jnp.arange(len(x)) < length, shuffle(key, y, length)
+    present = jnp.arange(len(x)) < length
     return (
         spectrum_of_rows(jnp.stack([x, y], 1), present)
         if n_cells is None

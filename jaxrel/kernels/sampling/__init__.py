@@ -1,1 +1,1 @@
-"""Exact multinomial samples, drawn straight into a spectrum."""
+"""Exact resamples and subsamples, drawn straight into a spectrum."""

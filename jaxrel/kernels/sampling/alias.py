@@ -4,12 +4,34 @@ A table has 2^b slots. Each is one uint32, with a threshold in its high bits and
 Probabilities are thereby rounded to multiples of 2^-32.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 _ONE = 2**32
 _GROUP = 2**14
+REACH = 6.5  # standard deviations in a table of counts; what lies beyond would round to zero in it
+
+
+def upper_count(mean: np.ndarray) -> np.ndarray:
+    """The end of the table for a count that is no more spread out than Poisson's."""
+    return mean + REACH * np.sqrt(mean) + 9
+
+
+def tabulate(
+    lowest: np.ndarray, sizes: np.ndarray, growth: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every table's counts and probabilities, end to end, for laws with P(c) = P(c - 1) growth(c) / c."""
+    starts = np.cumsum(sizes) - sizes
+    count = np.arange(sizes.sum()) + np.repeat(lowest - starts, sizes)
+    # The recurrence restarts in each table so that rounding errors do not build up.
+    step = np.log(np.maximum(growth(count), 1e-30) / np.maximum(count, 1))
+    step[starts] = 0
+    step[starts[1:]] = -np.add.reduceat(step, starts)[:-1]
+    weights = np.exp(np.cumsum(step))
+    return count, weights / np.repeat(np.add.reduceat(weights, starts), sizes)
 
 
 def table_sizes(n_outcomes: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.kernels.counting import max_classes
-from jaxrel.kernels.sampling.alias import alias_tables, table_sizes
+from jaxrel.kernels.sampling.alias import REACH, alias_tables, table_sizes, tabulate, upper_count
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
@@ -17,7 +17,6 @@ BYTES_PER_STATE = 32
 DENSE_PER_SORTED = 8
 _RARE = 0.4  # below this expected count, a state is cheaper to reach by single draws
 _TAIL_GROUP = 1024
-_REACH = 6.5  # standard deviations in a Poisson table; what lies beyond would round to zero in it
 
 
 @jax.tree_util.register_dataclass
@@ -68,10 +67,6 @@ class Sampler:
         return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes, tail=tail)
 
 
-def _upper_count(mean: np.ndarray) -> np.ndarray:
-    return mean + _REACH * np.sqrt(mean) + 9
-
-
 def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
     """How many of the commonest classes are cheaper to draw by binomials than from tables."""
 
@@ -87,16 +82,9 @@ def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
 
 def _poisson_weights(rate: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each rate's lowest count and table size; then every table's counts and probabilities, end to end."""
-    lowest = np.maximum(rate - _REACH * np.sqrt(rate), 0).astype(np.int64)
-    sizes = table_sizes(_upper_count(rate) - lowest)
-    starts = np.cumsum(sizes) - sizes
-    count = np.arange(sizes.sum()) + np.repeat(lowest - starts, sizes)
-    # log pmf by its recurrence, restarted in each table so that rounding errors do not build up
-    step = np.log(np.repeat(np.maximum(rate, 1e-30), sizes) / np.maximum(count, 1))
-    step[starts] = 0
-    step[starts[1:]] = -np.add.reduceat(step, starts)[:-1]
-    weights = np.exp(np.cumsum(step))
-    return lowest, sizes, count, weights / np.repeat(np.add.reduceat(weights, starts), sizes)
+    lowest = np.maximum(rate - REACH * np.sqrt(rate), 0).astype(np.int64)
+    sizes = table_sizes(upper_count(rate) - lowest)
+    return lowest, sizes, *tabulate(lowest, sizes, lambda _: np.repeat(rate, sizes))
 
 
 def _likely_classes(count: np.ndarray, probability: np.ndarray, sizes: np.ndarray, multiplicity: np.ndarray) -> float:
@@ -110,6 +98,14 @@ def _likely_classes(count: np.ndarray, probability: np.ndarray, sizes: np.ndarra
     # No `@` on floats in this module: it wakes BLAS threads, which then spin on the cores that sampling needs.
     variance = np.sum(empty * (1 - empty)) - np.sum(multiplicity * alone**2)
     return float(np.sum(1 - empty) + 4 * math.sqrt(max(variance, 0)) + 2)
+
+
+def states_to_sort(highest: np.ndarray, multiplicity: np.ndarray) -> int:
+    """The `n_sorted` for classes whose counts stay below `highest`. Leading axes are samples that share it."""
+    n_sorted = 16
+    while np.sum(multiplicity * (highest >= DENSE_PER_SORTED * n_sorted), -1).max() > n_sorted:
+        n_sorted *= 2
+    return n_sorted
 
 
 def check_states(n_states: int, remedy: str = "") -> None:
@@ -145,10 +141,8 @@ def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int, s
     per_class = np.stack([class_size + np.cumsum(sizes) - sizes, sizes - 1, lowest]).astype(np.uint32)
     states = np.repeat(per_class, multiplicity, axis=1)
 
-    first_state, n_sorted = np.cumsum(multiplicity) - multiplicity, 16
-    while multiplicity[_upper_count(mean) >= DENSE_PER_SORTED * n_sorted].sum() > n_sorted:
-        n_sorted *= 2
-    heavy_span = _upper_count(heavy.max(initial=0)) - (2 * heavy - _upper_count(heavy)).min(initial=np.inf)
+    first_state = np.cumsum(multiplicity) - multiplicity
+    heavy_span = upper_count(heavy.max(initial=0)) - (2 * heavy - upper_count(heavy)).min(initial=np.inf)
     n_classes = _likely_classes(count, probability, sizes, multiplicity)
     n_classes += min(len(heavy), max(heavy_span, 0))
     n_slots = fine_bucket(max(states.shape[1], 256), coarse_below=4096)
@@ -160,7 +154,7 @@ def plan_sampler(mean: np.ndarray, multiplicity: np.ndarray, sample_size: int, s
             class_mask=np.asarray(class_size - 1, np.uint32),
             classes=pad_to(np.stack([first_state, multiplicity]), bucket(class_size, 1024), dtype=np.uint32),
             states=pad_to(states, n_slots),
-            n_sorted=n_sorted,
+            n_sorted=states_to_sort(upper_count(mean), multiplicity),
             n_classes=fine_bucket(min(min(n_classes, n_states) + spare, max_classes(sample_size)), coarse_below=128),
         )
     )
@@ -201,6 +195,6 @@ def population_sampler(probabilities: np.ndarray, sample_size: int) -> Sampler:
         alias_tables(group_weights, np.array([len(weights)])),
         alias_tables(weights.ravel(), np.full(len(weights), _TAIL_GROUP)),
         np.array([position, -1] if position < n_heavy else [-1, position - n_heavy], np.int32),
-        fine_bucket(min(float(_upper_count(together)), sample_size), coarse_below=1024),
+        fine_bucket(min(float(upper_count(together)), sample_size), coarse_below=1024),
     )
     return replace(sampler, tail=jax.device_put(tail))

@@ -19,6 +19,7 @@ from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step
+_COPIES = 8
 _TABLE_PER_DRAW = 256  # past this, clearing a slot for each state of the tail costs more than hashing the draws
 
 
@@ -74,19 +75,33 @@ def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     return jnp.zeros(tail.room, jnp.int32).at[first].add(present.astype(jnp.int32), mode="promise_in_bounds")
 
 
-def spectrum_of_draw(sampler: Sampler, heavy: jax.Array, light: jax.Array) -> Spectrum:
-    """Count the counts. Sorting is slow, so only the commonest states are sorted; the rest fill a histogram."""
-    n_dense = DENSE_PER_SORTED * sampler.n_sorted
-    common = jnp.concatenate([heavy, light[: sampler.n_sorted]], dtype=int)
-    small = jnp.concatenate([jnp.minimum(heavy, n_dense), light], dtype=jnp.int32)
-    histogram = jnp.zeros(n_dense + 1, jnp.int32).at[jnp.minimum(small, n_dense)].add(1, mode="promise_in_bounds")
-    large = common >= n_dense
+def count_counts(heavy: jax.Array, light: jax.Array, n_sorted: int) -> tuple[jax.Array, jax.Array]:
+    """A histogram of the counts, whose last bin holds all that are larger; and the counts that may be in that bin."""
+    n_dense = DENSE_PER_SORTED * n_sorted
+    small = jnp.concatenate([jnp.minimum(heavy, n_dense), jnp.minimum(light, n_dense)], dtype=jnp.int32)
+    # Neighbours mostly have equal counts. In separate histograms, each need not wait for the one before.
+    n_copies = _COPIES if len(small) >= n_dense else 1
+    place = small + (n_dense + 1) * (jnp.arange(len(small), dtype=jnp.int32) & (n_copies - 1))
+    copies = jnp.zeros(n_copies * (n_dense + 1), jnp.int32).at[place].add(1, mode="promise_in_bounds")
+    return sum(jnp.split(copies, n_copies), jnp.int32(0)), jnp.concatenate([heavy, light[:n_sorted]])
+
+
+def pack_counts(histogram: jax.Array, common: jax.Array, n_classes: int) -> Spectrum:
+    """The spectrum from `count_counts`. Sorting is slow, so only the commonest states are sorted."""
+    large = common >= len(histogram) - 1
     spectrum, _ = pack_classes(
-        jnp.concatenate([jnp.arange(n_dense), lax.sort(jnp.where(large, common, 0), is_stable=False)]),
-        jnp.concatenate([histogram[:-1], jnp.ones_like(common)]),
-        sampler.n_classes,
+        jnp.concatenate(
+            [jnp.arange(len(histogram) - 1, dtype=common.dtype), lax.sort(jnp.where(large, common, 0), is_stable=False)]
+        ),
+        jnp.concatenate([histogram[:-1], jnp.ones(len(common), jnp.int32)]),
+        n_classes,
     )
-    return void_unless(jnp.sum(large) == histogram[-1], spectrum)
+    return void_unless(jnp.sum(large) == histogram[-1], Spectrum(*(field.astype(int) for field in spectrum)))
+
+
+def spectrum_of_draw(heavy: jax.Array, light: jax.Array, n_sorted: int, n_classes: int) -> Spectrum:
+    """The spectrum of counts whose `light` part runs roughly from the commonest state down."""
+    return pack_counts(*count_counts(heavy, light, n_sorted), n_classes)
 
 
 @jax.jit
@@ -96,11 +111,12 @@ def resample(key: jax.Array, sampler: Sampler) -> Spectrum:
     Rarely it does not fit its padding, and is then not `valid`. Call again with the same key and
     `sampler.wider()`: a new key would under-sample wide resamples.
     """
+    room = sampler.n_sorted, sampler.n_classes
     if sampler.tail is None:
-        return spectrum_of_draw(sampler, *draw_counts(key, sampler))
+        return spectrum_of_draw(*draw_counts(key, sampler), *room)
     head_key, tail_key = jax.random.split(key)
     heavy, light = draw_counts(head_key, sampler)
     in_heavy, in_light = (jnp.arange(len(x)) == at for x, at in zip((heavy, light), sampler.tail.place, strict=True))
     n_draws = jnp.sum(heavy * in_heavy) + jnp.sum(light * in_light)
     light = jnp.concatenate([light * ~in_light, _tail_counts(tail_key, sampler.tail, n_draws)])
-    return void_unless(n_draws <= sampler.tail.room, spectrum_of_draw(sampler, heavy * ~in_heavy, light))
+    return void_unless(n_draws <= sampler.tail.room, spectrum_of_draw(heavy * ~in_heavy, light, *room))

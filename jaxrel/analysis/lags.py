@@ -1,0 +1,94 @@
+"""How far apart observations must be to count as independent."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxrel.kernels.counting import max_classes
+from jaxrel.kernels.dependence import LagProfile, lag_profile
+from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.device import program, scope
+
+_MOST_ROWS = 3 * 2**16  # of a longer series, a stretch shows the short lags and evenly spread rows the long ones
+_FEWEST_ROWS = 8
+_N_WINDOWS = 32
+# Normal deviates that show dependence. A false alarm at a long lag would cost far more width than one at lag 1.
+_AT_LAG_ONE, _AT_ANY_LAG, _STILL_THERE = 2.8, 4.8, 1.0
+
+_profile = program(lag_profile)
+
+
+class Scan(NamedTuple):
+    """A block length, and the evidence in each window of lags."""
+
+    block_length: int
+    spacing: int
+    """The distance from which states recur no more than by chance."""
+    lag: np.ndarray
+    effect: np.ndarray
+    score: np.ndarray
+
+
+def _measure(codes: np.ndarray) -> tuple[np.ndarray, LagProfile]:
+    """The edges of windows that reach a third of the way along `codes`, and the profile in them."""
+    n = len(codes)
+    edges = np.unique(np.minimum(np.ceil(1.4 ** np.arange(_N_WINDOWS + 1) * 1.6 - 1), n // 3 + 1)).astype(np.int32)
+    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    frequency, class_of, multiplicity = np.unique(counts, return_inverse=True, return_counts=True)
+    # Sorted by class, state and time, a state's later occurrences follow each one; a second lap closes the ring.
+    rank = np.argsort(np.argsort(class_of, kind="stable"))
+    keys = np.sort(rank[codes] * 2 * n + np.arange(n))
+    ring = np.sort(np.append(keys, (keys + n)[keys % (2 * n) < edges[-1]]))
+    class_start = np.cumsum(frequency * multiplicity) - frequency * multiplicity
+    before = np.stack([np.add.reduceat(np.searchsorted(ring, keys + edge), class_start) for edge in edges])
+    width = 4 ** ((bucket(n + edges[-1], 4096) - 1).bit_length() + 1 >> 1)
+    spectrum = Spectrum(*(pad_to(x, max_classes(width)) for x in (frequency, multiplicity)))
+    repeats = pad_to(pad_to(np.diff(before, axis=0), max_classes(width)), _N_WINDOWS, axis=0)
+    with scope():
+        found = _profile(
+            spectrum, repeats, pad_to(counts[codes], width), np.pad(edges, (0, _N_WINDOWS + 1 - len(edges)), "edge")
+        )
+        return edges, jax.tree.map(lambda x: np.asarray(x)[:, : len(edges) - 1], found)
+
+
+def _scan(codes: np.ndarray) -> Scan:
+    edges, (effect, score, matters) = _measure(codes)
+    lengths = []
+    for deviates, large in zip(score, matters, strict=True):
+        shown = (deviates > np.where(edges[:-1] == 1, _AT_LAG_ONE, _AT_ANY_LAG)) & large
+        # Dependence makes later windows noisy too, so it is followed only until it first fades.
+        start = int(np.where(shown, deviates, 0).argmax())
+        faded = np.append((deviates < _STILL_THERE) | ~large, True)
+        lengths.append(int(edges[start + faded[start:].argmax()]) if shown.any() else 1)
+    return Scan(max(lengths), lengths[0], edges[:-1], effect, score.max(axis=0))
+
+
+def spaced_rows(n_rows: int, least: int) -> np.ndarray:
+    """Positions from 0 whose gaps run from `least` to half as much again, without a period for the series to share."""
+    step = np.arange(n_rows // least, dtype=np.uint32)
+    fraction = step * step * np.uint32(0x9E3779B9) >> 16  # of squares times the golden ratio, in 2^-16ths
+    ends = np.cumsum(least + (fraction.astype(np.int64) * (least // 2 + 1) >> 16))
+    return np.append(0, ends[: max(np.searchsorted(ends, n_rows, "right") - 1, 0)])
+
+
+def scan_lags(codes: np.ndarray) -> Scan:
+    """Test the order of `codes` against a random one, in bounded time and memory."""
+    if len(codes) < _FEWEST_ROWS:
+        return Scan(1, 1, np.zeros(0, np.int32), np.zeros((2, 0)), np.zeros(0))
+    if len(codes) <= _MOST_ROWS:
+        return _scan(codes)
+    near = _scan(codes[(len(codes) - _MOST_ROWS) // 2 :][:_MOST_ROWS])
+    stride = -(-len(codes) // _MOST_ROWS)
+    rows = spaced_rows(len(codes), stride)
+    far, gap = _scan(codes[rows]), len(codes) / len(rows)
+    length, spacing = (max(x, round(y * gap) if y > 1 else 1) for x, y in zip(near[:2], far[:2], strict=True))
+    beyond = far.lag * gap > near.lag[-1]
+    return Scan(
+        length,
+        spacing,
+        np.append(near.lag, np.rint(far.lag[beyond] * gap).astype(int)),
+        np.append(near.effect, far.effect[:, beyond], axis=1),
+        np.append(near.score, far.score[beyond]),
+    )

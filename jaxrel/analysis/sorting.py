@@ -1,0 +1,87 @@
+"""Telling observations that were sorted from a time series. In both, neighbours are alike."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from jaxrel.analysis.lags import scan_lags
+from jaxrel.records.tally import state_labels
+
+_PIECE = 2**20
+_MOST_RUNS = 2**18  # beyond one for each state
+_GROUPS_TESTED = 4
+
+
+def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None) -> np.ndarray | None:
+    """Where each run of equal states, or of equal `value_of` them, starts; None if there are more than `most`."""
+    starts, n_runs = [np.zeros(1, np.intp)], 1
+    for first in range(0, len(codes), _PIECE):
+        piece = codes[first : first + _PIECE + 1]
+        piece = piece if value_of is None else value_of[piece]
+        starts.append(first + 1 + np.flatnonzero(piece[1:] != piece[:-1]))
+        if (n_runs := n_runs + len(starts[-1])) > most:
+            return None
+    return np.concatenate(starts)
+
+
+def _rankings(states: np.ndarray, counts: np.ndarray) -> Iterator[np.ndarray]:
+    """The states' ranks in each order that people sort by: as labels, as text in any case, as numbers, by count."""
+
+    def numbers(label: Any) -> Any:
+        return tuple(map(float, label)) if isinstance(label, tuple) else float(label)
+
+    labels = state_labels(states).tolist()
+    for key in (lambda label: label, lambda label: str(label).casefold(), numbers):
+        with suppress(TypeError, ValueError):
+            keys = list(map(key, labels))
+            yield np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+    yield counts
+
+
+def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the order starts afresh where `falls`, in parts that differ no more than random parts of a sample do.
+
+    A chain that goes round its states in order also has such parts, but the time that it stays varies far more.
+    """
+    part, lengths = np.append(0, np.cumsum(falls)), np.diff(starts, append=len(codes))
+    freedom = int(part[-1]) * (len(counts) - 1)
+    if len(starts) < 3 * (part[-1] + 1) or freedom < 4:
+        return False
+    expected = np.bincount(part, lengths)[part] * counts[codes[starts]] / len(codes)
+    return bool(np.sum(lengths**2 / expected) - len(codes) < 1.2 * freedom + 4 * np.sqrt(2 * freedom))
+
+
+def _sorted_by_a_column(codes: np.ndarray, states: np.ndarray) -> bool:
+    """Whether rows are grouped by one of their columns, and independent within the largest groups."""
+    for column in states.T if states.ndim == 2 else ():
+        number: dict[Any, int] = {}
+        value_of = np.array([number.setdefault(value, len(number)) for value in state_labels(column).tolist()])
+        if len(number) > 1 and (starts := _run_starts(codes, len(number), value_of)) is not None:
+            groups = sorted(np.split(codes, starts[1:]), key=len)[-_GROUPS_TESTED:]
+            # One constant stretch is no evidence of independence.
+            if all(np.ptp(group) for group in groups) and all(scan_lags(x).block_length == 1 for x in groups):
+                return True
+    return False
+
+
+def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_series: bool) -> bool:
+    """Whether sorting explains why neighbours are alike.
+
+    Observations that are only grouped, in no particular order, could as well be a chain that never returned. That is
+    what they are taken for if the user says that this `is_series`.
+    """
+    starts = _run_starts(codes, len(counts) + _MOST_RUNS)
+    if starts is not None:
+        grouped = len(starts) == len(counts)
+        if grouped and not is_series:
+            return True
+        for rank in _rankings(states, counts):
+            steps = np.diff(rank[codes[starts]])
+            for falls in (steps < 0, steps > 0):
+                if (grouped and len(counts) > 3 and not falls.any()) or (
+                    rank is not counts and _in_like_parts(codes, starts, falls, counts)
+                ):
+                    return True
+    return _sorted_by_a_column(codes, states)

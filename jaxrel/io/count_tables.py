@@ -1,0 +1,178 @@
+"""A wide table of counts, with samples along one axis and states along the other."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Literal, TypeAlias
+from unicodedata import normalize
+
+import numpy as np
+
+from jaxrel.analysis.options import one_of
+from jaxrel.io.counts import counts_in_column, counts_of_row, is_total, numeric_columns
+from jaxrel.io.layout import is_number, is_text
+from jaxrel.io.tables import Table, open_table
+from jaxrel.io.text import FilePath, note
+from jaxrel.records.tally import Tally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Axis: TypeAlias = Literal["rows", "columns"]
+Columns: TypeAlias = Sequence[str | int]
+
+MAX_CELLS = 2**28
+
+_SUFFIX = r"s?( ?(id|name|number|no))?"
+_STATES = re.compile(rf"(z?otu|asv|feature|species|taxon|taxa|taxonomy|gene|clone|clonotype|word|state){_SUFFIX}")
+_SAMPLES = re.compile(rf"(sample|site|plot|quadrat|station|subject|library){_SUFFIX}")
+_TAXONOMY = re.compile(r"taxonomy|consensus ?lineage")
+_CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species", "taxonomy"]
+
+
+def _heading(table: Table, position: int) -> str:
+    return re.sub(r"[\W_]+", " ", table.names[position].casefold()).strip() if table.names else ""
+
+
+def _name_column(table: Table, taken: Collection[int]) -> int | None:
+    """The column that names the rows: the first, if it says so or is no count; otherwise the first of text."""
+    free = [i for i in range(table.width) if i not in taken and any(row[i] for row in table.head)]
+    if not free:
+        return None
+    first, heading = [row[free[0]] for row in table.head], _heading(table, free[0])
+    says_so = heading in ("", "id", "name") or _STATES.fullmatch(heading) or _SAMPLES.fullmatch(heading)
+    counts_up = len(first) > 5 and first == [str(i + 1) for i in range(len(first))]
+    # "site 1" and "sample" above counts that repeat are samples, not names.
+    if table.names and (says_so or counts_up) and len(set(first)) == len(first):
+        return free[0]
+    return next((i for i in free if any(is_text(row[i]) for row in table.head[:3])), None)
+
+
+def _axis(table: Table, label: int | None, data: list[int], known: Collection[str]) -> Axis:
+    """Which axis the table shows its samples to be on."""
+    heading = "" if label is None else _heading(table, label)
+    in_header = bool(table.names) and any(table.name(i) in known for i in data)
+    in_rows = label is not None and any(row[label] in known for row in table.head)
+    if in_header != in_rows:
+        return "columns" if in_header else "rows"
+    if _SAMPLES.fullmatch(heading):
+        return "rows"
+    if _STATES.fullmatch(heading) or any(_TAXONOMY.fullmatch(_heading(table, i)) for i in range(table.width)):
+        return "columns"
+    raise ValueError(
+        f"{table.path} has {len(data):,} columns of counts and does not show which axis holds the samples;"
+        " pass --samples rows or --samples columns, or name one sample's --column"
+    )
+
+
+def _layout(table: Table, columns: Columns, others: Columns) -> tuple[int | None, list[int]]:
+    """The column of names, and those of counts."""
+    chosen, taken = [table.position(column) for column in columns], [table.position(column) for column in others]
+    label = _name_column(table, chosen + taken)
+    free = [
+        i for i in range(table.width) if i != label and i not in taken and not _TAXONOMY.fullmatch(_heading(table, i))
+    ]
+    if not (data := chosen or numeric_columns(table, free)):
+        raise ValueError(f"{table.path} has no column of counts; see --separator and --header")
+    return label, data
+
+
+def _frame(
+    table: Table, label: int | None, data: list[int], axis: Axis, group: int | None = None
+) -> tuple["pd.DataFrame", list[str]]:
+    """The counts with a row per sample, and the cells of the `group` column."""
+    import pandas as pd
+
+    if text := [table.name(i) for i in range(table.width) if i not in (label, group, *data) and table.head[0][i]]:
+        note(f"left out the {'column' if len(text) == 1 else 'columns'} {', '.join(map(repr, text)):.200}")
+    read, names, groups, rows = counts_of_row(table, data), [], [], []
+    for line, cells in table.rows:
+        if len(rows) * len(data) >= MAX_CELLS:
+            raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
+        rows.append(read(line, cells))
+        names.append(str(len(rows)) if label is None else normalize("NFC", cells[label].strip()))
+        groups.append("" if group is None else normalize("NFC", cells[group].strip()))
+    counts, headings = np.stack(rows), [normalize("NFC", table.name(i)) for i in data]
+    if len(names) > 2 and is_total(names[-1]) and np.array_equal(2 * counts[-1], counts.sum(axis=0)):
+        note(f"left out line {line}, which is the total of the others")
+        counts, names, groups = counts[:-1], names[:-1], groups[:-1]
+    for at in (-1, 0):
+        if len(headings) > 2 and is_total(headings[at]) and np.array_equal(2 * counts[:, at], counts.sum(axis=1)):
+            note(f"left out the column {headings.pop(at)!r}, which is the total of the others")
+            counts = np.delete(counts, at, axis=1)
+    if axis == "columns":
+        counts, names, headings = np.ascontiguousarray(counts.T), headings, names
+    if twice := [name for name, n in Counter(names).items() if n > 1]:
+        raise ValueError(f"{table.path} has several {axis} named {twice[0]!r:.60}; each sample must have just one")
+    note(f"read {len(names):,} {'sample' if len(names) == 1 else 'samples'} in {axis}, of {len(headings):,} states")
+    frame = pd.DataFrame(counts, pd.Index(names, object, name="sample"), pd.Index(headings, object), copy=False)
+    if empty := frame.index[~counts.any(axis=1)].tolist():
+        if len(empty) == len(frame):
+            raise ValueError(f"all counts in {table.path} are zero")
+        note(f"{'this sample is' if len(empty) == 1 else 'these samples are'} empty: {', '.join(map(repr, empty))}")
+    return frame, groups
+
+
+def read_grouped_table(
+    path: FilePath,
+    samples: Axis | None,
+    columns: Columns,
+    ignore: Columns,
+    header: bool | None,
+    separator: str | None,
+    encoding: str,
+    group: str | None = None,
+    known: Collection[str] = (),
+    lone_as_tally: bool = False,
+) -> tuple["pd.DataFrame | Tally", list[str]]:
+    """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis.
+
+    With `lone_as_tally`, a single column of counts is read as `read_counts` does.
+    """
+    samples = samples if samples is None else one_of("samples", samples, ("rows", "columns"))  # type: ignore[assignment]
+    others = [*ignore, *([] if group is None else [group])]
+    with open_table(
+        path, [*columns, *others, *([] if lone_as_tally else _CORNERS)], header, separator, encoding
+    ) as table:
+        may_be_lone = lone_as_tally and samples != "rows"
+        if may_be_lone and len(columns) == 1:
+            return counts_in_column(table, table.position(columns[0])), []
+        if may_be_lone and not columns and len(numeric_columns(table, table.data_columns())) < 2:
+            return counts_in_column(table, None), []
+        label, data = _layout(table, columns, others)
+        if may_be_lone and len(data) == 1:
+            return counts_in_column(table, data[0]), []
+        if header is None and not table.names and label is not None and len(data) > 1:
+            # Samples may be numbered, and their header would then be read as a row of counts.
+            raise ValueError(f"the first row of {path} could be a header or data; pass --header or --no-header")
+        if group is not None and samples == "columns":
+            raise ValueError("a column of groups needs a row for each sample; otherwise give the groups as --metadata")
+        if samples is None:
+            samples = "rows" if group is not None else "columns" if len(data) == 1 else _axis(table, label, data, known)
+        return _frame(table, label, data, samples, None if group is None else table.position(group))
+
+
+def read_count_table(
+    path: FilePath,
+    samples: Axis | None = None,
+    *,
+    columns: Columns = (),
+    ignore: Columns = (),
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> "pd.DataFrame":
+    """Read many samples' counts into a DataFrame with a row per sample and a column per state.
+
+    Columns of text, such as QIIME's taxonomy, and totals are left out. Empty samples are kept, and named in a note.
+
+    Args:
+        path: A delimited table.
+        samples: Whether they are the file's "rows" or its "columns". It is needed unless the heading above the rows'
+            names shows it, as "#OTU ID", "species", "sample" or "site" do, or the table has a taxonomy column.
+        columns: Those that hold counts, by name or by number from 1. By default, all that hold numbers.
+        ignore: Columns whose numbers are not counts.
+        header: As in `read_observations`, like `separator` and `encoding`.
+    """
+    columns, ignore = ([x] if isinstance(x, str) else x for x in (columns, ignore))
+    return read_grouped_table(path, samples, columns, ignore, header, separator, encoding)[0]

@@ -1,0 +1,82 @@
+"""The order of observations, and what it says about their dependence."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from jaxrel.records.display import columns_of, describe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Order: TypeAlias = Literal["independent", "sorted", "dependent"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Series:
+    """A tally's observations in order. Those at least `block_length` apart count as independent."""
+
+    codes: np.ndarray
+    """Each observation's position among the tally's states, in the narrowest type that holds it."""
+    block_length: int
+    spacing: int
+    """The distance, at most a block, from which states recur no more than by chance."""
+    trial_starts: np.ndarray | None = None
+    """Where each trial begins. A trial's observations stand together."""
+    is_sorted: bool = False
+    """Whether the order comes from sorting, and so says nothing about dependence."""
+
+    @property
+    def is_dependent(self) -> bool:
+        """Whether results must allow for the order."""
+        return self.block_length > 1 or self.trial_starts is not None
+
+    def followed_by(self, other: "Series") -> "Series":
+        """Two series of the same states as one."""
+        starts = None
+        if self.trial_starts is not None and other.trial_starts is not None:
+            starts = np.append(self.trial_starts, other.trial_starts + len(self.codes))
+        elif self.trial_starts is not None or other.trial_starts is not None:
+            raise ValueError("cannot add a tally with trials to one without; give trials for both")
+        length = max(self.block_length, other.block_length)
+        if length > 1 and (self.is_sorted or other.is_sorted):
+            raise ValueError("cannot add a tally of sorted observations to a time series")
+        codes, spacing = np.append(self.codes, other.codes), max(self.spacing, other.spacing)
+        return Series(codes, length, spacing, starts, self.is_sorted or other.is_sorted)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What was found or given, as plain values."""
+        order = "dependent" if self.is_dependent else "sorted" if self.is_sorted else "independent"
+        n_trials = None if self.trial_starts is None else len(self.trial_starts)
+        return {"order": order, "block_length": self.block_length, "n_trials": n_trials}
+
+    def __repr__(self) -> str:
+        return describe(self, "codes", "block_length", "trial_starts")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SerialDependence:
+    """How observations resemble those that follow, in windows of lags. `bool()` tells whether they are dependent."""
+
+    order: Order
+    block_length: int
+    """The distance from which observations count as independent; 1 unless they are dependent."""
+    lag: np.ndarray
+    """The first lag of each window, which ends where the next begins."""
+    excess_repeats: np.ndarray
+    """How much likelier than by chance a state is to recur at these lags, summed over the states."""
+    surprise_correlation: np.ndarray
+    """The autocorrelation of -log frequency."""
+    score: np.ndarray
+    """The larger of the two, in standard normal deviates under a random order."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per window."""
+        return columns_of(self, "lag", "excess_repeats", "surprise_correlation", "score")
+
+    def __bool__(self) -> bool:
+        return self.order == "dependent"
+
+    def __repr__(self) -> str:
+        return describe(self, "order", "block_length")

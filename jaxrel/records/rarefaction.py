@@ -1,0 +1,63 @@
+"""Results of drawing subsamples."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxrel.records.display import columns_of, describe, per_sample, sample_names
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Subsamples:
+    statistic: str
+    size: AnyArray
+    """The observations in each subsample, in the shape of `mean`."""
+    samples: np.ndarray
+    """The statistic of each subsample, along the last axis."""
+    names: np.ndarray | None
+
+    @property
+    def n_resamples(self) -> int:
+        """The number of subsamples behind each mean."""
+        return self.samples.shape[-1]
+
+    @property
+    def mean(self) -> AnyArray:
+        """The rarefied statistic: the mean of `samples`."""
+        return self.samples.mean(-1)
+
+    @property
+    def standard_deviation(self) -> AnyArray:
+        """Between subsamples; NaN for a single one. It is 0 at the sample's own size, so it is no error bar."""
+        return self.samples.std(-1, ddof=1) if self.n_resamples > 1 else self.mean * np.nan
+
+    def __repr__(self) -> str:
+        return describe(self, "statistic", "size", "mean", "standard_deviation", "n_resamples")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rarefaction(_Subsamples):
+    """A statistic on subsamples drawn without replacement."""
+
+    coverage: float | None = None
+    """The estimated coverage that set the sizes, if one did."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        return per_sample(self, "size", "mean", "standard_deviation")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RarefactionCurve(_Subsamples):
+    """A statistic against the size of the subsamples. The last axis of `size` and `mean` runs along the curve."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample and size."""
+        frame, n_sizes = columns_of(self, "size", "mean", "standard_deviation"), self.size.shape[-1]
+        frame.insert(0, "sample", np.repeat(sample_names(self.names, len(frame) // n_sizes), n_sizes))
+        return frame
