@@ -1,7 +1,10 @@
+from . import datasets as datasets
 from . import io as io
 from . import kernels as kernels
 from . import plot as plot
 from . import populations as populations
+from .analysis.alignments import filter_alignment as filter_alignment
+from .analysis.alignments import sequence_weights as sequence_weights
 from .analysis.comparison import adjusted_rand_index as adjusted_rand_index
 from .analysis.comparison import random_partitions as random_partitions
 from .analysis.comparison import unseen_states as unseen_states
@@ -28,8 +31,13 @@ from .analysis.power_laws import hidden_field_spins as hidden_field_spins
 from .analysis.sampling import bootstrap as bootstrap
 from .analysis.simulation import partition_scaling as partition_scaling
 from .analysis.simulation import simulate as simulate
+from .analysis.spikes import bin_spikes as bin_spikes
+from .analysis.spikes import spike_words as spike_words
 from .analysis.summary import analyze as analyze
 from .analysis.tallies import count as count
+from .io.alignments import read_alignment as read_alignment
+from .io.spikes import read_spikes as read_spikes
+from .records.alignment import Alignment as Alignment
 from .records.estimators import EntropyInterval as EntropyInterval
 from .records.estimators import MutualInformation as MutualInformation
 from .records.estimators import UnseenStates as UnseenStates
@@ -50,6 +58,8 @@ from .records.power_laws import PowerLaw as PowerLaw
 from .records.sampling import Bootstrap as Bootstrap
 from .records.sampling import Simulation as Simulation
 from .records.spectrum import Spectrum as Spectrum
+from .records.spikes import Spikes as Spikes
+from .records.spikes import SpikeWords as SpikeWords
 from .records.studies import Convergence as Convergence
 from .records.studies import Scaling as Scaling
 from .records.summary import Analysis as Analysis

@@ -1,8 +1,21 @@
 """Files to tallies, and results to files. What a reader assumed or skipped is logged to `jaxrel.io` at level INFO."""
 
+from jaxrel.io.alignments import read_alignment
+from jaxrel.io.columns import as_numbers, read_columns
 from jaxrel.io.counts import read_counts
 from jaxrel.io.observations import read_observations
 from jaxrel.io.output import write_csv
+from jaxrel.io.spikes import read_spikes
 from jaxrel.io.words import count_words, read_words
 
-__all__ = ["count_words", "read_counts", "read_observations", "read_words", "write_csv"]
+__all__ = [
+    "as_numbers",
+    "count_words",
+    "read_alignment",
+    "read_columns",
+    "read_counts",
+    "read_observations",
+    "read_spikes",
+    "read_words",
+    "write_csv",
+]

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from jaxrel.io.layout import find_separator, is_header, is_text
-from jaxrel.io.text import FilePath, note, open_text
+from jaxrel.io.text import FilePath, note, open_text, suffix_of
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line number and the cells."""
@@ -140,7 +139,7 @@ def open_table(
             raise ValueError(f"{path}: {error}") from None
 
     with open_text(path, encoding) as file:
-        lines, suffix = list(islice(file, _HEAD_LINES)), Path(path).suffix.lower()
+        lines, suffix = list(islice(file, _HEAD_LINES)), suffix_of(path)
         n_comments = next((i for i, line in enumerate(lines) if line[:2].strip() != "#"), 0)
         with naming_the_file():
             separator = (

@@ -1,0 +1,146 @@
+"""Multiple sequence alignments."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from jaxrel.analysis.options import one_of
+from jaxrel.io.text import FilePath, note, open_text, suffix_of
+from jaxrel.records.alignment import GAP, Alignment
+
+FORMATS = "fasta", "a2m", "a3m", "stockholm"
+SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk", ".sth", ".stockholm"
+_ANNOTATION = re.compile(r"(ss|sa|aa)_(pred|conf|dssp)\b")  # HH-suite writes these among the sequences
+_NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
+
+
+def _parse(text: str, kind: str, path: FilePath) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """The names, the characters as bytes, and Stockholm's line of match columns."""
+    from pyhmmer.easel import MSAFile
+
+    try:
+        with MSAFile(io.BytesIO(text.encode()), format=kind) as file:  # type: ignore[call-overload]
+            first, second = file.read(), file.read()
+    except ValueError as error:
+        cause = str(error).removeprefix("Could not parse file: ")
+        if ragged := re.search(r"sequence (.*) has alen (\d+)(; expected (\d+))?", cause):
+            cause = (
+                f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4] or 'more'}; align the"
+                " sequences, or name the format a3m if small letters mark insertions"
+            )
+        raise ValueError(f"{path}: {cause}") from None
+    if second is not None:
+        raise ValueError(f"{path} holds several alignments; save the one you want by itself")
+    if first is None or not len(first.names):
+        raise ValueError(f"{path} holds no sequences")
+    characters = np.frombuffer("".join(first.alignment).encode(), np.uint8).reshape(len(first.names), -1)
+    return np.array(first.names, object), characters, first.reference
+
+
+def _is_small(characters: np.ndarray) -> np.ndarray:
+    return (characters >= ord("a")) & (characters <= ord("z"))
+
+
+def _marked_inserts(characters: np.ndarray) -> np.ndarray:
+    """The insert columns, if the alignment keeps small letters and dots in columns of their own."""
+    small = _is_small(characters)
+    inserts = (small | (characters == ord("."))).all(axis=0)
+    return inserts & (small.any() and not small[:, ~inserts].any() and not inserts.all())
+
+
+def _letters(characters: np.ndarray) -> np.ndarray:
+    """Capitals, a gap for each of its spellings, and 0 for anything else."""
+    table = np.zeros(256, np.uint8)
+    table[ord("A") : ord("Z") + 1] = table[ord("a") : ord("z") + 1] = np.arange(ord("A"), ord("Z") + 1)
+    table[list(b"-.~_")], table[list(b"*?")] = GAP, list(b"*?")
+    return table[characters]
+
+
+def _find(names: np.ndarray, reference: Any, letters: np.ndarray) -> int:
+    if isinstance(reference, int | np.integer) and 0 <= reference < len(names):
+        return int(reference)
+    found = [i for i, name in enumerate(names) if name == reference]
+    found = found or [i for i, name in enumerate(names) if reference in re.split(r"[|/]", name)]
+    if not found:
+        raise ValueError(f"no sequence is named {reference!r}; the first of the {len(names):,} is {names[0]!r}")
+    if len({(names[i], letters[i].tobytes()) for i in found}) > 1:
+        listed = ", ".join(f"{names[i]} (index {i})" for i in found[:4])
+        raise ValueError(f"{len(found)} sequences fit the reference {reference!r}: {listed}; choose one")
+    return found[0]
+
+
+def _numbering(name: str, whole: np.ndarray) -> np.ndarray:
+    """The residue number at each character of the reference's row, insertions included."""
+    seen = np.cumsum(_letters(whole) != GAP)
+    if span := re.search(r"/(\d+)-(\d+)$", name):
+        start, end = map(int, span.groups())
+        if abs(end - start) + 1 == seen[-1]:
+            return start + (seen - 1) * (1 if end >= start else -1)
+        note(f"{name} has {seen[-1]} residues here, which does not fit its range; they are numbered from 1")
+    return seen
+
+
+def read_alignment(
+    path: FilePath,
+    format: str | None = None,
+    *,
+    reference: str | int | None = None,
+    max_gaps: float | None = None,
+    max_identity: float | None = None,
+    encoding: str = "utf-8-sig",
+) -> Alignment:
+    """Read the match columns of an alignment, which may be gzipped. Nothing is filtered unless asked for.
+
+    Args:
+        path: The file.
+        format: "fasta", "a2m", "a3m" or "stockholm". By default, what the first line or the file's name says.
+        reference: The sequence, by name or by index from 0, whose residues number the columns. A name that ends in
+            /start-end counts from that start. Columns where it has a gap have no number, and are dropped.
+        max_gaps: See `filter_alignment`.
+        max_identity: See `filter_alignment`.
+        encoding: The file's text encoding.
+    """
+    with open_text(path, encoding) as file:
+        text = file.read().strip().replace("\0", "") + "\n"
+    if format is None:
+        by_name = "a3m" if suffix_of(path) in (".a2m", ".a3m") else "fasta"
+        format = "stockholm" if text.startswith("# STOCKHOLM") else by_name
+    if one_of("format", format, FORMATS) == "stockholm":
+        names, characters, marks = _parse(text, "stockholm", path)
+        inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
+        characters, whole = characters[:, ~inserts], characters
+    else:
+        records = [record.partition("\n") for record in f"\n{text}".split("\n>")]
+        if re.sub(r"(?m)^[#;].*", "", "".join(records[0])).strip():
+            raise ValueError(f"{path} is not FASTA, A2M, A3M or Stockholm: it starts with {text[:30]!r}")
+        rows = [(name, row) for name, _, row in records[1:] if not _ANNOTATION.match(name)]
+        # The library would pad every row to hold all the insertions of the others.
+        strip = {} if format == "fasta" else _NO_INSERTS
+        names, characters, _ = _parse("".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows), "afa", path)
+        if format == "fasta" and _marked_inserts(characters).any():
+            note("kept the columns of small letters and dots; name the format a2m if they are insertions")
+    letters = _letters(characters)
+    if not letters.all():
+        row, column = np.argwhere(letters == 0)[0]
+        raise ValueError(f"{path}: sequence {names[row]!r} has {chr(characters[row, column])!r}, which is no residue")
+    alignment = Alignment(names, letters, np.arange(1, letters.shape[1] + 1))
+    if reference is not None:
+        index = _find(names, reference, letters)
+        if format == "stockholm":
+            own = whole[index]
+        else:
+            own = np.frombuffer("".join(rows[index][1].split()).encode(), np.uint8)
+            inserts = (_is_small(own) | (own == ord("."))) & (format != "fasta")
+        alignment = Alignment(names, letters, _numbering(names[index], own)[~inserts], names[index], letters[index])
+        if (gaps := letters[index] == GAP).all():
+            raise ValueError(f"the reference {names[index]!r} has only gaps")
+        if gaps.any():
+            note(f"dropped {gaps.sum():,} of {len(gaps):,} columns, in which the reference has a gap")
+            alignment = alignment.take(columns=~gaps)
+    if max_gaps is None and max_identity is None:
+        return alignment
+    from jaxrel.analysis.alignments import filter_alignment
+
+    return filter_alignment(alignment, max_gaps, max_identity)

@@ -1,0 +1,134 @@
+"""Spike times."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxrel.analysis.spikes import as_spikes
+from jaxrel.io.arrays import read_arrays
+from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.text import FilePath, note, suffix_of
+from jaxrel.records.spikes import Spikes
+
+_ROLES = {
+    "unit": r"(spike ?)?(unit|neuron|cell|cluster|channel)s?( ?(ids?|name|number))?|ids?",
+    "time": r"(spike ?)?(t|times?|timestamps?|ts)( (in )?(s|sec|seconds))?",
+    "trial": r"(trial|repeat|sweep)s?( ?(ids?|number))?",
+}
+
+
+def _roles(names: Iterable[str], given: Mapping[str, str | None], path: FilePath) -> dict[str, str]:
+    """The name that holds the units, the times and the trials, where there is one."""
+    plain = {name: " ".join(re.split(r"[\W_]+", name.casefold())).strip() for name in names}
+    found = {}
+    for role, pattern in _ROLES.items():
+        wanted = given[role]
+        fits = [name for name in plain if re.fullmatch(pattern, plain[name])]
+        if wanted is not None:
+            fits = [name for i, name in enumerate(plain, 1) if wanted.casefold() in (name.casefold(), str(i))]
+        if len(fits) > 1 or (wanted is not None and not fits):
+            raise ValueError(f"{path}: name the --{role} column, one of {', '.join(plain):.200}")
+        found.update(dict.fromkeys([role], fits[0]) if fits else {})
+    return found
+
+
+def _from_pairs(times: np.ndarray, units: np.ndarray, trials: np.ndarray | None) -> Spikes:
+    """Units come in the order of their numbers if they are all numbered, and otherwise of their first rows."""
+    import pandas as pd
+
+    def numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        codes, names = pd.factorize(labels, use_na_sentinel=False)
+        names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
+        order = (
+            np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
+        )
+        return np.argsort(order)[codes], names[order]
+
+    codes, names = numbered(units)
+    members = np.split(np.lexsort((times, codes)), np.cumsum(np.bincount(codes))[:-1])
+    trials = None if trials is None else numbered(trials)[0]
+    return Spikes(
+        names, tuple(times[x] for x in members), None if trials is None else tuple(trials[x] for x in members)
+    )
+
+
+def _from_table(path: FilePath, given: Mapping[str, str | None], layout: dict[str, Any]) -> Spikes:
+    frame = read_columns(path, **layout)
+    roles = _roles(frame.columns, given, path)
+    others = [name for name in frame if name not in roles.values()]
+    if "time" not in roles and len(others) == 1 and others[0].isdecimal():
+        roles["time"] = others.pop()
+    if "time" not in roles or ("unit" not in roles and others):
+        raise ValueError(f"{path}: name the --unit and --time (in seconds) columns among {', '.join(frame):.200}")
+    for name in roles.values():
+        if (empty := frame[name] == "").any():
+            raise ValueError(f"{path}, line {empty.idxmax()}: column {name} is empty")
+    times = as_numbers(frame[[roles["time"]]]).to_numpy()[:, 0]
+    units = frame[roles["unit"]].to_numpy() if "unit" in roles else np.full(len(times), Path(path).stem)
+    return _from_pairs(times, units, frame[roles["trial"]].to_numpy() if "trial" in roles else None)
+
+
+def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
+    arrays = read_arrays(path)
+    roles = _roles(arrays, given, path)
+    if "unit" in roles and "time" in roles and arrays[roles["time"]].dtype.kind != "O":
+        columns = {role: arrays[name].ravel() for role, name in roles.items()}
+        if len({len(x) for x in columns.values()}) > 1:
+            raise ValueError(f"{path}: {' and '.join(roles.values())} must have an entry for each spike")
+        return _from_pairs(columns["time"], columns["unit"], columns.get("trial"))
+    trains: dict[str, np.ndarray] = {}
+    for name, array in arrays.items():
+        if given["time"] is not None and name != roles["time"]:
+            continue
+        if array.dtype.kind == "O" and sum(size > 1 for size in array.shape) <= 1:  # MATLAB's cell array
+            trains.update({f"{name}{{{i}}}": train for i, train in enumerate(array.flat, 1)})
+        elif array.dtype.kind in "SU" or array.shape in ((), (1, 1)):
+            note(f"skipped {name}, which is text or a single number")
+        else:
+            trains[name] = array
+    if len(trains) == 1 and suffix_of(path) != ".npz":
+        trains = {Path(path).stem: trains.popitem()[1]}
+    try:
+        return as_spikes(trains)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def read_spikes(
+    path: FilePath | Sequence[FilePath],
+    *,
+    unit: str | None = None,
+    time: str | None = None,
+    trial: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Spikes:
+    """Read spike times from one file or several.
+
+    A table has a row per spike, with its unit, its time and perhaps its trial. An .npz or .mat file has such columns
+    as arrays, or an array of times per unit, or a cell array of them. A file with only times is one unit.
+
+    Args:
+        path: The file, or a list of files with different units.
+        unit: The column or array of the units, by name or by number from 1, if its name is not a usual one.
+        time: Likewise for the times.
+        trial: Likewise for the trials.
+        header: See `read_observations`, also for `separator` and `encoding`.
+    """
+    given = {"unit": unit, "time": time, "trial": trial}
+    layout = {"header": header, "separator": separator, "encoding": encoding}
+    parts = [
+        _from_arrays(one, given) if suffix_of(one) in (".npy", ".npz", ".mat") else _from_table(one, given, layout)
+        for one in ([path] if isinstance(path, str | PathLike) else path)
+    ]
+    if len(parts) == 1:
+        return as_spikes(parts[0])
+    units = np.array([unit for part in parts for unit in part.units], object)
+    if len(set(units)) < len(units) or any(part.trials for part in parts):
+        raise ValueError("several files must hold different units, and no trials; join them in one table")
+    return as_spikes(Spikes(units, tuple(train for part in parts for train in part.trains)))
