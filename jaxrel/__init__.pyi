@@ -29,6 +29,9 @@ from .analysis.power_laws import explained_variance as explained_variance
 from .analysis.power_laws import fit_power_law as fit_power_law
 from .analysis.power_laws import hidden_field_spins as hidden_field_spins
 from .analysis.sampling import bootstrap as bootstrap
+from .analysis.selection.scores import score_subsets as score_subsets
+from .analysis.selection.search import select_variables as select_variables
+from .analysis.selection.search import selection_sweep as selection_sweep
 from .analysis.simulation import partition_scaling as partition_scaling
 from .analysis.simulation import simulate as simulate
 from .analysis.spikes import bin_spikes as bin_spikes
@@ -57,6 +60,9 @@ from .records.power_laws import HiddenFieldSample as HiddenFieldSample
 from .records.power_laws import PowerLaw as PowerLaw
 from .records.sampling import Bootstrap as Bootstrap
 from .records.sampling import Simulation as Simulation
+from .records.selection import Selection as Selection
+from .records.selection import SelectionSweep as SelectionSweep
+from .records.selection import SubsetScores as SubsetScores
 from .records.spectrum import Spectrum as Spectrum
 from .records.spikes import Spikes as Spikes
 from .records.spikes import SpikeWords as SpikeWords

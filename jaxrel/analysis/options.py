@@ -72,3 +72,8 @@ def check_level(level: Any) -> float:
     if not isinstance(level, numbers.Real) or not 1e-3 <= float(level) <= 1 - 1e-12:
         raise ValueError(f"level must lie between 0.001 and 1, such as 0.95, not {level!r}")
     return float(level)
+
+
+def host_generator(key: jax.Array, *replicate: int) -> np.random.Generator:
+    """NumPy's generator for one replicate, for rearranging raw input before it goes to the device."""
+    return np.random.default_rng([*np.asarray(jax.random.key_data(key)).tolist(), len(replicate), *replicate])

@@ -66,3 +66,8 @@ from .sampling.plan import Sampler as Sampler
 from .sampling.plan import population_sampler as population_sampler
 from .sampling.plan import resampler as resampler
 from .sampling.resample import resample as resample
+from .selection.search import SubsetSearch as SubsetSearch
+from .selection.search import search_subset as search_subset
+from .selection.subsets import Table as Table
+from .selection.subsets import subset_spectrum as subset_spectrum
+from .selection.subsets import table_of as table_of

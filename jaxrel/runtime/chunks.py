@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxrel.kernels.sizes import bucket, pad_to
-from jaxrel.runtime.device import current_device, on_cpu, scope
+from jaxrel.runtime.device import current_device, on_cpu, program, scope
 from jaxrel.runtime.progress import progress_bar
 
 CPU_CHUNK_BYTES = 2**23  # a CPU is fastest on chunks that stay in its caches
@@ -89,3 +89,23 @@ def map_rows(
             (partial(compute, first) for first in range(0, n_rows, size)), n_rows, size * item_bytes, label, progress
         )
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(results[first] for first in sorted(results)))
+
+
+def _each(function: Callable[[Any, Any], Any], items: Any, shared: Any) -> Any:
+    if len(jax.tree.leaves(items)[0]) > 1:
+        return jax.vmap(function, (0, None))(items, shared)
+    return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], items), shared))
+
+
+_each_program = program(_each, "function")
+
+
+def map_loops(
+    function: Callable[[Any, Any], Any], items: Any, shared: Any, item_bytes: int, label: str, progress: bool | None
+) -> Any:
+    """`function(item, shared)` for items that each loop for as long as they need: in turn on a CPU, else side by side.
+
+    `function` selects the program, so it must not be new.
+    """
+    item_bytes = max(item_bytes, CPU_CHUNK_BYTES)
+    return map_rows(lambda chunk: _each_program(function, chunk, shared), items, item_bytes, label, progress)

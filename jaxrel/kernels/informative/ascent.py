@@ -17,6 +17,7 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.control import batch_last
 from jaxrel.kernels.informative.frontier import class_term
 from jaxrel.kernels.informative.search import ChainState, apply_move, passing
+from jaxrel.kernels.scans import running, shifted
 from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
@@ -30,26 +31,12 @@ class AscentInfo(NamedTuple):
     """False if the state is too short to hold every move. It is then left as it was."""
 
 
-def _running(combine: Callable[..., jax.Array], x: jax.Array, fill: int, reverse: bool) -> jax.Array:
-    """`combine` of all entries before each one, or after it, by doubling."""
-
-    def shifted(x: jax.Array, n: int) -> jax.Array:
-        return lax.pad(
-            x, jnp.array(fill, x.dtype), [(-n, n, 0) if reverse else (n, -n, 0)] + [(0, 0, 0)] * (x.ndim - 1)
-        )
-
-    x = shifted(x, 1)
-    for level in range((len(x) - 1).bit_length()):
-        x = lax.optimization_barrier(combine(x, shifted(x, 1 << level)))
-    return x
-
-
 def _ends(multiplicity: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array]:
     """The counts; the source of a move that lands on each (or the length, if none); its target; and whether all fit."""
     size = len(multiplicity)
     count = jnp.arange(size, dtype=jnp.int32).reshape(-1, *[1] * (multiplicity.ndim - 1))
-    source = _running(jnp.minimum, jnp.where(multiplicity > 0, count, size), size, reverse=True)
-    target = _running(jnp.maximum, jnp.where(multiplicity > 0, count, 0), 0, reverse=False)
+    source = running(jnp.minimum, shifted(jnp.where(multiplicity > 0, count, size), -1, size), size, reverse=True)
+    target = running(jnp.maximum, shifted(jnp.where(multiplicity > 0, count, 0), 1))
     longest = jnp.max(jnp.where(source < size, source - count, 0), axis=0)
     return count, source, target, (multiplicity[-1] == 0) & (target[-1] + longest < size)
 

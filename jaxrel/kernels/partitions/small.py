@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.control import batch_last
 from jaxrel.kernels.partitions.blocks import block_charge
 from jaxrel.kernels.partitions.evidence import block_posterior
+from jaxrel.kernels.scans import running
 from jaxrel.kernels.special import as_float, log_rising
 from jaxrel.records.spectrum import Spectrum
 
@@ -34,14 +35,6 @@ class Tables(NamedTuple):
 
 def _look_up(table: jax.Array, index: jax.Array) -> jax.Array:
     return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def _running_sums(x: jax.Array) -> jax.Array:
-    """Row j sums the first j rows."""
-    x = jnp.pad(x, ((1, 0), (0, 0)))
-    for level in range((len(x) - 1).bit_length()):
-        x = lax.optimization_barrier(x + jnp.pad(x[: -(1 << level)], ((1 << level, 0), (0, 0))))
-    return x
 
 
 def small_tables(sample_size: ArrayLike, prior: ArrayLike) -> Tables:
@@ -66,7 +59,7 @@ def _best_blocks(spectrum: Spectrum, tables: Tables) -> tuple[jax.Array, jax.Arr
     n_slots, (of_total, of_size, *_) = len(spectrum.frequency), tables
     charges, offsets = (x[: (n_slots + 1) // 2, None] for x in (tables.charges, tables.offsets))
     frequency, multiplicity = (field.astype(jnp.int32) for field in spectrum)
-    totals, sizes = _running_sums(frequency * multiplicity), _running_sums(multiplicity)
+    totals, sizes = (running(jnp.add, jnp.pad(x, ((1, 0), (0, 0)))) for x in (frequency * multiplicity, multiplicity))
     scores, values = [], [jnp.zeros((len(charges), frequency.shape[1]))]
     for end in range(1, n_slots + 1):
         total = totals[end] - totals[:end]

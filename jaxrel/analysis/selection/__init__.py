@@ -1,0 +1,1 @@
+"""Critical Variable Selection."""

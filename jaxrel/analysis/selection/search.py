@@ -1,0 +1,176 @@
+"""Critical Variable Selection (Grigolon, Franz & Marsili 2016; Battistin, Dunn & Roudi 2016)."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.columns import Columns, as_columns
+from jaxrel.analysis.options import Seed, host_generator, key_of, whole_number
+from jaxrel.analysis.selection.scores import PARTITIONS, device_table, prior_for, scores_of, working_bytes
+from jaxrel.analysis.tallies import Missing
+from jaxrel.kernels.selection.subsets import Table
+from jaxrel.kernels.sizes import pad_to
+from jaxrel.records.selection import Selection, SelectionSweep
+from jaxrel.runtime.chunks import map_loops
+
+MAX_RUN_CELLS = 2**28
+_ENUMERATE = 2000  # up to this many subsets, scoring all is no slower than searching
+_RUNS, _RESTARTS, _SHUFFLE, _SUBSAMPLE = range(4)  # streams of random numbers
+
+
+def _climb(start: tuple[jax.Array, jax.Array], shared: tuple[Table, int, Any]) -> tuple[jax.Array, jax.Array]:
+    table, n_columns, prior = shared
+    objective = kernels.relevance if prior is None else lambda x: kernels.optimal_partition(x, prior).relevance
+    return kernels.search_subset(table, *start, objective, n_columns)[:2]
+
+
+def _masks(indices: np.ndarray, n_columns: int) -> np.ndarray:
+    masks = np.zeros((len(indices), n_columns), bool)
+    np.put_along_axis(masks, indices, True, axis=1)
+    return masks
+
+
+def _near(subset: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """A start that shares about two thirds of its columns with `subset`."""
+    inside, outside = (generator.permutation(np.flatnonzero(x)) for x in (subset, ~subset))
+    n_new = min(max(2, round(len(inside) / 3)), len(inside), len(outside))
+    # The columns that stay come first, where the search tries to replace them before it undoes the change.
+    return np.concatenate([inside[n_new:], outside, inside[:n_new]])
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Checked settings."""
+
+    columns: Columns
+    n: int
+    n_runs: int
+    prior: float | None
+    key: jax.Array
+    progress: bool | None
+
+    def climbs(self, table: Table, starts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The subset that each start leads to, and its objective."""
+        orders, n_columns = pad_to(np.array(list(starts), np.int32), len(table.digits)), len(self.columns.names)
+        items, shared = (orders, np.full(len(orders), self.n)), (table, n_columns, self.prior)
+        orders, values = map_loops(_climb, items, shared, working_bytes(table), "runs", self.progress)
+        return _masks(orders[:, : self.n], n_columns), values
+
+    def best(self, table: Table, runs: tuple[np.ndarray, np.ndarray], generator: Callable[..., Any]) -> np.ndarray:
+        """The best of all subsets if they are few; or else of the runs, and of restarts near their leaders."""
+        subsets, values = runs
+        n_columns = subsets.shape[1]
+        if math.comb(n_columns, self.n) <= _ENUMERATE:
+            subsets = _masks(np.array(list(combinations(range(n_columns), self.n))), n_columns)
+            return subsets[scores_of(table, subsets, self.prior)[1].argmax()]
+        for stage in range(2):
+            distinct = np.unique(subsets, axis=0, return_index=True)[1]
+            leaders = subsets[distinct[np.argsort(-values[distinct], stable=True)[:4]]]
+            numbers = range(min(-(-self.n_runs // 2), 32))
+            more = self.climbs(table, (_near(leaders[i % len(leaders)], generator(stage, i)) for i in numbers))
+            subsets, values = np.concatenate([subsets, more[0]]), np.concatenate([values, more[1]])
+        return subsets[values.argmax()]
+
+    def run(self, table: Table, *replicate: int) -> Selection:
+        """The selection on one table."""
+        names, generator = self.columns.names, partial(host_generator, self.key, *replicate)
+        runs = self.climbs(table, (generator(_RUNS, i).permutation(len(names)) for i in range(self.n_runs)))
+        best = self.best(table, runs, partial(generator, _RESTARTS))
+        resolution, relevance = scores_of(table, best[None], self.prior)
+        return Selection(
+            np.flatnonzero(best),
+            relevance[0],
+            resolution[0],
+            *runs,
+            names,
+            self.columns.codes.shape[1],
+            PARTITIONS[self.prior is not None],
+            self.columns.gap_share,
+        )
+
+
+def _checked(columns: Columns, n: int, n_runs: int, prior: float | None, seed: Seed, progress: bool | None) -> _Search:
+    n, n_runs, n_columns = whole_number("n", n, 1), whole_number("n_runs", n_runs, 1), len(columns.names)
+    if n > n_columns:
+        raise ValueError(f"n is {n:,}, but there are only {n_columns:,} columns to choose from")
+    if n_runs * n_columns > MAX_RUN_CELLS:
+        need = 16 * n_runs * n_columns / 2**30
+        raise ValueError(f"{n_runs:,} runs would need {need:,.0f} GiB; the limit is {MAX_RUN_CELLS:,} runs x columns")
+    return _Search(columns, n, n_runs, prior, key_of(seed), progress)
+
+
+def select_variables(
+    data: Any,
+    n: int,
+    n_runs: int = 100,
+    partition: str = "frequency",
+    seed: Seed = 0,
+    *,
+    n_null: int = 0,
+    n_subsamples: int = 0,
+    prior: float = 1.0,
+    missing: Missing = "raise",
+    progress: bool | None = None,
+) -> Selection:
+    """Find the `n` columns whose rows have the greatest relevance, and rank columns by how often runs choose them.
+
+    Rows are taken as given. Near-duplicate sequences raise H[K] by themselves: see `filter_alignment`.
+
+    Args:
+        data: An alignment, or a table of discrete columns: a 2-D array, a DataFrame or a list of rows.
+        n: Columns in a subset.
+        n_runs: Searches from random starts. Each ends where no swap of one column gains.
+        partition: "frequency" to maximise H[K], or "optimal" for H[Q*].
+        seed: Of the starts, the shuffles and the subsamples.
+        n_null: How often to repeat the selection with each column shuffled by itself.
+        n_subsamples: How often to repeat it on half of the rows, drawn without replacement.
+        prior: See `score_subsets`, also for `missing` and `progress`.
+    """
+    n_null, n_subsamples = whole_number("n_null", n_null, 0), whole_number("n_subsamples", n_subsamples, 0)
+    search = _checked(as_columns(data, missing), n, n_runs, prior_for(partition, prior), seed, progress)
+    codes = search.columns.codes
+
+    def shuffled(i: int) -> Selection:
+        table = device_table(host_generator(search.key, _SHUFFLE, i).permuted(codes, axis=1))
+        return search.run(table, _SHUFFLE, i)
+
+    def subsampled(i: int) -> Selection:
+        rows = host_generator(search.key, _SUBSAMPLE, i).permutation(codes.shape[1])[::2]
+        return replace(search.run(device_table(codes[:, rows]), _SUBSAMPLE, i), sample_size=len(rows))
+
+    return replace(
+        search.run(device_table(codes)),
+        nulls=tuple(map(shuffled, range(n_null))),
+        subsamples=tuple(map(subsampled, range(n_subsamples))),
+    )
+
+
+def selection_sweep(
+    data: Any,
+    sizes: Iterable[int],
+    n_runs: int = 100,
+    partitions: Sequence[str] | str = PARTITIONS,
+    seed: Seed = 0,
+    *,
+    prior: float = 1.0,
+    missing: Missing = "raise",
+    progress: bool | None = None,
+) -> SelectionSweep:
+    """`select_variables` for each n in `sizes` and each of the `partitions`, as in figure 7 of Haimovici & Marsili."""
+    columns, partitions = as_columns(data, missing), [partitions] if isinstance(partitions, str) else partitions
+    sizes = np.ravel(list(sizes) if isinstance(sizes, Iterable) else sizes).tolist()
+    if not sizes or not partitions:
+        raise ValueError("a sweep needs at least one size and one partition")
+    searches = {
+        name: [_checked(columns, n, n_runs, prior_for(name, prior), seed, progress) for n in sizes]
+        for name in partitions
+    }
+    table = device_table(columns.codes)
+    return SelectionSweep({name: tuple(search.run(table) for search in row) for name, row in searches.items()})

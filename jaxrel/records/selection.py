@@ -1,0 +1,168 @@
+"""Results of Critical Variable Selection."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.records.display import columns_of, describe
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SubsetScores:
+    """The entropies of subsets of columns, in nats."""
+
+    resolution: AnyArray
+    relevance: AnyArray
+    subsets: np.ndarray
+    names: np.ndarray
+    """Of the columns."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per subset."""
+        columns = [tuple(self.names[mask].tolist()) for mask in self.subsets.reshape(-1, len(self.names))]
+        return columns_of(self, "resolution", "relevance").assign(columns=columns).iloc[:, [2, 0, 1]]
+
+    def __repr__(self) -> str:
+        return describe(self, "resolution", "relevance")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """The most relevant subset that was found, and where the runs ended."""
+
+    best: np.ndarray
+    """Its columns, as indices from 0. Restarts near the leading runs may have taken it past all of them."""
+    relevance: float
+    """Its H[K], or its H[Q*] if `partition` is "optimal", in nats."""
+    resolution: float
+    subsets: np.ndarray
+    """`(runs, columns)`: where each run ended."""
+    run_relevance: np.ndarray
+    names: np.ndarray
+    """Of the columns; for an alignment, its `positions`."""
+    sample_size: int
+    partition: str
+    gap_share: np.ndarray | None = None
+    """Of each column of an alignment."""
+    nulls: tuple["Selection", ...] = ()
+    """The same selection with each column shuffled by itself."""
+    subsamples: tuple["Selection", ...] = ()
+    """The same selection on random halves of the rows."""
+
+    @property
+    def n(self) -> int:
+        """Columns in a subset."""
+        return len(self.best)
+
+    @property
+    def best_names(self) -> np.ndarray:
+        """The names of the best subset's columns."""
+        return self.names[self.best]
+
+    @property
+    def frequency(self) -> np.ndarray:
+        """The share of the runs that chose each column."""
+        return self.subsets.mean(axis=0)
+
+    @property
+    def rank(self) -> np.ndarray:
+        """Of each column by `frequency`, from 1. Tied columns share the mean of their ranks."""
+        ordered = np.sort(-self.frequency)
+        return (ordered.searchsorted(-self.frequency) + ordered.searchsorted(-self.frequency, "right") + 1) / 2
+
+    def overlap(self, other: "Selection") -> float:
+        """The share of the columns on which a run of this selection and one of `other` agree, in or out."""
+        if not np.array_equal(self.names, other.names):
+            raise ValueError("an overlap needs two selections among the same columns")
+        return float(np.mean(self.frequency * other.frequency + (1 - self.frequency) * (1 - other.frequency)))
+
+    @property
+    def self_overlap(self) -> float:
+        """The `overlap` of two different runs; NaN if there was only one."""
+        n_runs = len(self.subsets)
+        return (n_runs * self.overlap(self) - 1) / (n_runs - 1) if n_runs > 1 else math.nan
+
+    @property
+    def chance_overlap(self) -> float:
+        """The `overlap` of random subsets."""
+        share = self.n / len(self.names)
+        return share**2 + (1 - share) ** 2
+
+    @property
+    def null_relevance(self) -> np.ndarray:
+        """The best relevance on each shuffled table."""
+        return np.array([null.relevance for null in self.nulls])
+
+    @property
+    def p_value(self) -> float:
+        """The share of the tables, the real one included, that reach this `relevance`; NaN without nulls."""
+        reached = int(np.sum(self.null_relevance >= self.relevance - 1e-12))
+        return (1 + reached) / (1 + len(self.nulls)) if self.nulls else math.nan
+
+    @property
+    def stability(self) -> float:
+        """The mean Spearman correlation of the subsamples' ranks with the whole table's; NaN without subsamples."""
+        ranks = np.array([selection.rank for selection in (self, *self.subsamples)])
+        return float(np.corrcoef(ranks)[0, 1:].mean()) if self.subsamples and ranks.std(axis=1).all() else math.nan
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per column, in the table's order."""
+        import pandas as pd
+
+        columns: dict[str, Any] = {"column": self.names, "frequency": self.frequency, "rank": self.rank}
+        columns["in_best"] = np.isin(np.arange(len(self.names)), self.best)
+        if self.gap_share is not None:
+            columns["gap_share"] = self.gap_share
+        if self.nulls:
+            columns["null_frequency"] = np.mean([null.frequency for null in self.nulls], axis=0)
+        if self.subsamples:
+            ranks = np.array([subsample.rank for subsample in self.subsamples])
+            columns.update(best_rank=ranks.min(axis=0), worst_rank=ranks.max(axis=0))
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        return describe(self, "best", "relevance", "resolution", "self_overlap", "chance_overlap")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelectionSweep:
+    """Selections of several sizes."""
+
+    selections: dict[str, tuple[Selection, ...]]
+    """By partition, and then by size."""
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each n."""
+        return np.array([selection.n for selection in next(iter(self.selections.values()))])
+
+    @property
+    def overlap(self) -> np.ndarray:
+        """Between the runs on H[K] and those on H[Q*], for each n; NaN unless both were swept."""
+        if len(self.selections) < 2:
+            return np.full(len(self.sizes), np.nan)
+        return np.array([one.overlap(other) for one, other in zip(*self.selections.values(), strict=True)])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per partition and size."""
+        import pandas as pd
+
+        fields = "partition", "n", "relevance", "resolution", "self_overlap", "chance_overlap"
+        return pd.DataFrame(
+            {
+                **{name: getattr(one, name) for name in fields},
+                "overlap": overlap,
+                "best": tuple(one.best_names.tolist()),
+            }
+            for row in self.selections.values()
+            for one, overlap in zip(row, self.overlap, strict=True)
+        )
+
+    def __repr__(self) -> str:
+        return describe(self, "sizes", "overlap")
