@@ -12,6 +12,9 @@ from .analysis.convergence import convergence as convergence
 from .analysis.counting import relevance as relevance
 from .analysis.counting import resolution as resolution
 from .analysis.counting import spectrum as spectrum
+from .analysis.curves.clustering import cluster_correlations as cluster_correlations
+from .analysis.curves.cuts import relevance_curve as relevance_curve
+from .analysis.curves.multiscale import multiscale_relevance as multiscale_relevance
 from .analysis.estimators import entropy as entropy
 from .analysis.estimators import entropy_interval as entropy_interval
 from .analysis.estimators import unseen_mass as unseen_mass
@@ -41,6 +44,9 @@ from .analysis.tallies import count as count
 from .io.alignments import read_alignment as read_alignment
 from .io.spikes import read_spikes as read_spikes
 from .records.alignment import Alignment as Alignment
+from .records.curves import Clustering as Clustering
+from .records.curves import MultiscaleRelevance as MultiscaleRelevance
+from .records.curves import RelevanceCurve as RelevanceCurve
 from .records.estimators import EntropyInterval as EntropyInterval
 from .records.estimators import MutualInformation as MutualInformation
 from .records.estimators import UnseenStates as UnseenStates

@@ -15,7 +15,7 @@ MAX_CELLS = 2**32
 
 def is_one_train(spike_trains: Any) -> bool:
     """Whether `spike_trains` is a plain list of times."""
-    return not isinstance(spike_trains, Spikes | Mapping) and all(np.ndim(x) == 0 for x in list(spike_trains[:1]))
+    return not isinstance(spike_trains, Spikes | Mapping) and np.ndim(next(iter(spike_trains), 0)) == 0
 
 
 def as_spikes(spike_trains: Any) -> Spikes:

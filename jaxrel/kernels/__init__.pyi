@@ -3,6 +3,12 @@ from .counting import max_classes as max_classes
 from .counting import relevance as relevance
 from .counting import resolution as resolution
 from .counting import spectrum_of_counts as spectrum_of_counts
+from .curves.clustering import Dendrogram as Dendrogram
+from .curves.clustering import cluster_likelihood as cluster_likelihood
+from .curves.clustering import merge_clusters as merge_clusters
+from .curves.multiscale import MultiscaleCurve as MultiscaleCurve
+from .curves.multiscale import multiscale_curve as multiscale_curve
+from .curves.multiscale import uniform_ticks as uniform_ticks
 from .estimators.closed_form import chao_shen as chao_shen
 from .estimators.closed_form import chao_wang_jost as chao_wang_jost
 from .estimators.closed_form import dirichlet as dirichlet

@@ -11,6 +11,15 @@ from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
 
+def _pairs(sizes: jax.Array) -> jax.Array:
+    return jnp.sum(sizes * (sizes - 1))
+
+
+def _adjusted(in_both: jax.Array, in_first: jax.Array, in_second: jax.Array, pairs: jax.Array) -> jax.Array:
+    room = in_first * (pairs - in_second) + in_second * (pairs - in_first)
+    return 1 - (in_first + in_second - 2 * in_both) * pairs / jnp.where(room > 0, room, 1)
+
+
 def adjusted_rand_index(first: ArrayLike, second: ArrayLike, sizes: ArrayLike) -> jax.Array:
     """Agreement of two integer labellings: 1 if they are the same partition, 0 by chance (Hubert & Arabie 1985).
 
@@ -19,13 +28,17 @@ def adjusted_rand_index(first: ArrayLike, second: ArrayLike, sizes: ArrayLike) -
     labels, sizes = jnp.stack([jnp.asarray(first), jnp.asarray(second)], axis=1), as_float(sizes)
 
     def pairs_together(rows: jax.Array) -> jax.Array:
-        group = jnp.zeros_like(sizes).at[first_equal_row(rows, sizes > 0)].add(sizes)
-        return jnp.sum(group * (group - 1))
+        return _pairs(jnp.zeros_like(sizes).at[first_equal_row(rows, sizes > 0)].add(sizes))
 
     in_both, in_first, in_second = map(pairs_together, (labels, labels[:, :1], labels[:, 1:]))
-    pairs = jnp.sum(sizes) * (jnp.sum(sizes) - 1)
-    room = in_first * (pairs - in_second) + in_second * (pairs - in_first)
-    return 1 - (in_first + in_second - 2 * in_both) * pairs / jnp.where(room > 0, room, 1)
+    return _adjusted(in_both, in_first, in_second, _pairs(jnp.sum(sizes)))
+
+
+def rand_index_with_classes(spectrum: Spectrum, labels: jax.Array) -> jax.Array:
+    """`adjusted_rand_index` of K with the partition of the states that puts class i in block `labels[i]`."""
+    _, multiplicity = as_floats(spectrum)
+    in_class, in_block = _pairs(multiplicity), _pairs(jnp.zeros_like(multiplicity).at[labels].add(multiplicity))
+    return _adjusted(in_class, in_class, in_block, _pairs(jnp.sum(multiplicity)))
 
 
 def unmerged_classes(spectrum: Spectrum, labels: jax.Array) -> jax.Array:

@@ -1,0 +1,1 @@
+"""Relevance across scales: clusterings and time bins."""
