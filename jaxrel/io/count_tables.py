@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxrel.analysis.options import one_of
 from jaxrel.io.counts import counts_in_column, counts_of_row, is_total, numeric_columns
-from jaxrel.io.layout import is_number, is_text
+from jaxrel.io.layout import is_text
 from jaxrel.io.tables import Table, open_table
 from jaxrel.io.text import FilePath, note
 from jaxrel.records.tally import Tally

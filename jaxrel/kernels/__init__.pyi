@@ -3,6 +3,12 @@ from .counting import max_classes as max_classes
 from .counting import relevance as relevance
 from .counting import resolution as resolution
 from .counting import spectrum_of_counts as spectrum_of_counts
+from .curves.clustering import Dendrogram as Dendrogram
+from .curves.clustering import cluster_likelihood as cluster_likelihood
+from .curves.clustering import merge_clusters as merge_clusters
+from .curves.multiscale import MultiscaleCurve as MultiscaleCurve
+from .curves.multiscale import multiscale_curve as multiscale_curve
+from .curves.multiscale import uniform_ticks as uniform_ticks
 from .estimators.closed_form import chao_shen as chao_shen
 from .estimators.closed_form import chao_wang_jost as chao_wang_jost
 from .estimators.closed_form import dirichlet as dirichlet
@@ -66,3 +72,8 @@ from .sampling.plan import Sampler as Sampler
 from .sampling.plan import population_sampler as population_sampler
 from .sampling.plan import resampler as resampler
 from .sampling.resample import resample as resample
+from .selection.search import SubsetSearch as SubsetSearch
+from .selection.search import search_subset as search_subset
+from .selection.subsets import Table as Table
+from .selection.subsets import subset_spectrum as subset_spectrum
+from .selection.subsets import table_of as table_of
