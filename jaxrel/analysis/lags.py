@@ -1,12 +1,12 @@
 """How far apart observations must be to count as independent."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrel.kernels.counting import max_classes
-from jaxrel.kernels.dependence import LagProfile, lag_profile
+from jaxrel.kernels.dependence import lag_profile
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
@@ -31,7 +31,7 @@ class Scan(NamedTuple):
     score: np.ndarray
 
 
-def _measure(codes: np.ndarray) -> tuple[np.ndarray, LagProfile]:
+def _measure(codes: np.ndarray) -> tuple[np.ndarray, Any]:
     """The edges of windows that reach a third of the way along `codes`, and the profile in them."""
     n = len(codes)
     edges = np.unique(np.minimum(np.ceil(1.4 ** np.arange(_N_WINDOWS + 1) * 1.6 - 1), n // 3 + 1)).astype(np.int32)

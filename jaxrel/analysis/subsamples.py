@@ -12,10 +12,11 @@ from jax import lax
 from jaxrel.analysis.statistics import Recipe, Settings, bytes_per_spectrum, check_classes, evaluate_chunk
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.sampling.alias import upper_count
-from jaxrel.kernels.sampling.hypergeometric import multivariate_hypergeometric
+from jaxrel.kernels.sampling.bits import key_words
+from jaxrel.kernels.sampling.hypergeometric import marginal_counts
 from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states, states_to_sort
 from jaxrel.kernels.sampling.resample import count_counts, pack_counts
-from jaxrel.kernels.sampling.thinning import aim, plan_thinning, thinned_counts
+from jaxrel.kernels.sampling.thinning import Thinning, aim, plan_thinning, thinned_counts
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime import chunks
@@ -24,7 +25,6 @@ from jaxrel.runtime.replicates import replicate_keys
 
 _GROUP_STATES = 2**16  # of the samples whose tables are built together
 _MOST_IN_GROUP = 16
-_CHUNK_STATES = 2**25  # drawn in one call, so that Ctrl-C is soon heard
 
 
 class _Room(NamedTuple):
@@ -34,28 +34,30 @@ class _Room(NamedTuple):
     n_classes: int
 
 
-def _by_halves(key: jax.Array, plan: tuple[jax.Array, jax.Array], row: jax.Array) -> jax.Array:
+def _from_tables(keys: jax.Array, plan: Thinning, rows: jax.Array, n_items: jax.Array, n_sorted: int) -> Any:
+    def one(i: jax.Array) -> tuple[jax.Array, jax.Array]:
+        counts = thinned_counts(keys[i], plan, rows[i])
+        return count_counts(counts[:0], counts, n_sorted)
+
+    def store(i: jax.Array, counted: Any) -> Any:
+        return jax.tree.map(lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, i, 0), counted, one(i))
+
+    if not on_cpu():
+        return jax.vmap(one)(jnp.arange(len(keys)))
+    empty = tuple(jnp.zeros((len(keys), *x.shape), x.dtype) for x in jax.eval_shape(one, n_items))
+    return lax.fori_loop(0, n_items, store, empty)
+
+
+def _by_marginals(keys: jax.Array, plan: Any, rows: jax.Array, _: jax.Array, n_sorted: int) -> Any:
     counts, size = plan
-    return multivariate_hypergeometric(key, size[row], counts[row])
+    drawn = marginal_counts(jax.vmap(key_words)(keys).T, size[rows], counts[rows].T)
+    return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted))(drawn.T)
 
 
 def _draw_chunk(draw: Any, key: jax.Array, plan: Any, items: jax.Array, n_items: Any, room: _Room) -> Spectrum:
     """`items` has a column for each subsample: its row in the plan, its row in the batch, and its number."""
     keys = jax.vmap(lambda row, number: replicate_keys(key, row, number[None])[0])(items[1], items[2])
-
-    def one(i: jax.Array) -> tuple[jax.Array, jax.Array]:
-        counts = draw(keys[i], plan, items[0, i])
-        return count_counts(*((counts[:0], counts) if draw is thinned_counts else (counts, counts[:0])), room.n_sorted)
-
-    def store(i: jax.Array, counted: Any) -> Any:
-        return jax.tree.map(lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, i, 0), counted, one(i))
-
-    if on_cpu():
-        shapes = jax.eval_shape(one, n_items)
-        counted = lax.fori_loop(0, n_items, store, tuple(jnp.zeros((len(keys), *x.shape), x.dtype) for x in shapes))
-    else:
-        counted = jax.vmap(one)(jnp.arange(len(keys)))
-    return jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*counted)
+    return jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*draw(keys, plan, items[0], n_items, room.n_sorted))
 
 
 _draw_program = program(_draw_chunk, "draw", "room")
@@ -80,8 +82,8 @@ def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[tuple[np.ndarray, 
     """The rows for each way of drawing, with its kernel, its planner, its padded states and its rows per plan."""
     layout, n_states = aim(spectra, size), spectra.n_states
     n_entries = layout.sizes.sum(axis=1) + layout.class_size
-    # Nanoseconds per subsample on a CPU. The last term keeps ordinary batches to one program.
-    by_tables = 20 * np.sqrt(layout.n_draws) + 0.5 * n_entries < 300 * n_states + 30_000
+    # Nanoseconds per subsample on a CPU, with the tables' cost spread over a hundred.
+    by_tables = 2000 + 3 * n_states + 10 * np.sqrt(layout.n_draws) + 0.5 * n_entries < 70 * n_states
     by_tables &= (spectra.sample_size < 2**31) & (n_entries < 2**24)
 
     def counts_and_sizes(part: Spectrum, size: np.ndarray, n_slots: int) -> tuple[np.ndarray, np.ndarray]:
@@ -92,12 +94,11 @@ def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[tuple[np.ndarray, 
         most = int(n_entries[by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // bucket(n_slots), 2**22 // bucket(most), _MOST_IN_GROUP))
         planner = partial(plan_thinning, n_entries=bucket(n_rows * most, 2**18), n_slots=n_slots)
-        yield np.flatnonzero(by_tables), thinned_counts, planner, n_slots, n_rows
-    # A tree's draws depend on its width, so each row gets the width that its own states need.
-    widths = np.where(by_tables, 0, [bucket(n, 8) for n in n_states])
-    for width in map(int, np.unique(widths[widths > 0])):
-        n_rows = max(1, min(_GROUP_STATES // width, _MOST_IN_GROUP))
-        yield np.flatnonzero(widths == width), _by_halves, partial(counts_and_sizes, n_slots=width), width, n_rows
+        yield np.flatnonzero(by_tables), _from_tables, planner, n_slots, n_rows
+    if not by_tables.all():
+        n_slots = bucket(n_states[~by_tables].max())
+        n_rows = max(1, min(_GROUP_STATES // n_slots, 4 * _MOST_IN_GROUP))
+        yield np.flatnonzero(~by_tables), _by_marginals, partial(counts_and_sizes, n_slots=n_slots), n_slots, n_rows
 
 
 def run_subsamples(
@@ -111,7 +112,8 @@ def run_subsamples(
     progress: bool | None,
 ) -> list[np.ndarray]:
     """Each recipe's values `(spectra, n)` on subsamples of each spectrum's `size`. `rows` number their random keys."""
-    n_seen, spectra, columns = int(spectra.n_states.max()), _descending(spectra), {}
+    n_seen, spectra = int(spectra.n_states.max()), _descending(spectra)
+    columns: dict[int, np.ndarray] = {}
     check_states(n_seen)
 
     def compute(draw: Any, plan: Any, group: np.ndarray, first: int, length: int, room: _Room) -> int:
@@ -131,7 +133,7 @@ def run_subsamples(
         for chosen, draw, planner, n_slots, n_rows in _methods(spectra, size):
             room = _room(Spectrum(*(x[chosen] for x in spectra)), size[chosen])
             check_classes(recipes, room.n_classes)
-            item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), n_slots * (1 if on_cpu() else 32))
+            item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), n_slots * (1 if on_cpu() and draw is _from_tables else 8))
             length = chunks.chunk_size(item_bytes, max(2, n_rows * n))
             for group in np.split(chosen, range(n_rows, len(chosen), n_rows)):
                 plan = planner(Spectrum(*(x[group] for x in spectra)), size[group])

@@ -58,7 +58,7 @@ def compare(
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
     for source in filter(None, (file, metadata)):
         check_files(source, output, plot)
-    layout = file, samples and samples.value, column or (), ignore or (), header, separator, encoding
+    layout = file, samples, column or (), ignore or (), header, separator, encoding
     if metadata:
         described = read_metadata(metadata, group, encoding)
         table, _ = read_grouped_table(*layout, known=described.names())

@@ -1,7 +1,7 @@
 """`jaxrel entropy`."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -65,6 +65,7 @@ def entropy(
     estimates = {name: np.asarray(jr.entropy(tally, name, n_states, base=base)).tolist() for name in methods}
     interval, mass = population_of(batch, level, n_states, base)
     warn_if_unbounded(batch)
+    names: Any = batch.names
     size, n_seen = (batch.unflatten(x).tolist() for x in (batch.spectrum.sample_size, batch.spectrum.n_states))
     if json:
         figures = {"sample_size": size, "n_states": n_seen, "unit": unit, "method": DEFAULT_METHOD}
@@ -72,14 +73,14 @@ def entropy(
             figures[name] = np.asarray(getattr(interval, name)).tolist()
         figures |= {"unseen_mass": mass.tolist(), "estimates": estimates}
         if batch.shape:
-            print_json({"samples": by_sample(tally.index, figures), "left_out": left_out})
+            print_json({"samples": by_sample(names, figures), "left_out": left_out})
         else:
             print_json(figures | {"dependence": tally.series and tally.series.to_dict()})
     elif batch.shape:
-        print_samples(tally.index, {"Size": size, "States": n_seen, **population_columns(interval, mass)}, left_out)
+        print_samples(names, {"Size": size, "States": n_seen, **population_columns(interval, mass)}, left_out)
         explain_populations(interval, unit)
         for name, values in estimates.items():
-            print_samples(tally.index, {name: values}, {})
+            print_samples(names, {name: values}, {})
     else:
         print(f"{size:,} observations of {n_seen:,} states.\n")
         print_population(interval, mass, unit, tally.series, words)

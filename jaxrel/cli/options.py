@@ -134,7 +134,7 @@ def read_samples(
         if block_length or trials:
             raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
         _refuse_missing_counts(missing)
-        layout = samples and samples.value, columns or (), ignore or (), header, separator, encoding
+        layout = samples, columns or (), ignore or (), header, separator, encoding
         return read_grouped_table(file, *layout, lone_as_tally=True)[0]
     if samples or ignore:
         raise ValueError("--samples and --ignore are for a table of --counts")

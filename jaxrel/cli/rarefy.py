@@ -58,7 +58,7 @@ def rarefy(
         raise ValueError("--drop-small needs a --size")
     table = jr.io.read_count_table(
         file,
-        samples and samples.value,
+        samples,
         columns=column or (),
         ignore=ignore or (),
         header=header,

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -13,12 +13,10 @@ from jaxrel.io.counts import counts_in_column, counts_of_row, is_total, numeric_
 from jaxrel.io.layout import is_text
 from jaxrel.io.tables import Table, open_table
 from jaxrel.io.text import FilePath, note
-from jaxrel.records.tally import Tally
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Axis: TypeAlias = Literal["rows", "columns"]
 Columns: TypeAlias = Sequence[str | int]
 
 MAX_CELLS = 2**28
@@ -48,7 +46,7 @@ def _name_column(table: Table, taken: Collection[int]) -> int | None:
     return next((i for i in free if any(is_text(row[i]) for row in table.head[:3])), None)
 
 
-def _axis(table: Table, label: int | None, data: list[int], known: Collection[str]) -> Axis:
+def _axis(table: Table, label: int | None, data: list[int], known: Collection[str]) -> str:
     """Which axis the table shows its samples to be on."""
     heading = "" if label is None else _heading(table, label)
     in_header = bool(table.names) and any(table.name(i) in known for i in data)
@@ -78,14 +76,15 @@ def _layout(table: Table, columns: Columns, others: Columns) -> tuple[int | None
 
 
 def _frame(
-    table: Table, label: int | None, data: list[int], axis: Axis, group: int | None = None
+    table: Table, label: int | None, data: list[int], axis: str, group: int | None = None
 ) -> tuple["pd.DataFrame", list[str]]:
     """The counts with a row per sample, and the cells of the `group` column."""
     import pandas as pd
 
     if text := [table.name(i) for i in range(table.width) if i not in (label, group, *data) and table.head[0][i]]:
         note(f"left out the {'column' if len(text) == 1 else 'columns'} {', '.join(map(repr, text)):.200}")
-    read, names, groups, rows = counts_of_row(table, data), [], [], []
+    read, names, groups = counts_of_row(table, data), [], []
+    rows: list[np.ndarray] = []
     for line, cells in table.rows:
         if len(rows) * len(data) >= MAX_CELLS:
             raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
@@ -115,7 +114,7 @@ def _frame(
 
 def read_grouped_table(
     path: FilePath,
-    samples: Axis | None,
+    samples: str | None,
     columns: Columns,
     ignore: Columns,
     header: bool | None,
@@ -124,12 +123,12 @@ def read_grouped_table(
     group: str | None = None,
     known: Collection[str] = (),
     lone_as_tally: bool = False,
-) -> tuple["pd.DataFrame | Tally", list[str]]:
+) -> tuple[Any, list[str]]:
     """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis.
 
     With `lone_as_tally`, a single column of counts is read as `read_counts` does.
     """
-    samples = samples if samples is None else one_of("samples", samples, ("rows", "columns"))  # type: ignore[assignment]
+    samples = samples if samples is None else one_of("samples", samples, ("rows", "columns"))
     others = [*ignore, *([] if group is None else [group])]
     with open_table(
         path, [*columns, *others, *([] if lone_as_tally else _CORNERS)], header, separator, encoding
@@ -154,7 +153,7 @@ def read_grouped_table(
 
 def read_count_table(
     path: FilePath,
-    samples: Axis | None = None,
+    samples: str | None = None,
     *,
     columns: Columns = (),
     ignore: Columns = (),

@@ -1,7 +1,5 @@
 """Binomial and multinomial draws at any count. `jax.random`'s lose their law in float32 from n = 1e6."""
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -64,30 +62,6 @@ def _split(key: jax.Array, n: jax.Array, left: jax.Array, right: jax.Array) -> j
     return jnp.where(left <= right, fewer, n - fewer)
 
 
-def split_down_tree(
-    split: Callable[..., jax.Array], key: jax.Array, n_draws: ArrayLike, weights: jax.Array
-) -> jax.Array:
-    """Share `n_draws` among `weights` by halves. `split(key, n, left, right)` says how many of `n` go left."""
-    n_leaves = max(2, 1 << (len(weights) - 1).bit_length())
-    levels = [jnp.pad(weights, (0, n_leaves - len(weights)))]
-    while len(levels[-1]) > 1:
-        levels.append(levels[-1][0::2] + levels[-1][1::2])
-    tree = jnp.concatenate([jnp.zeros(1, weights.dtype), *levels[::-1]])  # a heap: i has children 2i and 2i + 1
-    tile = min(_TILE, n_leaves // 2)
-
-    def split_nodes(counts: jax.Array, first: jax.Array) -> tuple[jax.Array, None]:
-        # Near the root a tile runs on into the next level. What it writes for those nodes is overwritten later.
-        n = lax.dynamic_slice(counts, (first,), (tile,))
-        children = lax.dynamic_slice(tree, (2 * first,), (2 * tile,))
-        left = split(jax.random.fold_in(key, first), n, children[0::2], children[1::2])
-        return lax.dynamic_update_slice(counts, jnp.stack([left, n - left], axis=1).ravel(), (2 * first,)), None
-
-    firsts = [1 << level for level in range(tile.bit_length() - 1)] + list(range(tile, n_leaves, tile))
-    sound = jnp.all(weights >= 0) & (tree[1] > 0) & jnp.isfinite(tree[1])
-    counts = jnp.zeros(2 * n_leaves, int).at[1].set(jnp.where(sound, jnp.asarray(n_draws, int), 0))
-    return lax.scan(split_nodes, counts, jnp.array(firsts, jnp.int32))[0][n_leaves : n_leaves + len(weights)]
-
-
 @checked_jit
 def multinomial(key: jax.Array, sample_size: ArrayLike, weights: ArrayLike) -> jax.Array:
     """Integer counts of `sample_size` draws from the vector `weights`, which need not be normalised.
@@ -96,4 +70,22 @@ def multinomial(key: jax.Array, sample_size: ArrayLike, weights: ArrayLike) -> j
     arguments may be traced. For many resamples of one sample, `resample` is faster. Weights that are
     negative, not finite or all zero give no draws at all.
     """
-    return split_down_tree(_split, key, sample_size, as_float(weights))
+    weights = as_float(weights)
+    n_leaves = max(2, 1 << (len(weights) - 1).bit_length())
+    levels = [jnp.pad(weights, (0, n_leaves - len(weights)))]
+    while len(levels[-1]) > 1:
+        levels.append(levels[-1][0::2] + levels[-1][1::2])
+    tree = jnp.concatenate([jnp.zeros(1), *levels[::-1]])  # a heap: node i has children 2i and 2i + 1
+    tile = min(_TILE, n_leaves // 2)
+
+    def split_nodes(counts: jax.Array, first: jax.Array) -> tuple[jax.Array, None]:
+        # Near the root a tile runs on into the next level. What it writes for those nodes is overwritten later.
+        n = lax.dynamic_slice(counts, (first,), (tile,))
+        children = lax.dynamic_slice(tree, (2 * first,), (2 * tile,))
+        left = _split(jax.random.fold_in(key, first), n, children[0::2], children[1::2])
+        return lax.dynamic_update_slice(counts, jnp.stack([left, n - left], axis=1).ravel(), (2 * first,)), None
+
+    firsts = [1 << level for level in range(tile.bit_length() - 1)] + list(range(tile, n_leaves, tile))
+    sound = jnp.all(weights >= 0) & (tree[1] > 0) & jnp.isfinite(tree[1])
+    counts = jnp.zeros(2 * n_leaves, int).at[1].set(jnp.where(sound, jnp.asarray(sample_size, int), 0))
+    return lax.scan(split_nodes, counts, jnp.array(firsts, jnp.int32))[0][n_leaves : n_leaves + len(weights)]

@@ -104,7 +104,7 @@ def thinned_counts(key: jax.Array, plan: Thinning, row: jax.Array) -> jax.Array:
             counts = lax.dynamic_update_index_in_dim(counts, held + is_new, where[i], 0)
             return i + 1, counts, missing - is_new, counts[where[i + 1]]
 
-        start = jnp.uint32(0), counts, missing, counts[where[0]]
+        start: tuple[jax.Array, ...] = jnp.uint32(0), counts, missing, counts[where[0]]
         _, counts, missing, _ = lax.while_loop(lambda state: (state[0] < _BLOCK) & (state[2] > 0), add, start)
         return step + 1, counts, missing
 
