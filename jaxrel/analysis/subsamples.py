@@ -1,5 +1,6 @@
 """Statistics of subsamples of many samples, which share one program and are drawn several samples at a time."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ from jaxrel.runtime.replicates import replicate_keys
 
 _GROUP_STATES = 2**16  # of the samples whose tables are built together
 _MOST_IN_GROUP = 16
+_TASK_ITEMS, _TASK_STATES = 2**11, 2**24  # a task repays its tables, but ends soon after Ctrl-C
+_LANES = 20  # subsamples of one sample drawn together; it divides the usual numbers of them
 
 
 class _Room(NamedTuple):
@@ -34,30 +37,37 @@ class _Room(NamedTuple):
     n_classes: int
 
 
-def _from_tables(keys: jax.Array, plan: Thinning, rows: jax.Array, n_items: jax.Array, n_sorted: int) -> Any:
-    def one(i: jax.Array) -> tuple[jax.Array, jax.Array]:
-        counts = thinned_counts(keys[i], plan, rows[i])
-        return count_counts(counts[:0], counts, n_sorted)
+def _from_tables(words: jax.Array, plan: Thinning, rows: jax.Array, n_items: jax.Array, n_sorted: int) -> Any:
+    n_lanes = math.gcd(len(rows), _LANES)
 
-    def store(i: jax.Array, counted: Any) -> Any:
-        return jax.tree.map(lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, i, 0), counted, one(i))
+    def draw(block: jax.Array) -> tuple[jax.Array, jax.Array]:
+        counts = thinned_counts(words.reshape(-1, n_lanes, 2)[block], plan, rows[block * n_lanes])
+        return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted))(counts)
 
-    if not on_cpu():
-        return jax.vmap(one)(jnp.arange(len(keys)))
-    empty = tuple(jnp.zeros((len(keys), *x.shape), x.dtype) for x in jax.eval_shape(one, n_items))
-    return lax.fori_loop(0, n_items, store, empty)
+    def store(block: jax.Array, counted: Any) -> Any:
+        return jax.tree.map(partial(lax.dynamic_update_index_in_dim, index=block, axis=0), counted, draw(block))
+
+    n_blocks = len(rows) // n_lanes
+    if on_cpu():
+        empty = tuple(jnp.zeros((n_blocks, *x.shape), x.dtype) for x in jax.eval_shape(draw, n_items))
+        counted = lax.fori_loop(0, n_items // n_lanes, store, empty)
+    else:
+        counted = jax.vmap(draw)(jnp.arange(n_blocks))
+    return tuple(x.reshape(len(rows), -1) for x in counted)
 
 
-def _by_marginals(keys: jax.Array, plan: Any, rows: jax.Array, _: jax.Array, n_sorted: int) -> Any:
+def _by_marginals(words: jax.Array, plan: Any, rows: jax.Array, _: jax.Array, n_sorted: int) -> Any:
     counts, size = plan
-    drawn = marginal_counts(jax.vmap(key_words)(keys).T, size[rows], counts[rows].T)
+    drawn = marginal_counts(words.T, size[rows], counts[rows].T)
     return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted))(drawn.T)
 
 
 def _draw_chunk(draw: Any, key: jax.Array, plan: Any, items: jax.Array, n_items: Any, room: _Room) -> Spectrum:
     """`items` has a column for each subsample: its row in the plan, its row in the batch, and its number."""
-    keys = jax.vmap(lambda row, number: replicate_keys(key, row, number[None])[0])(items[1], items[2])
-    return jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*draw(keys, plan, items[0], n_items, room.n_sorted))
+    words = jax.vmap(lambda row, number: key_words(replicate_keys(key, row, number[None])[0]))(items[1], items[2])
+    return jax.vmap(partial(pack_counts, n_classes=room.n_classes))(
+        *draw(words, plan, items[0], n_items, room.n_sorted)
+    )
 
 
 _draw_program = program(_draw_chunk, "draw", "room")
@@ -78,27 +88,41 @@ def _room(spectra: Spectrum, size: np.ndarray) -> _Room:
     return _Room(states_to_sort(np.minimum(upper_count(mean), frequency), multiplicity), n_classes)
 
 
-def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[tuple[np.ndarray, Any, Callable[..., Any], int, int]]:
-    """The rows for each way of drawing, with its kernel, its planner, its padded states and its rows per plan."""
+class _Method(NamedTuple):
+    """A way of drawing, and the rows that it suits."""
+
+    chosen: np.ndarray
+    draw: Callable[..., Any]
+    plan: Callable[[Spectrum, np.ndarray], Any]
+    n_slots: int
+    n_rows: int
+    """The most samples in one plan."""
+
+
+def _counts_and_sizes(spectra: Spectrum, size: np.ndarray, n_slots: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.stack([pad_to(np.repeat(*row), n_slots) for row in zip(*spectra, strict=True)])
+    return pad_to(counts, n_rows, axis=0), pad_to(size, n_rows)
+
+
+def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[_Method]:
+    """Each row's own counts choose how it is drawn, so that its draws do not depend on the other rows."""
     layout, n_states = aim(spectra, size), spectra.n_states
     n_entries = layout.sizes.sum(axis=1) + layout.class_size
     # Nanoseconds per subsample on a CPU, with the tables' cost spread over a hundred.
     by_tables = 2000 + 3 * n_states + 10 * np.sqrt(layout.n_draws) + 0.5 * n_entries < 70 * n_states
     by_tables &= (spectra.sample_size < 2**31) & (n_entries < 2**24)
 
-    def counts_and_sizes(part: Spectrum, size: np.ndarray, n_slots: int) -> tuple[np.ndarray, np.ndarray]:
-        return np.stack([pad_to(np.repeat(*row), n_slots) for row in zip(*part, strict=True)]), size
-
     if by_tables.any():
         n_slots = fine_bucket(max(n_states[by_tables].max(), 128), coarse_below=1024)
         most = int(n_entries[by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // bucket(n_slots), 2**22 // bucket(most), _MOST_IN_GROUP))
-        planner = partial(plan_thinning, n_entries=bucket(n_rows * most, 2**18), n_slots=n_slots)
-        yield np.flatnonzero(by_tables), _from_tables, planner, n_slots, n_rows
+        planner = partial(plan_thinning, n_entries=bucket(n_rows * most, 2**18), n_slots=n_slots, n_rows=n_rows)
+        yield _Method(np.flatnonzero(by_tables), _from_tables, planner, n_slots, n_rows)
     if not by_tables.all():
         n_slots = bucket(n_states[~by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // n_slots, 4 * _MOST_IN_GROUP))
-        yield np.flatnonzero(~by_tables), _by_marginals, partial(counts_and_sizes, n_slots=n_slots), n_slots, n_rows
+        planner = partial(_counts_and_sizes, n_slots=n_slots, n_rows=n_rows)
+        yield _Method(np.flatnonzero(~by_tables), _by_marginals, planner, n_slots, n_rows)
 
 
 def run_subsamples(
@@ -116,33 +140,37 @@ def run_subsamples(
     columns: dict[int, np.ndarray] = {}
     check_states(n_seen)
 
-    def compute(draw: Any, plan: Any, group: np.ndarray, first: int, length: int, room: _Room) -> int:
-        local, number = np.divmod(np.arange(first, min(first + length, len(group) * n)), n)
-        items = pad_to(np.stack([local, rows[group[local]], number]), length, dtype=np.int32)
-        while True:
-            drawn = _draw_program(draw, key, plan, items, len(local), room)
-            if np.asarray(drawn.multiplicity)[: len(local), 0].all():
-                break
-            room = _Room(2 * room.n_sorted, 2 * room.n_classes)
-        for index, values in enumerate(map(np.asarray, evaluate_chunk(drawn, settings, tuple(recipes)))):
-            column = columns.setdefault(index, np.empty((len(size), n), values.dtype))
-            column[group[local], number] = values[: len(local)]
-        return len(local)
+    def compute(method: _Method, group: np.ndarray, numbers: np.ndarray, length: int, room: _Room) -> int:
+        plan = jax.device_put(method.plan(Spectrum(*(x[group] for x in spectra)), size[group]))
+        local = np.repeat(np.arange(len(group)), len(numbers))
+        every_item = np.stack([local, rows[group[local]], np.tile(numbers, len(group))])
+        for items in np.split(every_item, range(length, len(local), length), axis=1):
+            while True:
+                drawn = _draw_program(method.draw, key, plan, pad_to(items, length, dtype=np.int32), len(items.T), room)
+                if np.asarray(drawn.multiplicity)[: len(items.T), 0].all():
+                    break
+                room = _Room(2 * room.n_sorted, 2 * room.n_classes)
+            wanted = np.flatnonzero(items[2] < n)
+            for index, values in enumerate(map(np.asarray, evaluate_chunk(drawn, settings, tuple(recipes)))):
+                column = columns.setdefault(index, np.empty((len(size), n), values.dtype))
+                column[group[items[0, wanted]], items[2, wanted]] = values[wanted]
+        return len(group) * int(np.sum(numbers < n))
 
     def tasks() -> Iterator[chunks.Task]:
-        for chosen, draw, planner, n_slots, n_rows in _methods(spectra, size):
+        for method in _methods(spectra, size):
+            chosen = method.chosen
             room = _room(Spectrum(*(x[chosen] for x in spectra)), size[chosen])
             check_classes(recipes, room.n_classes)
-            item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), n_slots * (1 if on_cpu() and draw is _from_tables else 8))
-            length = chunks.chunk_size(item_bytes, max(2, n_rows * n))
+            in_turn = on_cpu() and method.draw is _from_tables
+            item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), method.n_slots * (2 if in_turn else 8))
+            length = chunks.chunk_size(item_bytes, max(2, method.n_rows * n))
+            length = length // _LANES * _LANES if method.draw is _from_tables and length > _LANES else length
+            numbers = np.arange(n + -n % math.gcd(length, _LANES))
+            per_task = length * max(1, min(_TASK_ITEMS, _TASK_STATES // method.n_slots, len(chosen) * n // 4) // length)
+            n_rows = max(1, min(method.n_rows, per_task // len(numbers)))
             for group in np.split(chosen, range(n_rows, len(chosen), n_rows)):
-                plan = planner(Spectrum(*(x[group] for x in spectra)), size[group])
-                # Only the tables are flat; every other array has a row per sample.
-                flat = getattr(plan, "tables", None)
-                plan = jax.device_put(jax.tree.map(lambda x: x if x is flat else pad_to(x, n_rows, axis=0), plan))  # noqa: B023
-                yield from (
-                    partial(compute, draw, plan, group, i, length, room) for i in range(0, len(group) * n, length)
-                )
+                for part in np.split(numbers, range(per_task, len(numbers), per_task)):
+                    yield partial(compute, method, group, part, length, room)
 
     chunks.run_tasks(tasks(), len(size) * n, BYTES_PER_STATE * n_seen, "subsamples", progress)
     return [columns[index] for index in range(len(recipes))]

@@ -144,6 +144,11 @@ def read_grouped_table(
         if header is None and not table.names and label is not None and len(data) > 1:
             # Samples may be numbered, and their header would then be read as a row of counts.
             raise ValueError(f"the first row of {path} could be a header or data; pass --header or --no-header")
+        if len(data) == 1 and label is not None and len({row[label] for row in table.head}) < len(table.head):
+            raise ValueError(
+                f"{path} has one column of counts, and names recur in column {table.name(label)!r}; reshape such a"
+                " long table so that each sample has a row or a column of its own"
+            )
         if group is not None and samples == "columns":
             raise ValueError("a column of groups needs a row for each sample; otherwise give the groups as --metadata")
         if samples is None:
