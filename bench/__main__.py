@@ -7,8 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import jax
 
-from bench.jobs import JOBS
-from bench.timing import measure
+from bench.timing import JOBS, measure
 
 
 def shown(time: float) -> str:

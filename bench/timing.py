@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import jax
 
-from bench.jobs import JOBS
+from bench import curves, jobs
 
+JOBS = jobs.JOBS | curves.JOBS
 ROUNDS = 3
 
 

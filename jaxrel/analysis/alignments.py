@@ -102,7 +102,8 @@ def filter_alignment(
     if max_identity is not None:
         first = 0
         if alignment.reference is not None:
-            first = int((alignment.letters == alignment.reference_letters).all(axis=1).argmax())
+            same = (alignment.letters == alignment.reference_letters).all(axis=1)
+            first = int(np.argmax(same & (alignment.names == alignment.reference)))
         kept = _thinned(alignment.letters, _share("max_identity", max_identity), first)
         note(f"dropped {np.sum(~kept):,} of {len(kept):,} sequences as near-duplicates (identity {max_identity:g})")
         alignment = alignment.take(kept)

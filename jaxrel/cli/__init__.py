@@ -1,21 +1,22 @@
 """The `jaxrel` command. Each command imports what it needs inside its function, so `--help` loads no JAX."""
 
-import logging
 import sys
-import warnings
-from logging.handlers import BufferingHandler
 from typing import Annotated
 
 import typer
 
 from jaxrel.cli.analyze import analyze
+from jaxrel.cli.cluster import cluster
 from jaxrel.cli.convergence import convergence
 from jaxrel.cli.entropy import entropy
 from jaxrel.cli.frontier import frontier
+from jaxrel.cli.journal import Journal, keeping
+from jaxrel.cli.multiscale import multiscale
 from jaxrel.cli.powerlaw import powerlaw
+from jaxrel.cli.select import select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze, entropy, powerlaw, convergence, frontier):
+for command in (analyze, entropy, powerlaw, select, cluster, multiscale, convergence, frontier):
     app.command()(command)
 
 
@@ -36,21 +37,15 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends with one line on stderr and status 1."""
-    # Notes wait for the end, so that an error stands alone.
-    logger, notes = logging.getLogger("jaxrel"), BufferingHandler(capacity=1000)
-    logger.addHandler(notes)
-    logger.setLevel(logging.INFO)
+    journal = Journal(sys.argv[1:] if arguments is None else arguments)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", RuntimeWarning)
-            warnings.showwarning = lambda message, *_: logger.warning("%s", message)
+        with keeping(journal):
             app(arguments, prog_name="jaxrel")
     except (ValueError, OSError) as error:
-        notes.flush()
+        journal.notes.clear()
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"jaxrel: {cause}", file=sys.stderr)
         raise SystemExit(1) from None
     finally:
-        logger.removeHandler(notes)
-        for note in dict.fromkeys(record.getMessage() for record in notes.buffer):
+        for note in journal.notes:
             print(f"note: {note}", file=sys.stderr)

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from jaxrel.report.page import Page
+
 
 def printable(text: str, longest: int = 200) -> str:
     """The user's `text`, cut short and with control characters spelled out."""
@@ -40,13 +42,23 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
     _console().print(table)
 
 
+def print_page(page: Page) -> None:
+    """Print the paragraphs and tables of a page."""
+    for part in page.parts:
+        if isinstance(part, str):
+            say(printable(part, 2000))
+        else:
+            print_table(part.headings, (list(map(printable, row)) for row in part.rows), part.text_column)
+
+
 def print_json(figures: dict[str, Any]) -> None:
     """Print strict JSON, in which a number that is not finite is null."""
 
     def strict(value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(value, dict):
             return {name: strict(part) for name, part in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return list(map(strict, value))
         return None if isinstance(value, float) and not math.isfinite(value) else value
 

@@ -1,17 +1,18 @@
 """Multiple sequence alignments."""
 
 import io
+import os
 import re
 from typing import Any
 
 import numpy as np
 
 from jaxrel.analysis.options import one_of
-from jaxrel.io.text import FilePath, note, open_text, suffix_of
+from jaxrel.io.text import BINARY_TABLES, FilePath, note, open_text, suffix_of
 from jaxrel.records.alignment import GAP, Alignment
 
 FORMATS = "fasta", "a2m", "a3m", "stockholm"
-SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk", ".sth", ".stockholm"
+_SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk"
 _ANNOTATION = re.compile(r"(ss|sa|aa)_(pred|conf|dssp)\b")  # HH-suite writes these among the sequences
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
@@ -21,7 +22,7 @@ def _parse(text: str, kind: str, path: FilePath) -> tuple[np.ndarray, np.ndarray
     from pyhmmer.easel import MSAFile
 
     try:
-        with MSAFile(io.BytesIO(text.encode()), format=kind) as file:  # type: ignore[call-overload]
+        with MSAFile(io.BytesIO(text.encode()), format=kind) as file:
             first, second = file.read(), file.read()
     except ValueError as error:
         cause = str(error).removeprefix("Could not parse file: ")
@@ -80,6 +81,14 @@ def _numbering(name: str, whole: np.ndarray) -> np.ndarray:
             return start + (seen - 1) * (1 if end >= start else -1)
         note(f"{name} has {seen[-1]} residues here, which does not fit its range; they are numbered from 1")
     return seen
+
+
+def is_alignment(path: FilePath, encoding: str) -> bool:
+    """Whether a file's name or start shows an alignment. A pipe is not looked into, as that would use it up."""
+    if suffix_of(path) in _SUFFIXES or suffix_of(path) in BINARY_TABLES or not os.path.isfile(path):
+        return suffix_of(path) in _SUFFIXES
+    with open_text(path, encoding) as file:
+        return file.read(1000).lstrip().startswith((">", "# STOCKHOLM"))
 
 
 def read_alignment(

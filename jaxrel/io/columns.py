@@ -1,12 +1,14 @@
 """A table whose columns are variables."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.io.tables import open_table
-from jaxrel.io.text import FilePath
+from jaxrel.io.layout import is_text
+from jaxrel.io.tables import empty_cell, open_table
+from jaxrel.io.text import FilePath, note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,27 @@ def read_columns(
             rows.append(list(map(tidy, map(cells.__getitem__, positions))))
     frame = pd.DataFrame(np.array(rows, object), pd.Index(lines, name="line"), map(table.name, positions), object)
     frame.attrs.update(path=str(path), decimal_comma=table.separator != ",")
+    return frame
+
+
+def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
+    """Apply the rule for empty cells to a table from `read_columns`."""
+    empty = frame.to_numpy() == ""
+    if missing == "state" or not empty.any():
+        return frame
+    row, column = np.argwhere(empty)[0]
+    if missing == "raise" or empty.any(axis=1).all():
+        raise empty_cell(frame.attrs["path"], frame.index[row], frame.columns[column])
+    note(f"dropped {empty.any(axis=1).sum():,} with an empty cell, from line {frame.index[row]} on")
+    return frame[~empty.any(axis=1)]
+
+
+def without_row_names(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A table of numbers without a first column of names, dates or times."""
+    name = frame.columns[0]
+    if all(map(is_text, frame.iloc[:100, 0])) or re.fullmatch(r"(?i)date|day|year|month|time\w*|index|id|step", name):
+        note(f"left out the first column, {name}, as row names")
+        return frame.iloc[:, 1:]
     return frame
 
 

@@ -68,6 +68,14 @@ class Table:
         return columns
 
 
+def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
+    """The error for an empty cell in a table of observations."""
+    return ValueError(
+        f"{path}, line {line}: column {column} is empty;"
+        " pass --missing drop to leave such rows out, or --missing state to count them"
+    )
+
+
 def _records(source: Iterator[str], path: FilePath, separator: str, quoted: bool, keep_blank: bool) -> Iterator[Row]:
     """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
     source = ("" if line.isspace() else line for line in source)

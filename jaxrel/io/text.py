@@ -13,6 +13,8 @@ from typing import Any, TextIO, TypeAlias
 
 FilePath: TypeAlias = str | PathLike[str]
 
+BINARY_TABLES = ".xlsx", ".xlsm", ".parquet", ".pq", ".npy", ".npz", ".mat"
+
 note = logging.getLogger("jaxrel.io").info
 
 

@@ -6,6 +6,7 @@ from .counting import spectrum_of_counts as spectrum_of_counts
 from .curves.clustering import Dendrogram as Dendrogram
 from .curves.clustering import cluster_likelihood as cluster_likelihood
 from .curves.clustering import merge_clusters as merge_clusters
+from .curves.clustering import move_items as move_items
 from .curves.multiscale import MultiscaleCurve as MultiscaleCurve
 from .curves.multiscale import multiscale_curve as multiscale_curve
 from .curves.multiscale import uniform_ticks as uniform_ticks

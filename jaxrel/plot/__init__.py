@@ -1,20 +1,28 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+from jaxrel.plot.curves import clustering, multiscale_curves, multiscale_relevance, relevance_curve
 from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import relevance_plane, traces
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
+from jaxrel.plot.selection import selection, selection_sweep
 
 __all__ = [
+    "clustering",
     "convergence",
     "entropy_interval",
     "histogram",
     "merge_history",
+    "multiscale_curves",
+    "multiscale_relevance",
     "partition",
     "partition_posterior",
     "power_law",
+    "relevance_curve",
     "relevance_plane",
     "scaling",
+    "selection",
+    "selection_sweep",
     "traces",
 ]

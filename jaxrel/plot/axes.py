@@ -1,6 +1,8 @@
 """What all plots share."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,6 +28,14 @@ def panels(figure: Figure, n: int) -> list[Axes]:
     if n > 1:
         figure.set_size_inches(4.2 * n_columns, 3.4 * n_rows)
     return [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(n)]
+
+
+def save_panels(draws: Sequence[Callable[[Axes], object]], file: Any, kind: str, size: Any = None) -> None:
+    """Give each of `draws` new axes, and save them all in one picture. No window opens."""
+    figure = Figure(size, layout="constrained")
+    for draw, ax in zip(draws, panels(figure, len(draws)), strict=True):
+        draw(ax)
+    figure.savefig(file, dpi=150, format=kind)
 
 
 def one_sample(values: np.ndarray, sample: int | tuple[int, ...]) -> np.ndarray:

@@ -12,6 +12,8 @@ from jaxrel.records.spectrum import AnyArray
 if TYPE_CHECKING:
     import pandas as pd
 
+SYMBOLS = {"frequency": "H[K]", "optimal": "H[Q*]"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubsetScores:

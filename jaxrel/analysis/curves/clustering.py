@@ -14,7 +14,7 @@ from jaxrel.runtime.device import program, scope
 MAX_SERIES = 2**14
 _ROUNDING = 1e-5  # of a matrix computed in 32 bits, or saved to six decimals
 
-_merge_program = program(kernels.merge_clusters)
+_merge_program, _move_program = program(kernels.merge_clusters), program(kernels.move_items)
 
 
 def check_series(n_series: int) -> None:
@@ -52,11 +52,15 @@ def _checked(correlation: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.add(matrix, matrix.T, dtype=float) / 2, names
 
 
-def cluster_correlations(correlation: Any) -> Clustering:
-    """Group series that each follow their cluster's common signal, by merging (Giada & Marsili 2001).
+def cluster_correlations(correlation: Any, refine: bool = True) -> Clustering:
+    """Group series that each follow their cluster's common signal, by maximum likelihood (Giada & Marsili 2001).
 
-    The pair that adds most to the likelihood merges first, and `labels` is the likeliest cut along the way.
-    `correlation` is a matrix or a DataFrame. It need not be positive definite.
+    The pair of clusters that adds most to the likelihood merges first, and `labels` is the likeliest cut.
+
+    Args:
+        correlation: A matrix or a DataFrame. It need not be positive definite.
+        refine: Whether to go on to move single series while that gains. The dendrogram is then built again to pass
+            through the better clusters. Without it, the result is that of merging alone, as in the paper.
 
     >>> cluster_correlations([[1, 0.1, 0.8], [0.1, 1, 0.0], [0.8, 0.0, 1]])
     Clustering(n_clusters=2, log_likelihood=0.510826, labels=[0, 1, 0])
@@ -64,8 +68,19 @@ def cluster_correlations(correlation: Any) -> Clustering:
     matrix, names = _checked(correlation)
     n = len(matrix)
     size = bucket(n, 64, 1 if n <= 512 else 4)
+    matrix = pad_to(pad_to(matrix, size), size, axis=0)
+
+    def through(groups: np.ndarray) -> Clustering:
+        children, sizes, gains = (x[: n - 1] for x in jax.device_get(_merge_program(on_device, groups, n)))
+        return Clustering(np.column_stack([children, np.arange(1.0, n), sizes]), np.append(0, np.cumsum(gains)), names)
+
     with scope():
-        merges = jax.device_get(_merge_program(pad_to(pad_to(matrix, size), size, axis=0), n))
-    children, sizes, gains = (x[: n - 1] for x in merges)
-    linkage = np.column_stack([children, np.arange(1.0, n), sizes])
-    return Clustering(linkage, np.append(0, np.cumsum(gains)), names)
+        on_device = jax.device_put(matrix)
+        clustering = through(np.zeros(size, int))
+        while refine:
+            labels = pad_to(clustering.labels, size)
+            moved = np.asarray(_move_program(on_device, labels, n), int)
+            if np.array_equal(moved, labels) or (better := through(moved)).log_likelihood <= clustering.log_likelihood:
+                break
+            clustering = better
+    return clustering

@@ -50,12 +50,13 @@ def _stack_spectra(labelings: list[np.ndarray], names: np.ndarray) -> Spectrum:
     for name, labels in zip(names.tolist(), labelings, strict=True):
         if labels.ndim != 1 or not len(labels) or labels.shape != labelings[0].shape:
             raise ValueError(f"each labeling must be a vector of one length, but {name!r} has shape {labels.shape}")
-        if labels.dtype.kind == "f" and np.any(labels % 1 > 0):
-            raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
         try:
-            spectra.append(np.unique(count(labels).counts, return_counts=True))
+            sizes = count(labels).counts
         except ValueError as error:
             raise ValueError(f"labeling {name!r}: {str(error).partition('; pass missing')[0]}") from None
+        if 2 * len(sizes) > len(labels) and any(isinstance(x, float) and x % 1 > 0 for x in labels[:100].tolist()):
+            raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
+        spectra.append(np.unique(sizes, return_counts=True))
     width = max(len(frequency) for frequency, _ in spectra)
     return Spectrum(*(np.stack([pad_to(x, width) for x in field]) for field in zip(*spectra, strict=True)))
 
@@ -89,5 +90,7 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
     else:
         slabs = cut_spectra(linkage)
     parts = [evaluate(as_batch(spectra, "relevance"), _POINT, settings) for spectra in slabs]
-    *values, n_clusters = map(np.concatenate, zip(*parts, strict=True))
-    return RelevanceCurve(*values, n_clusters, partition, names, linkage, labelings)  # type: ignore[call-arg]
+    resolution, relevance, of_blocks, rand_index, n_clusters = map(np.concatenate, zip(*parts, strict=True))
+    return RelevanceCurve(
+        resolution, relevance, of_blocks, rand_index, n_clusters, partition, names, linkage, labelings
+    )

@@ -16,9 +16,10 @@ from jaxrel.runtime.chunks import map_loops
 from jaxrel.runtime.replicates import replicate_keys
 
 MAX_TICKS = 2**48
-MAX_SPIKES = 2**26
+MAX_SPIKES = 2**25
 MAX_NULLS = 2**28
 _N_SCALES = 101
+_SIZES = 2**12, 2**14, 2**16  # few, as compiling for one takes as long as a thousand trains
 
 
 def _scales(n_ticks: int) -> np.ndarray:
@@ -74,7 +75,7 @@ def multiscale_relevance(
     trains = [x[(x >= start) & (x <= stop)] for x in spikes.trains]
     n_spikes, n_ticks = np.array(list(map(len, trains))), math.ceil(duration)
     if n_spikes.max() > MAX_SPIKES:
-        need = 64 * n_spikes.max() / 2**30
+        need = 128 * n_spikes.max() / 2**30
         raise ValueError(f"{n_spikes.max():,} spikes would need {need:,.0f} GiB; the limit is {MAX_SPIKES:,} a train")
     if (silent := n_spikes < 2).all():
         raise ValueError(f"every train is empty, or has only one spike, between {start:g} and {stop:g}")
@@ -85,18 +86,18 @@ def multiscale_relevance(
     grid = n_ticks, np.pad(n_bins, (0, _N_SCALES - len(n_bins)), "edge")  # a repeated point adds no area
     resolution, relevance = np.full((2, len(trains), _N_SCALES), np.nan)
     area, null_area = np.full(len(trains), np.nan), np.full((len(trains), n_null), np.nan)
-    sizes = np.array([bucket(n + 1, 1024) for n in n_spikes])
-    for size in np.unique(sizes[~silent]):
+    sizes = np.array([next((size for size in _SIZES if n < size), bucket(n + 1)) for n in n_spikes])
+    for size in np.unique(sizes[~silent]).tolist():
         rows = np.flatnonzero((sizes == size) & ~silent)
         ticks = np.stack([pad_to(np.sort(trains[row]) - start, size) for row in rows])
         ticks = np.minimum(np.floor(ticks / tick + slack), n_ticks - 1).astype(np.int64)
-        curves = map_loops(_curve, (ticks, n_spikes[rows]), grid, 64 * size, "trains", progress)
+        curves = map_loops(_curve, (ticks, n_spikes[rows]), grid, 128 * size, "trains", progress)
         resolution[rows], relevance[rows], area[rows] = curves
         if n_null:
             row, number = np.repeat(rows, n_null), np.tile(np.arange(n_null), len(rows))
             shared = key, duration, np.zeros((size, 0)), grid
-            areas = map_loops(_null_area, (row, number, n_spikes[row]), shared, 64 * size, "null trains", progress)
+            areas = map_loops(_null_area, (row, number, n_spikes[row]), shared, 128 * size, "null trains", progress)
             null_area[rows] = areas.reshape(-1, n_null)
-    fields = area, n_spikes, resolution[:, : len(n_bins)], relevance[:, : len(n_bins)], null_area
-    pick = 0 if is_one_train(spike_trains) else slice(None)
-    return MultiscaleRelevance(*(x[pick] for x in fields), n_bins, spikes.units, start, stop)  # type: ignore[call-arg]
+    pick, scales = 0 if is_one_train(spike_trains) else slice(None), slice(len(n_bins))
+    curves = resolution[pick, scales], relevance[pick, scales]
+    return MultiscaleRelevance(area[pick], n_spikes[pick], *curves, null_area[pick], n_bins, spikes.units, start, stop)

@@ -95,6 +95,16 @@ class _Search:
             self.columns.gap_share,
         )
 
+    def shuffled(self, number: int) -> Selection:
+        """The selection after each column is shuffled by itself."""
+        codes = host_generator(self.key, _SHUFFLE, number).permuted(self.columns.codes, axis=1)
+        return self.run(device_table(codes), _SHUFFLE, number)
+
+    def subsampled(self, number: int) -> Selection:
+        """The selection on half of the rows. Drawing with replacement would make duplicates, which distort H[K]."""
+        rows = host_generator(self.key, _SUBSAMPLE, number).permutation(self.columns.codes.shape[1])[::2]
+        return replace(self.run(device_table(self.columns.codes[:, rows]), _SUBSAMPLE, number), sample_size=len(rows))
+
 
 def _checked(columns: Columns, n: int, n_runs: int, prior: float | None, seed: Seed, progress: bool | None) -> _Search:
     n, n_runs, n_columns = whole_number("n", n, 1), whole_number("n_runs", n_runs, 1), len(columns.names)
@@ -133,23 +143,11 @@ def select_variables(
         n_subsamples: How often to repeat it on half of the rows, drawn without replacement.
         prior: See `score_subsets`, also for `missing` and `progress`.
     """
-    n_null, n_subsamples = whole_number("n_null", n_null, 0), whole_number("n_subsamples", n_subsamples, 0)
-    search = _checked(as_columns(data, missing), n, n_runs, prior_for(partition, prior), seed, progress)
-    codes = search.columns.codes
-
-    def shuffled(i: int) -> Selection:
-        table = device_table(host_generator(search.key, _SHUFFLE, i).permuted(codes, axis=1))
-        return search.run(table, _SHUFFLE, i)
-
-    def subsampled(i: int) -> Selection:
-        rows = host_generator(search.key, _SUBSAMPLE, i).permutation(codes.shape[1])[::2]
-        return replace(search.run(device_table(codes[:, rows]), _SUBSAMPLE, i), sample_size=len(rows))
-
-    return replace(
-        search.run(device_table(codes)),
-        nulls=tuple(map(shuffled, range(n_null))),
-        subsamples=tuple(map(subsampled, range(n_subsamples))),
-    )
+    sweep = selection_sweep(
+        data, [n], n_runs, [partition], seed,
+        n_null=n_null, n_subsamples=n_subsamples, prior=prior, missing=missing, progress=progress,
+    )  # fmt: skip
+    return sweep.selections[partition][0]
 
 
 def selection_sweep(
@@ -159,18 +157,26 @@ def selection_sweep(
     partitions: Sequence[str] | str = PARTITIONS,
     seed: Seed = 0,
     *,
+    n_null: int = 0,
+    n_subsamples: int = 0,
     prior: float = 1.0,
     missing: Missing = "raise",
     progress: bool | None = None,
 ) -> SelectionSweep:
     """`select_variables` for each n in `sizes` and each of the `partitions`, as in figure 7 of Haimovici & Marsili."""
     columns, partitions = as_columns(data, missing), [partitions] if isinstance(partitions, str) else partitions
-    sizes = np.ravel(list(sizes) if isinstance(sizes, Iterable) else sizes).tolist()
+    sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
     if not sizes or not partitions:
         raise ValueError("a sweep needs at least one size and one partition")
     searches = {
         name: [_checked(columns, n, n_runs, prior_for(name, prior), seed, progress) for n in sizes]
         for name in partitions
     }
+    n_null, n_subsamples = whole_number("n_null", n_null, 0), whole_number("n_subsamples", n_subsamples, 0)
     table = device_table(columns.codes)
-    return SelectionSweep({name: tuple(search.run(table) for search in row) for name, row in searches.items()})
+
+    def whole(search: _Search) -> Selection:
+        nulls, halves = map(search.shuffled, range(n_null)), map(search.subsampled, range(n_subsamples))
+        return replace(search.run(table), nulls=tuple(nulls), subsamples=tuple(halves))
+
+    return SelectionSweep({name: tuple(map(whole, row)) for name, row in searches.items()})

@@ -1,4 +1,8 @@
-"""Multiscale relevance of a spike train (Cubero, Marsili & Roudi 2020)."""
+"""Multiscale relevance of a spike train (Cubero, Marsili & Roudi 2020).
+
+The spikes of a bin are a run of the sorted train. With a bit for each spike that opens a run, and the scales along the
+last axis, the lengths of runs come from a few operations on whole words.
+"""
 
 from typing import NamedTuple
 
@@ -7,8 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import max_classes, relevance, resolution
-from jaxrel.kernels.histograms import histogram_size, spectrum_of_masses
+from jaxrel.kernels.counting import relevance, resolution
 from jaxrel.kernels.sampling.bits import key_words, random_bits
 from jaxrel.kernels.scans import running, shifted
 from jaxrel.kernels.special import as_float, log1p
@@ -28,18 +31,50 @@ def _quotient(x: jax.Array, divisor: jax.Array) -> jax.Array:
     return jnp.floor((x + 0.5) * (1 / divisor)) if x.dtype == jnp.float64 else x // divisor
 
 
-def _binned_spectrum(ticks: jax.Array, n_spikes: jax.Array, n_ticks: jax.Array, n_bins: jax.Array) -> Spectrum:
-    width, n_long = jnp.maximum(n_ticks // n_bins, 1), n_ticks % n_bins
-    # The first `n_long` bins have a tick more. Each formula is too low where the other holds.
-    bins = jnp.maximum(_quotient(ticks, width + 1), _quotient(ticks - n_long, width))
-    bins = lax.optimization_barrier(bins)
-    index = jnp.arange(len(ticks), dtype=jnp.int32)
-    first = running(jnp.maximum, jnp.where(bins != shifted(bins, 1), index, 0))
-    place = jnp.where(index < n_spikes, index - first + 1, 0)  # of each spike in its bin
-    size = histogram_size(len(ticks))
-    at_least = jnp.zeros(size + 1, jnp.int32).at[place].add(1, mode="promise_in_bounds", wrap_negative_indices=False)
-    mass = (at_least[:-1] - at_least[1:]) * jnp.arange(size, dtype=jnp.int32)
-    return spectrum_of_masses(mass, place.max(), max_classes(len(ticks)))
+def _openings(ticks: jax.Array, n_spikes: jax.Array, n_ticks: jax.Array, n_bins: jax.Array) -> jax.Array:
+    """`(words, scales)`: a bit for each spike that is the first of its bin, and one just after the last spike."""
+    width, n_long = n_ticks // n_bins, n_ticks % n_bins
+    ticks = jnp.pad(ticks, (0, 32 - len(ticks) % 32))
+    here, before = (x.reshape(-1, 32).T[..., None] for x in (ticks, shifted(ticks, 1, -1)))
+    first = 32 * jnp.arange(here.shape[1], dtype=jnp.int32)[:, None]
+
+    def bin_of(tick: jax.Array) -> jax.Array:
+        # The first `n_long` bins have a tick more. Each formula is too low where the other holds.
+        return jnp.maximum(_quotient(tick, width + 1), _quotient(tick - n_long, width))
+
+    def add(bit: jax.Array, words: jax.Array) -> jax.Array:
+        opens = (bin_of(here[bit]) != bin_of(before[bit])) & (first + bit < n_spikes) | (first + bit == n_spikes)
+        return words | opens.astype(jnp.uint32) << bit.astype(jnp.uint32)
+
+    return lax.fori_loop(jnp.int32(0), jnp.int32(32), add, jnp.zeros((len(first), len(n_bins)), jnp.uint32))
+
+
+def _runs_within(words: jax.Array) -> jax.Array:
+    """`(31, scales)`: how many runs of each length from 1 are opened and closed by bits of one word."""
+
+    def longer(still_open: jax.Array, length: jax.Array) -> tuple[jax.Array, jax.Array]:
+        closes = words >> length
+        return still_open & ~closes, jnp.sum(lax.population_count(still_open & closes), axis=0, dtype=jnp.int32)
+
+    return lax.scan(longer, words, jnp.arange(1, 32, dtype=jnp.uint32))[1]
+
+
+def _runs_across(words: jax.Array) -> jax.Array:
+    """`(words, scales)`: the length of the run that each word's first bit closes, or 0."""
+    start = 32 * jnp.arange(len(words), dtype=jnp.int32)[:, None]
+    first, last = (
+        start + x.astype(jnp.int32) for x in (lax.population_count(~words & (words - 1)), 31 - lax.clz(words))
+    )
+    return jnp.where(words > 0, first - shifted(running(jnp.maximum, jnp.where(words > 0, last, 0)), 1), 0)
+
+
+def _spectrum(runs: tuple[jax.Array, jax.Array]) -> Spectrum:
+    """One scale's runs, with each length listed once."""
+    within, across = runs
+    length = jnp.append(jnp.arange(1, 32, dtype=jnp.int32), across)
+    entry = jnp.arange(len(length), dtype=jnp.int32)
+    chosen = jnp.zeros(32 * len(across), jnp.int32).at[length].set(entry)[length]
+    return Spectrum(length, jnp.zeros_like(entry).at[chosen].add(jnp.append(within, jnp.ones_like(across))))
 
 
 def _area(x: jax.Array, y: jax.Array) -> jax.Array:
@@ -59,7 +94,8 @@ def multiscale_curve(ticks: ArrayLike, n_spikes: ArrayLike, n_ticks: ArrayLike, 
     kind = float if as_float(0).dtype == jnp.float64 else int
     ticks, n_ticks, n_bins = (jnp.asarray(x, kind) for x in (ticks, n_ticks, n_bins))
     n_spikes = jnp.asarray(n_spikes, jnp.int32)
-    spectra = lax.map(lambda n: _binned_spectrum(ticks, n_spikes, n_ticks, jnp.minimum(n, n_ticks)), n_bins)
+    words = _openings(ticks, n_spikes, n_ticks, jnp.minimum(n_bins, n_ticks))
+    spectra = lax.map(_spectrum, (_runs_within(words).T, _runs_across(words).T))
     unit = jnp.where(n_spikes > 1, jnp.log(as_float(n_spikes)), jnp.nan)
     x, y = (jax.vmap(entropy)(spectra) / unit for entropy in (resolution, relevance))
     return MultiscaleCurve(x, y, _area(x, y))

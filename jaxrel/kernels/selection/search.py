@@ -1,7 +1,7 @@
 """The search for the most relevant subset of columns, by single swaps."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -62,7 +62,7 @@ def _swapped(order: jax.Array, one: jax.Array, other: jax.Array) -> jax.Array:
 def _unsaturated(table: Table, order: jax.Array, n: jax.Array) -> tuple[jax.Array, jax.Array]:
     """A scratch array, and how many of the first `n` columns can be taken before nearly all rows differ."""
 
-    def add(state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def add(state: Any) -> Any:
         scratch, labels, size, _ = state
         scratch, labels = split(table, scratch, labels, table.digits[order[size]])
         n_states = jnp.sum(jnp.zeros_like(labels).at[labels].max(table.weights) > 0)
@@ -70,7 +70,7 @@ def _unsaturated(table: Table, order: jax.Array, n: jax.Array) -> tuple[jax.Arra
         return scratch, labels, size + fits, fits
 
     start = new_scratch(table), jnp.zeros_like(table.weights), jnp.zeros((), int), jnp.array(True)
-    return lax.while_loop(lambda state: state[3] & (state[2] < n), add, start)[::2]  # type: ignore[return-value]
+    return lax.while_loop(lambda state: state[3] & (state[2] < n), add, start)[::2]
 
 
 def search_subset(

@@ -66,7 +66,7 @@ def split(table: Table, scratch: jax.Array, labels: jax.Array, digits: jax.Array
 def split_by(table: Table, scratch: jax.Array, columns: jax.Array, n: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The scratch array, and a label for each row that is equal where rows agree on the first `n` `columns`."""
     start = scratch, jnp.zeros_like(table.weights)
-    return lax.fori_loop(0, n, lambda i, state: split(table, *state, table.digits[columns[i]]), start)
+    return lax.fori_loop(0, n, lambda i, state: split(table, state[0], state[1], table.digits[columns[i]]), start)
 
 
 def extended_spectrum(

@@ -1,0 +1,44 @@
+"""Plots of Critical Variable Selection."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from jaxrel.plot.axes import axes_or_new, literal
+from jaxrel.records.selection import SYMBOLS, Selection, SelectionSweep
+
+
+def selection(result: Selection, ax: Axes | None = None) -> Axes:
+    """How often each column is chosen, with the best subset in red, beside chance, the null and the share of gaps."""
+    ax, frame = axes_or_new(ax), result.to_frame()
+    numbered = result.names.dtype.kind in "iu"
+    x, best = result.names if numbered else np.arange(len(frame)), frame.in_best.to_numpy()
+    ax.bar(x[best], result.frequency[best], color="tab:red", label="best subset")
+    ax.bar(x[~best], result.frequency[~best], color="tab:blue")
+    ax.axhline(result.n / len(x), color="0.4", linestyle="--", linewidth=0.8, label="chance")
+    if result.nulls:
+        ax.plot(x, frame.null_frequency, "k_", markersize=4, label="shuffled")
+    if result.gap_share is not None:
+        ax.plot(x, result.gap_share, color="tab:orange", linewidth=0.8, drawstyle="steps-mid", label="gaps")
+    if not numbered:
+        shown = best | (len(x) <= 30)
+        ax.set_xticks(x[shown], [literal(name)[:24] for name in result.names[shown]], rotation=90, fontsize="small")
+    title = f"n = {result.n}, {SYMBOLS[result.partition]} = {result.relevance:.3f}"
+    ax.set(xlabel="column" if result.gap_share is None else "site", ylabel="share of runs", ylim=(0, 1.2), title=title)
+    ax.legend(frameon=False, fontsize="x-small", ncols=4, loc="upper center", columnspacing=1, handlelength=1.2)
+    return ax
+
+
+def selection_sweep(result: SelectionSweep, ax: Axes | None = None) -> Axes:
+    """Overlaps against the size of the subset (Haimovici & Marsili 2015, figure 7)."""
+    ax, order = axes_or_new(ax), np.argsort(result.sizes)
+    sizes = result.sizes[order]
+    for name, row in result.selections.items():
+        ax.plot(sizes, [row[i].self_overlap for i in order], "o-", markersize=4, label=f"{SYMBOLS[name]} with itself")
+    if len(result.selections) > 1:
+        ax.plot(sizes, result.overlap[order], "s-", markersize=4, label="H[K] with H[Q*]")
+    ax.plot(sizes, [row[i].chance_overlap for i in order], "--", color="0.4", label="chance")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="columns chosen", ylabel="overlap")
+    ax.legend(frameon=False, fontsize="small")
+    return ax
