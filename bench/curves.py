@@ -19,7 +19,7 @@ def selection(name: str) -> Pair:
 
 
 def multiscale() -> Pair:
-    spikes, stop = jr.read_spikes(jr.datasets.fetch("gridcells/flekken_spikes.npz")), 1252.920804
+    spikes, stop = jr.datasets.grid_cells().spikes, 1252.920804
     ticks = [(times[(times >= 0) & (times <= stop)] / 0.01).astype(int) for times in spikes.trains]
     return (
         lambda: jr.multiscale_relevance(spikes, 0, stop),

@@ -51,9 +51,10 @@ def test_grid_cells_match_the_authors_code(data):
 
 def test_null_has_the_law_of_uniform_trains_and_bursts_stand_out():
     rng = np.random.default_rng(0)
-    bursts = (rng.uniform(0, 9, 24).repeat(np.arange(1, 25)) + rng.exponential(0.02, 300)).clip(0, 10)
+    bursts = rng.uniform(0, 9, 80).repeat(np.arange(1, 81)) + rng.exponential(0.02, 3240)
+    times = rng.uniform(0, 10, (300, 3240))
     result = jr.multiscale_relevance({"bursts": bursts}, 0, 10, n_null=300)
-    uniform = jr.multiscale_relevance(rng.uniform(0, 10, (300, 300)), 0, 10)
+    uniform = jr.multiscale_relevance(times, 0, 10)
     assert scipy.stats.ks_2samp(result.null_area[0], uniform.area).pvalue > 0.01
     assert result.z_score[0] > 4
     np.testing.assert_array_equal(jr.multiscale_relevance(bursts, 0, 10, n_null=5).null_area, result.null_area[0, :5])

@@ -41,7 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with keeping(journal):
             app(arguments, prog_name="jaxrel")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         journal.notes.clear()
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"jaxrel: {cause}", file=sys.stderr)

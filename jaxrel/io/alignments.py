@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from jaxrel.analysis.options import one_of
-from jaxrel.io.text import BINARY_TABLES, FilePath, note, open_text, suffix_of
+from jaxrel.io import sheets
+from jaxrel.io.text import FilePath, note, open_text, suffix_of
 from jaxrel.records.alignment import GAP, Alignment
 
 FORMATS = "fasta", "a2m", "a3m", "stockholm"
@@ -85,7 +86,7 @@ def _numbering(name: str, whole: np.ndarray) -> np.ndarray:
 
 def is_alignment(path: FilePath, encoding: str) -> bool:
     """Whether a file's name or start shows an alignment. A pipe is not looked into, as that would use it up."""
-    if suffix_of(path) in _SUFFIXES or suffix_of(path) in BINARY_TABLES or not os.path.isfile(path):
+    if suffix_of(path) in _SUFFIXES or suffix_of(path) in sheets.SUFFIXES or not os.path.isfile(path):
         return suffix_of(path) in _SUFFIXES
     with open_text(path, encoding) as file:
         return file.read(1000).lstrip().startswith((">", "# STOCKHOLM"))

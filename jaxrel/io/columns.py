@@ -41,7 +41,7 @@ def read_columns(
             lines.append(line)
             rows.append(list(map(tidy, map(cells.__getitem__, positions))))
     frame = pd.DataFrame(np.array(rows, object), pd.Index(lines, name="line"), map(table.name, positions), object)
-    frame.attrs.update(path=str(path), decimal_comma=table.separator != ",")
+    frame.attrs.update(path=str(path), separator=table.separator)
     return frame
 
 
@@ -66,20 +66,37 @@ def without_row_names(frame: "pd.DataFrame") -> "pd.DataFrame":
     return frame
 
 
-def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """The cells from `read_columns` as finite floats. A decimal comma is fine unless commas separate the columns."""
+def _spelled(cells: "pd.Series", thousands: str, decimal: str) -> np.ndarray:
+    """The numbers that are written with these marks; NaN for the other cells."""
     import pandas as pd
+
+    marks = f"[{thousands}' \u00a0\u202f]"
+    grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?")
+    cells = cells.mask(grouped, cells.str.replace(marks, "", regex=True))
+    cells = cells.mask(cells.str.contains(thousands, regex=False)).str.replace(decimal, ".")
+    return pd.to_numeric(cells, errors="coerce").to_numpy(float)
+
+
+def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The cells from `read_columns` as finite floats. The whole table has decimal points, or else decimal commas."""
+    import pandas as pd
+
+    def refuse(index: int, cause: str) -> ValueError:
+        row, column = divmod(index, frame.shape[1])
+        place = f"{frame.attrs['path']}, line {frame.index[row]}: column {frame.columns[column]}"
+        return ValueError(f"{place} holds {frame.iat[row, column]!r:.40}, which {cause}")
 
     cells = pd.Series(frame.to_numpy().ravel(), dtype=object)
     try:
         values = cells.to_numpy(float)
     except ValueError:
-        comma = frame.attrs["decimal_comma"] and not cells.str.contains(".", regex=False).any()
-        values = pd.to_numeric(cells.str.replace(",", ".") if comma else cells, errors="coerce").to_numpy(float)
+        cells = cells.str.replace("\N{MINUS SIGN}", "-")
+        points, commas = _spelled(cells, ",", "."), _spelled(cells, ".", ",")
+        values = min(points, commas, key=lambda x: np.isnan(x).sum())
+        if not np.isnan(points + commas).any() and (differ := points != commas).any():
+            if frame.attrs["separator"] not in (",", ";"):
+                raise refuse(int(differ.argmax()), "could have thousands or decimals; write decimal points") from None
+            values = commas if frame.attrs["separator"] == ";" else points
     if not (finite := np.isfinite(values)).all():
-        row, column = divmod(int(finite.argmin()), frame.shape[1])
-        raise ValueError(
-            f"{frame.attrs['path']}, line {frame.index[row]}: column {frame.columns[column]} holds"
-            f" {frame.iat[row, column]!r:.40}, which is not a plain number"
-        )
+        raise refuse(int(finite.argmin()), "is not a number")
     return pd.DataFrame(values.reshape(frame.shape), frame.index, frame.columns)

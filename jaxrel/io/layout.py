@@ -4,6 +4,7 @@ import csv
 import re
 from contextlib import suppress
 
+HEAD_LINES = 2000  # read ahead to find the separator and the header
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
 _NOT_AVAILABLE = {"", "na", "n/a", "nan", "inf", "null", "none"}

@@ -11,6 +11,7 @@ import numpy as np
 from jaxrel.analysis.spikes import as_spikes
 from jaxrel.io.arrays import read_arrays
 from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.text import FilePath, note, suffix_of
 from jaxrel.records.spikes import Spikes
 
@@ -123,7 +124,7 @@ def read_spikes(
     given = {"unit": unit, "time": time, "trial": trial}
     layout = {"header": header, "separator": separator, "encoding": encoding}
     parts = [
-        _from_arrays(one, given) if suffix_of(one) in (".npy", ".npz", ".mat") else _from_table(one, given, layout)
+        _from_arrays(one, given) if suffix_of(one) in ARRAYS else _from_table(one, given, layout)
         for one in ([path] if isinstance(path, str | PathLike) else path)
     ]
     if len(parts) == 1:

@@ -1,21 +1,15 @@
-"""Delimited text: its separator, its header, and its rows as text."""
+"""The one reader of tables: their header, and their rows as text."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeAlias
 
-from jaxrel.io.layout import find_separator, is_header, is_text
+from jaxrel.io import sheets
+from jaxrel.io.delimited import Row, Source, read_delimited
+from jaxrel.io.layout import HEAD_LINES, is_header, is_text
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
-
-Row: TypeAlias = tuple[int, list[str]]
-"""A line number and the cells."""
-
-_HEAD_LINES = 2000  # read ahead to find the header
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def _plain(name: str) -> str:
@@ -28,6 +22,7 @@ class Table:
 
     path: FilePath
     separator: str
+    """Empty if the file is not text."""
     names: list[str] | None
     """The header's cells, if there is a header."""
     width: int
@@ -76,28 +71,20 @@ def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
     )
 
 
-def _records(source: Iterator[str], path: FilePath, separator: str, quoted: bool, keep_blank: bool) -> Iterator[Row]:
+def _without_blanks(rows: Iterable[Row], keep_blank: bool) -> Iterator[Row]:
     """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
-    source = ("" if line.isspace() else line for line in source)
-    if separator == " ":
-        source = (" ".join(line.split()) for line in source)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(source, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     n_blank, n_skipped, last = 0, 0, 0
-    try:
-        for cells in reader:
-            # A lone "" is how a one-column table writes a missing value.
-            if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
-                n_blank += 1
-                continue
-            if keep_blank and last:
-                yield from ((line, []) for line in range(last + 1, last + 1 + n_blank))
-            elif last:
-                n_skipped += n_blank
-            n_blank, last = 0, reader.line_num
-            yield last, cells
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: {error}; check the quotation marks") from None
+    for line, cells in rows:
+        # A lone "" is how a one-column table writes a missing value.
+        if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
+            n_blank += 1
+            continue
+        if keep_blank and last:
+            yield from ((blank, []) for blank in range(last + 1, last + 1 + n_blank))
+        elif last:
+            n_skipped += n_blank
+        n_blank, last = 0, line
+        yield line, cells
     if n_skipped:
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
@@ -128,67 +115,57 @@ def _find_header(
     return start if header else None
 
 
+def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
+    records = _without_blanks(source.rows, keep_blank)
+    ahead = list(islice(records, HEAD_LINES))
+    head = [(line, [cell.strip() for cell in cells]) for line, cells in ahead if cells]
+    if not head:
+        raise ValueError(f"{path} is empty")
+    width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
+
+    def checked(rows: Iterable[Row]) -> Iterator[Row]:
+        for line, cells in rows:
+            if cells and (len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip())):
+                raise ValueError(
+                    f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
+                    f" (the --separator is {source.separator!r})"
+                )
+            yield line, cells or [""] * width
+
+    try:
+        start = _find_header(head, width, wanted, source.header, width > 1 or source.is_table)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    column_names = None
+    if start is not None:
+        (line, names), head = head[start], head[start + 1 :]
+        if not head:
+            raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
+        if len(names) == width - 1:  # R leaves out the column of row names; or rows end in a separator
+            names = ["", *names] if head[-1][1][-1] else [*names, ""]
+        column_names = next(checked([(line, names)]))[1][:width]
+    rows = chain((row for row in ahead if row[0] >= head[0][0]), records)
+    return Table(path, source.separator, column_names, width, [cells for _, cells in checked(head)], checked(rows))
+
+
 @contextmanager
 def open_table(
     path: FilePath,
     wanted: Sequence[str | int],
     header: bool | None,
     separator: str | None,
-    encoding: str,
+    encoding: str | None,
     keep_blank: bool = False,
+    sheet: str | None = None,
 ) -> Iterator[Table]:
     """Start reading a table. With `keep_blank`, a blank row between two others is a row of empty cells."""
-
-    @contextmanager
-    def naming_the_file() -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-
+    if suffix_of(path) in sheets.SUFFIXES:
+        rows, known = sheets.read_sheet(path, sheet)
+        if known is None:  # in a spreadsheet, a row with nothing in it is blank
+            rows = (cells if any(cells) else [] for cells in rows)
+        yield _table(Source(enumerate(rows, 1), "", header if known is None else known, True), path, wanted, keep_blank)
+        return
+    if sheet is not None:
+        raise ValueError(f"{path} is text, so it has no --sheet")
     with open_text(path, encoding) as file:
-        lines, suffix = list(islice(file, _HEAD_LINES)), suffix_of(path)
-        n_comments = next((i for i, line in enumerate(lines) if line[:2].strip() != "#"), 0)
-        with naming_the_file():
-            separator = (
-                _SEPARATORS.get(separator, separator) if separator else find_separator(lines[n_comments:], suffix)
-            )
-        is_table = separator is not None or suffix in (".csv", ".tsv")
-        separator = separator or ("," if suffix == ".csv" else "\t")
-        if len(separator) != 1:
-            raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
-        if n_comments:
-            # The last comment is the header if it has a cell for each column of numbers, as NumPy writes it.
-            names, row = (x.split(separator.strip(" ") or None) for x in (lines[n_comments - 1][2:], lines[n_comments]))
-            named = header is not False and len(names) == len(row) > 1 and not any(is_text(x.strip()) for x in row)
-            lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
-            header = True if named else header
-            note(f"skipped the comment above line {n_comments + 1}")
-        records = _records(chain(lines, file), path, separator, is_table, keep_blank)
-        ahead = list(islice(records, _HEAD_LINES))
-        head = [(line, [cell.strip() for cell in cells]) for line, cells in ahead if cells]
-        if not head:
-            raise ValueError(f"{path} is empty")
-        width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
-
-        def checked(rows: Iterable[Row]) -> Iterator[Row]:
-            for line, cells in rows:
-                if cells and (len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip())):
-                    raise ValueError(
-                        f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
-                        f" (the --separator is {separator!r})"
-                    )
-                yield line, cells or [""] * width
-
-        with naming_the_file():
-            start = _find_header(head, width, wanted, header, width > 1 or suffix in (".csv", ".tsv"))
-        column_names = None
-        if start is not None:
-            (line, names), head = head[start], head[start + 1 :]
-            if not head:
-                raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
-            if len(names) == width - 1:  # R leaves out the column of row names; or rows end in a separator
-                names = ["", *names] if head[-1][1][-1] else [*names, ""]
-            column_names = next(checked([(line, names)]))[1][:width]
-        rows = chain((row for row in ahead if row[0] >= head[0][0]), records)
-        yield Table(path, separator, column_names, width, [cells for _, cells in checked(head)], checked(rows))
+        yield _table(read_delimited(file, path, header, separator), path, wanted, keep_blank)

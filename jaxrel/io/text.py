@@ -11,9 +11,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
+import chardet
+
 FilePath: TypeAlias = str | PathLike[str]
 
-BINARY_TABLES = ".xlsx", ".xlsm", ".parquet", ".pq", ".npy", ".npz", ".mat"
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_HEAD_BYTES = 2**22
 
 note = logging.getLogger("jaxrel.io").info
 
@@ -35,16 +38,25 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
 
 
 @contextmanager
-def open_text(path: FilePath, encoding: str) -> Iterator[TextIO]:
-    """Open `path` for reading. Bytes that are not text in `encoding` raise a ValueError."""
-    problem = f"{path} is not {encoding.removesuffix('-sig')} text; save it as UTF-8 text, or name its --encoding"
+def open_text(path: FilePath, encoding: str | None) -> Iterator[TextIO]:
+    """Open `path` as text in `encoding`; by default in a form of Unicode, or in Windows' Western European one."""
     try:
-        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as file:
-            if "\0" in raw.peek(1024)[:1024].decode(encoding, "ignore"):
-                raise ValueError(problem)
-            yield file
+        with open_bytes(path) as raw:
+            buffer = io.BufferedReader(raw, _HEAD_BYTES)
+            head = buffer.peek()
+            found = encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
+            is_western = found != encoding and found == "Windows-1252"
+            # Binary files have zeros. Text in another alphabet would pass for Western, with an accent on every letter.
+            if "\0" in head[:1024].decode(found or "utf-8", "ignore") or (
+                is_western and 3 * len(head.decode("ascii", "ignore")) < 2 * len(head)
+            ):
+                raise UnicodeError
+            if is_western:
+                note(f"read {path} as Windows-1252; if accents look wrong, name its --encoding")
+            yield io.TextIOWrapper(buffer, found or "utf-8")
     except UnicodeError:
-        raise ValueError(f"{problem} (such as cp1252 or utf-16)") from None
+        kind = f"{encoding} text" if encoding else "text in one known encoding"
+        raise ValueError(f"{path} is not {kind}; save it as UTF-8, or name its --encoding, such as cp1252") from None
     except LookupError as error:
         if type(error) is not LookupError:
             raise

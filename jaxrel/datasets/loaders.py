@@ -1,0 +1,73 @@
+"""The example files as arrays and tables."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from jaxrel.datasets.files import fetch
+from jaxrel.extras import require
+from jaxrel.io.arrays import read_arrays
+from jaxrel.io.sheets import read_sheet
+from jaxrel.io.spikes import read_spikes
+from jaxrel.records.spikes import Spikes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class GridCells(NamedTuple):
+    """65 cells of a rat's entorhinal cortex and parasubiculum, as it explores a box for 21 minutes."""
+
+    spikes: Spikes
+    cells: "pd.DataFrame"
+    """Each unit's brain `area`, and the `module` of 25 grid cells; 0 for the others."""
+    position: "pd.DataFrame"
+    """`x` and `y` in cm at each `time`, with some NaN."""
+
+
+class Stocks(NamedTuple):
+    """452 stocks of the S&P 500 on 1,258 days from 2003 to 2008."""
+
+    closes: "pd.DataFrame"
+    """A column per ticker, not adjusted for splits."""
+    sectors: "pd.Series"
+
+
+def darwin() -> str:
+    """The text of On the Origin of Species (Darwin 1859), without Project Gutenberg's header and licence."""
+    text = fetch("text/darwin_1228.txt").read_text("utf-8")
+    return text.partition("*** START OF")[2].partition("\n")[2].partition("*** END OF")[0]
+
+
+def grid_cells() -> GridCells:
+    """A recording by Stensola et al. 2012, as published by Cubero, Marsili & Roudi 2020."""
+    import pandas as pd
+
+    rows = list(read_sheet(fetch("gridcells/original/BEN.xlsx"), None)[0])[3:68]
+    sheet = pd.DataFrame(rows).replace("", None)
+    names = [f"T{int(tetrode):02}C{cell}" for tetrode, cell in zip(sheet[0].ffill(), sheet[2], strict=True)]
+    cells = pd.DataFrame({"area": sheet[1].ffill(), "module": pd.to_numeric(sheet[16]).fillna(0).astype(int)})
+    spikes = read_spikes([fetch(f"gridcells/original/BEN_{name}.mat") for name in names])
+    track = read_arrays(fetch("gridcells/original/BEN_pos.mat"))
+    position = pd.DataFrame({name: track[f"pos{name[0]}"].ravel() for name in ("time", "x", "y")})
+    return GridCells(replace(spikes, units=np.array(names, object)), cells.set_axis(names), position)
+
+
+def sp500() -> Stocks:
+    """Closing prices from Yahoo Finance, as published in the R package huge (Zhao, Liu et al.)."""
+    import pandas as pd
+
+    stocks = require("rdata", "notebooks").read_rda(fetch("stocks/stockdata.rda"), default_encoding="ascii")[
+        "stockdata"
+    ]
+    tickers, sectors, _ = np.reshape(stocks["info"], (3, -1)).tolist()
+    return Stocks(pd.DataFrame(np.asarray(stocks["data"]), columns=tickers), pd.Series(sectors, tickers, name="sector"))
+
+
+def retina() -> np.ndarray:
+    """Whether each of 160 salamander ganglion cells fired, as `(297 repeats of a film, 953 bins of 20 ms, cells)`.
+
+    Marre et al. 2017; Tkacik et al. 2014.
+    """
+    return read_arrays(fetch("retina/bint_fishmovie32_100.mat"))["bint"].transpose(0, 2, 1) > 0

@@ -1,0 +1,13 @@
+"""Packages that only some features need."""
+
+from importlib import import_module
+from typing import Any
+
+
+def require(module: str, extra: str) -> Any:
+    """Import `module`, or say which extra of jaxrel brings it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        package = module.partition(".")[0]
+        raise ModuleNotFoundError(f"this needs {package}: pip install 'jaxrel[{extra}]'", name=package) from None
