@@ -47,9 +47,12 @@ def multiscale(
     )
     columns = {"unit": ("Unit", ""), "n_spikes": ("Spikes", ","), "area": ("Area", ".4f")}
     columns |= {"null_mean": ("If uniform", ".4f"), "z_score": ("z", ".1f")} if null else {}
-    ranked = frame.sort_values("z_score" if null > 1 else "area", ascending=False, kind="stable")
+    ranked = frame.sort_values("area", ascending=False, kind="stable")
     rows = [[format(row[name], form) for name, (_, form) in columns.items()] for row in ranked.to_dict("records")]
-    meaning = "The area depends on the number of spikes; z is how far it lies above uniform trains with as many."
+    meaning = (
+        "Units by area. z tells whether the number of spikes alone explains an area; it grows with that number,"
+        " so it is a test and no ranking."
+    )
     page.table([heading for heading, _ in columns.values()], rows, meaning)
     page.figure(
         lambda ax: jr.plot.multiscale_relevance(result, ax), "Units above the grey bars are not uniform in time."

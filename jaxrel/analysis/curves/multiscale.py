@@ -50,8 +50,8 @@ def multiscale_relevance(
 ) -> MultiscaleRelevance:
     """The area under each train's curve of relevance against resolution, as its time bins shrink to one tick.
 
-    The area depends on the number of spikes, so compare units by `z_score`. A train with fewer than two spikes
-    between `start` and `stop` has no area: it gets NaN, and a warning names it.
+    The area depends on the number of spikes too: `z_score` tells whether that alone explains it. A train with fewer
+    than two spikes between `start` and `stop` has no area: it gets NaN, and a warning names it.
 
     Args:
         spike_trains: From `read_spikes`; or one array of times, a list of them or a mapping to them, in any order.
