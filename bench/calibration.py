@@ -54,6 +54,11 @@ def regimes(stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
 
 
+def clusters(n_clusters: int, n_states: int, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
+    laws = np.kron(np.eye(n_clusters), populations.zipf(0.5, n_states)[None])
+    return emitted(laws, sticky(populations.uniform(n_clusters), stay, n, rng)[0], rng)
+
+
 def periodic(period: int, hold: int, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     laws = np.stack([populations.dirichlet(0.1, 200, seed) for seed in range(period)])
     return emitted(laws, (rng.integers(period * hold) + np.arange(n)) // hold % period, rng)
@@ -76,6 +81,7 @@ def sticky_trials(n_trials: int, length: int, rng: Rng) -> tuple[np.ndarray, flo
 
 CHAINS: dict[str, Chain] = {
     "2 states, stay 0.95, M = 5,000": partial(sticky, np.array([0.8, 0.2]), 0.95, 5000),
+    "2 states, stay 0.995, M = 2,000": partial(sticky, np.array([0.7, 0.3]), 0.995, 2000),
     "3 states, stay 0.99, M = 2,000": partial(sticky, np.array([0.6, 0.3, 0.1]), 0.99, 2000),
     "8 equal states, stay 0.98, M = 10,000": partial(sticky, populations.uniform(8), 0.98, 10_000),
     "Zipf 1 on 50, stay 0.3, M = 1,000": partial(sticky, populations.zipf(1, 50), 0.3, 1000),
@@ -87,6 +93,8 @@ CHAINS: dict[str, Chain] = {
         sticky, populations.zipf(1.3, 40), np.linspace(0.3, 0.99, 40), 10**4
     ),
     "walk on a ring of 30, M = 10,000": partial(ring, 30, [-1, 0, 1], 10_000),
+    "walk of period 2 on a ring of 200, M = 20,000": partial(ring, 200, [-1, 1], 20_000),
+    "3 clusters of 1,000, stay 0.998, M = 5,000": partial(clusters, 3, 1000, 0.998, 5000),
     "slow cycle of 12, M = 5,000": partial(ring, 12, [0] * 9 + [1], 5000),
     "10 spins, redrawn at 0.05, M = 10,000": partial(spins, 10, 0.2, 0.05, 10_000),
     "AR(1) 0.98 in 20 bins, M = 10,000": partial(binned, 0.98, 20, 10_000),

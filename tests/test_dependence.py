@@ -44,6 +44,11 @@ def test_intervals_cover_on_slow_chains_and_lose_the_bias():
     assert jr.entropy(tallies[0]) == results[0].estimate
 
 
+def test_a_period_does_not_hide_slow_mixing():
+    walk = np.cumsum(np.random.default_rng(0).choice([-1, 1], 3000)) % 40
+    assert jr.count(walk, "auto").series.spacing > 40**2 / (2 * np.pi**2)  # the walk's relaxation time
+
+
 def test_independent_rows_keep_the_plain_results():
     tallies = [jr.count(chain(seed, stay=0), "auto") for seed in range(100)]
     assert sum(tally.block_length > 1 for tally in tallies) <= 3

@@ -96,9 +96,10 @@ def series_interval(batch: Batch, whole: Interval, settings: Settings) -> Interv
     units, spaced = units_of(batch), spaced_batch(batch.series)
     ends = (np.pad(x, (0, _N_SPACED - len(x)), constant_values=np.nan) for x in evaluate(spaced, INTERVAL, settings))
     critical = student_quantile(settings.confidence, units.n_units - 1)
+    drift = batch.series.lingering / len(batch.series.codes)
     with scope():
         single, variance = np.asarray(_variances(units.counts, units.unit, units.state, units.times, units.n_slots))
-        arguments = single / spaced.spectrum.sample_size[0], variance, critical, settings.confidence
+        arguments = single / spaced.spectrum.sample_size[0], variance, drift, critical, settings.confidence
         return Interval(*map(np.asarray, _combine(whole, Interval(*ends), *arguments)))  # type: ignore[arg-type]
 
 

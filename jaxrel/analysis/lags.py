@@ -25,7 +25,9 @@ class Scan(NamedTuple):
 
     block_length: int
     spacing: int
-    """The distance from which states recur no more than by chance."""
+    """The distance from which only slow modes still make states recur."""
+    lingering: float
+    """The excess of repeats beyond the spacing, summed over lags."""
     lag: np.ndarray
     effect: np.ndarray
     score: np.ndarray
@@ -53,16 +55,25 @@ def _measure(codes: np.ndarray) -> tuple[np.ndarray, Any]:
         return edges, jax.tree.map(lambda x: np.asarray(x)[:, : len(edges) - 1], found)
 
 
+def _fading(score: np.ndarray, large: np.ndarray) -> int:
+    """The window in which an effect has faded; 0 if there is none to begin with."""
+    shown = (score > np.where(np.arange(len(score)) == 0, _AT_LAG_ONE, _AT_ANY_LAG)) & large
+    if not shown.any():
+        return 0
+    # Dependence makes later windows noisy too, so it is followed only until it first fades. The trough of a periodic
+    # chain is no fading: a strong effect follows it.
+    start = int(np.where(shown, score, 0).argmax())
+    strong = np.pad(shown & (score > score[start] / 4), (0, 2))
+    remains = ((score >= _STILL_THERE) & large) | strong[1:-1] | strong[2:]
+    return start + int(np.append(remains, False)[start:].argmin())
+
+
 def _scan(codes: np.ndarray) -> Scan:
-    edges, (effect, score, matters) = _measure(codes)
-    lengths = []
-    for deviates, large in zip(score, matters, strict=True):
-        shown = (deviates > np.where(edges[:-1] == 1, _AT_LAG_ONE, _AT_ANY_LAG)) & large
-        # Dependence makes later windows noisy too, so it is followed only until it first fades.
-        start = int(np.where(shown, deviates, 0).argmax())
-        faded = np.append((deviates < _STILL_THERE) | ~large, True)
-        lengths.append(int(edges[start + faded[start:].argmax()]) if shown.any() else 1)
-    return Scan(max(lengths), lengths[0], edges[:-1], effect, score.max(axis=0))
+    edges, found = _measure(codes)
+    repeats, surprise = map(_fading, found.score, found.matters)
+    clumps = min(_fading(found.score[0], found.clumps[0]), repeats) if repeats else 0
+    length, lingering = int(edges[max(repeats, surprise)]), max(float(found.summed[0, clumps:repeats].sum()), 0)
+    return Scan(length, int(edges[clumps]), lingering, edges[:-1], found.effect, found.score.max(axis=0))
 
 
 def spaced_rows(n_rows: int, least: int) -> np.ndarray:
@@ -76,7 +87,7 @@ def spaced_rows(n_rows: int, least: int) -> np.ndarray:
 def scan_lags(codes: np.ndarray) -> Scan:
     """Test the order of `codes` against a random one, in bounded time and memory."""
     if len(codes) < _FEWEST_ROWS:
-        return Scan(1, 1, np.zeros(0, np.int32), np.zeros((2, 0)), np.zeros(0))
+        return Scan(1, 1, 0.0, np.zeros(0, np.int32), np.zeros((2, 0)), np.zeros(0))
     if len(codes) <= _MOST_ROWS:
         return _scan(codes)
     near = _scan(codes[(len(codes) - _MOST_ROWS) // 2 :][:_MOST_ROWS])
@@ -88,6 +99,7 @@ def scan_lags(codes: np.ndarray) -> Scan:
     return Scan(
         length,
         spacing,
+        max(near.lingering, far.lingering * gap),
         np.append(near.lag, np.rint(far.lag[beyond] * gap).astype(int)),
         np.append(near.effect, far.effect[:, beyond], axis=1),
         np.append(near.score, far.score[beyond]),

@@ -37,10 +37,12 @@ def check_length(n_rows: int) -> None:
 def order_of(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_series: bool) -> tuple[Order, Scan]:
     """What kind of order `codes` are in, with the scan behind that."""
     scan = scan_lags(codes if 1 < len(counts) < len(codes) else codes[:0])  # else every order is alike
+    if is_series and len(counts) == 1 and len(codes) > 5:  # it may be stuck, for all that it shows
+        return "dependent", scan._replace(block_length=len(codes) // 3, spacing=len(codes) // 3)
     if scan.block_length == 1:
         return "independent", scan
     if is_sorted(codes, states, counts, is_series):
-        return "sorted", scan._replace(block_length=1, spacing=1)
+        return "sorted", scan._replace(block_length=1, spacing=1, lingering=0.0)
     return "dependent", scan
 
 
@@ -64,10 +66,12 @@ def with_series(tally: Tally, codes: np.ndarray, block_length: BlockLength, tria
     if isinstance(block_length, int):
         if block_length > len(codes):
             raise ValueError(f"block_length is {block_length:,}, longer than the {len(codes):,} observations")
-        spacing = min(scan_lags(codes).spacing, block_length) if block_length > 1 else 1
-        return replace(tally, series=Series(codes, block_length, spacing, starts))
-    if starts is not None:
-        scan, longest = scan_lags(codes), int(np.diff(starts, append=len(codes)).max())
-        return replace(tally, series=Series(codes, min(scan.block_length, longest), min(scan.spacing, longest), starts))
-    order, scan = order_of(codes, tally.states, tally.counts, block_length == "auto")
-    return replace(tally, series=Series(codes, scan.block_length, scan.spacing, is_sorted=order == "sorted"))
+        order, scan, length = None, scan_lags(codes if block_length > 1 else codes[:0]), block_length
+    elif starts is not None:
+        order, scan = None, scan_lags(codes)
+        length = min(scan.block_length, int(np.diff(starts, append=len(codes)).max()))
+    else:
+        order, scan = order_of(codes, tally.states, tally.counts, block_length == "auto")
+        length = scan.block_length
+    series = Series(codes, length, min(scan.spacing, length), scan.lingering, starts, order == "sorted")
+    return replace(tally, series=series)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from jaxrel.analysis.lags import scan_lags
+from jaxrel.analysis.observations import state_codes
 from jaxrel.records.tally import state_labels
 
 _PIECE = 2**20
 _MOST_RUNS = 2**18  # beyond one for each state
 _GROUPS_TESTED = 4
+_GLANCE = 512  # observations that rule most series out before all states are ranked
 
 
 def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None) -> np.ndarray | None:
@@ -53,12 +55,26 @@ def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, cou
     return bool(np.sum(lengths**2 / expected) - len(codes) < 1.2 * freedom + 4 * np.sqrt(2 * freedom))
 
 
+def _mostly_in_order(codes: np.ndarray, states: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether successive states seldom fall, or seldom rise, in some ranking."""
+    seen, codes = np.unique(codes, return_inverse=True)
+    steps = (np.diff(rank[codes]) for rank in _rankings(states[seen], counts[seen]))
+    return any(min(np.sum(x < 0), np.sum(x > 0)) <= 0.4 * len(x) for x in steps)
+
+
+def _group_starts(codes: np.ndarray, column: np.ndarray) -> np.ndarray | None:
+    """Where each value of a column starts, if its rows stand together."""
+    value_of = state_codes(column)[0]
+    return _run_starts(codes, len(np.unique(value_of)), value_of)
+
+
 def _sorted_by_a_column(codes: np.ndarray, states: np.ndarray) -> bool:
     """Whether rows are grouped by one of their columns, and independent within the largest groups."""
+    glance = codes[:: max(1, len(codes) // (8 * _GLANCE))]
     for column in states.T if states.ndim == 2 else ():
-        number: dict[Any, int] = {}
-        value_of = np.array([number.setdefault(value, len(number)) for value in state_labels(column).tolist()])
-        if len(number) > 1 and (starts := _run_starts(codes, len(number), value_of)) is not None:
+        if _group_starts(np.arange(len(glance)), column[glance]) is None:
+            continue
+        if (starts := _group_starts(codes, column)) is not None and len(starts) > 1:
             groups = sorted(np.split(codes, starts[1:]), key=len)[-_GROUPS_TESTED:]
             # One constant stretch is no evidence of independence.
             if all(np.ptp(group) for group in groups) and all(scan_lags(x).block_length == 1 for x in groups):
@@ -77,7 +93,8 @@ def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_seri
         grouped = len(starts) == len(counts)
         if grouped and not is_series:
             return True
-        for rank in _rankings(states, counts):
+        promising = _mostly_in_order(codes[starts[:_GLANCE]], states, counts)
+        for rank in _rankings(states, counts) if promising else ():
             steps = np.diff(rank[codes[starts]])
             for falls in (steps < 0, steps > 0):
                 if (grouped and len(counts) > 3 and not falls.any()) or (

@@ -11,6 +11,9 @@ from jaxrel.kernels.estimators.interval import Interval
 from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
+_NEGLIGIBLE = 0.05
+_WORST_DRIFT = 5  # one slow mode lowers an entropy by its mean times a chi-square of one degree, seldom above this
+
 
 class LagProfile(NamedTuple):
     """For each window of lags, a row for repeats and one for surprise."""
@@ -20,7 +23,11 @@ class LagProfile(NamedTuple):
     score: jax.Array
     """The effect as a standard normal deviate, if the order is random."""
     matters: jax.Array
-    """Whether an effect of this size would disturb an estimate from observations this far apart."""
+    """Whether an effect is too large to call observations this far apart independent."""
+    clumps: jax.Array
+    """One row: whether the repeats are beyond what a few slow modes give, and so distort the rarest counts."""
+    summed: jax.Array
+    """One row: the excess of repeats, summed over the window's lags."""
 
 
 def _deviate(excess: jax.Array, variance: jax.Array, third: jax.Array) -> jax.Array:
@@ -61,9 +68,8 @@ def lag_profile(spectrum: Spectrum, repeats: jax.Array, frequencies: jax.Array, 
     surprise_score = _deviate(covariance, n_pairs * spread**2, n_pairs * skew**2)
 
     effect = jnp.stack([n * excess, jnp.where(spread > 0, covariance / spread, 0)]) / n_pairs
-    n_repeated = jnp.sum(multiplicity * (frequency > 1))
-    matters = effect > jnp.stack([0.05 * jnp.sqrt(n_repeated), 0.05])[:, None]
-    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters)
+    clumps = effect[:1] > _NEGLIGIBLE * jnp.sqrt(jnp.sum(multiplicity * (frequency > 1)))
+    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), effect > _NEGLIGIBLE, clumps, excess[None])
 
 
 def surprise_variances(
@@ -87,6 +93,7 @@ def dependent_interval(
     spaced: Interval,
     spaced_variance: jax.Array,
     variance: jax.Array,
+    drift: jax.Array,
     critical: jax.Array,
     level: jax.Array,
 ) -> Interval:
@@ -95,14 +102,17 @@ def dependent_interval(
     Dependence makes repeats, so `whole`, which takes all observations as independent, is biased low. `spaced` holds
     the intervals of subsamples spaced so widely that they are independent, padded with NaN. Their mean is free of
     that bias, but each one's error includes `spaced_variance`, the first-order variance of its few observations. For
-    the mean, the whole series' `variance` takes its place, with its own `critical` value.
+    the mean, the whole series' `variance` takes its place, with its own `critical` value. Slow modes that outlast
+    the spacing lower every subsample alike, by `drift` on average: their excess of repeats, summed over lags, over M.
     """
     centre, margin = jnp.nanmean(spaced.estimate), critical * jnp.sqrt(variance)
     below, above = (jnp.nanmedian(x) for x in (spaced.estimate - spaced.low, spaced.high - spaced.estimate))
     replaced = ndtri((1 - level) / 2) ** 2 * spaced_variance
     below, above = (jnp.sqrt(jnp.maximum(x**2 - replaced, 0) + margin**2) for x in (below, above))
     # With a long tail, smaller subsamples fall further short of the truth than dependence makes the whole fall.
-    estimate = jnp.maximum(centre, whole.estimate)
+    estimate = jnp.maximum(centre + drift, whole.estimate)
     low = jnp.maximum(centre - below, whole.estimate - jnp.hypot(margin, whole.estimate - whole.low))
-    high = jnp.maximum(centre + above, jnp.maximum(whole.high, estimate + margin))
+    high = jnp.maximum(
+        centre + drift + jnp.hypot(above, (_WORST_DRIFT - 1) * drift), jnp.maximum(whole.high, estimate + margin)
+    )
     return Interval(estimate, jnp.maximum(low, 0), high)

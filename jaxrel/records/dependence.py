@@ -21,7 +21,9 @@ class Series:
     """Each observation's position among the tally's states, in the narrowest type that holds it."""
     block_length: int
     spacing: int
-    """The distance, at most a block, from which states recur no more than by chance."""
+    """The distance, at most a block, from which only slow modes still make states recur."""
+    lingering: float
+    """The excess of repeats beyond the spacing, summed over lags."""
     trial_starts: np.ndarray | None = None
     """Where each trial begins. A trial's observations stand together."""
     is_sorted: bool = False
@@ -43,7 +45,9 @@ class Series:
         if length > 1 and (self.is_sorted or other.is_sorted):
             raise ValueError("cannot add a tally of sorted observations to a time series")
         codes, spacing = np.append(self.codes, other.codes), max(self.spacing, other.spacing)
-        return Series(codes, length, spacing, starts, self.is_sorted or other.is_sorted)
+        return Series(
+            codes, length, spacing, max(self.lingering, other.lingering), starts, self.is_sorted or other.is_sorted
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What was found or given, as plain values."""
