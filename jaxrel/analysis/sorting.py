@@ -28,8 +28,8 @@ def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None
     return np.concatenate(starts)
 
 
-def _rankings(states: np.ndarray, counts: np.ndarray) -> Iterator[np.ndarray]:
-    """The states' ranks in each order that people sort by: as labels, as text in any case, as numbers, by count."""
+def _rankings(states: np.ndarray) -> Iterator[np.ndarray]:
+    """The states' ranks in each order that people sort by: as labels, as text in any case, as numbers."""
 
     def numbers(label: Any) -> Any:
         return tuple(map(float, label)) if isinstance(label, tuple) else float(label)
@@ -39,7 +39,6 @@ def _rankings(states: np.ndarray, counts: np.ndarray) -> Iterator[np.ndarray]:
         with suppress(TypeError, ValueError):
             keys = list(map(key, labels))
             yield np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
-    yield counts
 
 
 def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, counts: np.ndarray) -> bool:
@@ -55,10 +54,10 @@ def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, cou
     return bool(np.sum(lengths**2 / expected) - len(codes) < 1.2 * freedom + 4 * np.sqrt(2 * freedom))
 
 
-def _mostly_in_order(codes: np.ndarray, states: np.ndarray, counts: np.ndarray) -> bool:
+def _mostly_in_order(codes: np.ndarray, states: np.ndarray) -> bool:
     """Whether successive states seldom fall, or seldom rise, in some ranking."""
     seen, codes = np.unique(codes, return_inverse=True)
-    steps = (np.diff(rank[codes]) for rank in _rankings(states[seen], counts[seen]))
+    steps = (np.diff(rank[codes]) for rank in _rankings(states[seen]))
     return any(min(np.sum(x < 0), np.sum(x > 0)) <= 0.4 * len(x) for x in steps)
 
 
@@ -90,15 +89,14 @@ def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_seri
     """
     starts = _run_starts(codes, len(counts) + _MOST_RUNS)
     if starts is not None:
-        grouped = len(starts) == len(counts)
-        if grouped and not is_series:
+        grouped, visited = len(starts) == len(counts), codes[starts]
+        commonest_first = len(counts) > 5 and np.ptp(counts) > 0 and np.all(np.diff(counts[visited]) <= 0)
+        if grouped and (commonest_first or not is_series):
             return True
-        promising = _mostly_in_order(codes[starts[:_GLANCE]], states, counts)
-        for rank in _rankings(states, counts) if promising else ():
-            steps = np.diff(rank[codes[starts]])
+        rankings = list(_rankings(states)) if _mostly_in_order(visited[:_GLANCE], states) else []
+        for rank in rankings:
+            steps = np.diff(rank[visited])
             for falls in (steps < 0, steps > 0):
-                if (grouped and len(counts) > 3 and not falls.any()) or (
-                    rank is not counts and _in_like_parts(codes, starts, falls, counts)
-                ):
+                if (len(counts) > 3 and not falls.any()) or _in_like_parts(codes, starts, falls, counts):
                     return True
     return _sorted_by_a_column(codes, states)

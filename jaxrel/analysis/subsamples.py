@@ -6,18 +6,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxrel.analysis.statistics import Recipe, Settings, bytes_per_spectrum, check_classes, evaluate_chunk
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.sampling.alias import upper_count
 from jaxrel.kernels.sampling.bits import key_words
-from jaxrel.kernels.sampling.hypergeometric import marginal_counts
 from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states, states_to_sort
-from jaxrel.kernels.sampling.resample import count_counts, pack_counts
-from jaxrel.kernels.sampling.thinning import Thinning, aim, plan_thinning, thinned_counts
+from jaxrel.kernels.sampling.resample import pack_counts
+from jaxrel.kernels.sampling.subsample import LANES, by_marginals, from_tables
+from jaxrel.kernels.sampling.thinning import aim, plan_thinning
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime import chunks
@@ -27,7 +25,6 @@ from jaxrel.runtime.replicates import replicate_keys
 _GROUP_STATES = 2**16  # of the samples whose tables are built together
 _MOST_IN_GROUP = 16
 _TASK_ITEMS, _TASK_STATES = 2**11, 2**24  # a task repays its tables, but ends soon after Ctrl-C
-_LANES = 20  # subsamples of one sample drawn together; it divides the usual numbers of them
 
 
 class _Room(NamedTuple):
@@ -35,31 +32,6 @@ class _Room(NamedTuple):
 
     n_sorted: int
     n_classes: int
-
-
-def _from_tables(words: jax.Array, plan: Thinning, rows: jax.Array, n_items: jax.Array, n_sorted: int) -> Any:
-    n_lanes = math.gcd(len(rows), _LANES)
-
-    def draw(block: jax.Array) -> tuple[jax.Array, jax.Array]:
-        counts = thinned_counts(words.reshape(-1, n_lanes, 2)[block], plan, rows[block * n_lanes])
-        return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted))(counts)
-
-    def store(block: jax.Array, counted: Any) -> Any:
-        return jax.tree.map(partial(lax.dynamic_update_index_in_dim, index=block, axis=0), counted, draw(block))
-
-    n_blocks = len(rows) // n_lanes
-    if on_cpu():
-        empty = tuple(jnp.zeros((n_blocks, *x.shape), x.dtype) for x in jax.eval_shape(draw, n_items))
-        counted = lax.fori_loop(0, n_items // n_lanes, store, empty)
-    else:
-        counted = jax.vmap(draw)(jnp.arange(n_blocks))
-    return tuple(x.reshape(len(rows), -1) for x in counted)
-
-
-def _by_marginals(words: jax.Array, plan: Any, rows: jax.Array, _: jax.Array, n_sorted: int) -> Any:
-    counts, size = plan
-    drawn = marginal_counts(words.T, size[rows], counts[rows].T)
-    return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted))(drawn.T)
 
 
 def _draw_chunk(draw: Any, key: jax.Array, plan: Any, items: jax.Array, n_items: Any, room: _Room) -> Spectrum:
@@ -117,12 +89,12 @@ def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[_Method]:
         most = int(n_entries[by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // bucket(n_slots), 2**22 // bucket(most), _MOST_IN_GROUP))
         planner = partial(plan_thinning, n_entries=bucket(n_rows * most, 2**18), n_slots=n_slots, n_rows=n_rows)
-        yield _Method(np.flatnonzero(by_tables), _from_tables, planner, n_slots, n_rows)
+        yield _Method(np.flatnonzero(by_tables), from_tables, planner, n_slots, n_rows)
     if not by_tables.all():
         n_slots = bucket(n_states[~by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // n_slots, 4 * _MOST_IN_GROUP))
         planner = partial(_counts_and_sizes, n_slots=n_slots, n_rows=n_rows)
-        yield _Method(np.flatnonzero(~by_tables), _by_marginals, planner, n_slots, n_rows)
+        yield _Method(np.flatnonzero(~by_tables), by_marginals, planner, n_slots, n_rows)
 
 
 def run_subsamples(
@@ -161,11 +133,11 @@ def run_subsamples(
             chosen = method.chosen
             room = _room(Spectrum(*(x[chosen] for x in spectra)), size[chosen])
             check_classes(recipes, room.n_classes)
-            in_turn = on_cpu() and method.draw is _from_tables
+            in_turn = on_cpu() and method.draw is from_tables
             item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), method.n_slots * (2 if in_turn else 8))
             length = chunks.chunk_size(item_bytes, max(2, method.n_rows * n))
-            length = length // _LANES * _LANES if method.draw is _from_tables and length > _LANES else length
-            numbers = np.arange(n + -n % math.gcd(length, _LANES))
+            length = length // LANES * LANES if method.draw is from_tables and length > LANES else length
+            numbers = np.arange(n + -n % math.gcd(length, LANES))
             per_task = length * max(1, min(_TASK_ITEMS, _TASK_STATES // method.n_slots, len(chosen) * n // 4) // length)
             n_rows = max(1, min(method.n_rows, per_task // len(numbers)))
             for group in np.split(chosen, range(n_rows, len(chosen), n_rows)):

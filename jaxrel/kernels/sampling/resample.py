@@ -19,7 +19,6 @@ from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step
-_COPIES = 8
 _TABLE_PER_DRAW = 256  # past this, clearing a slot for each state of the tail costs more than hashing the draws
 
 
@@ -75,12 +74,13 @@ def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     return jnp.zeros(tail.room, jnp.int32).at[first].add(present.astype(jnp.int32), mode="promise_in_bounds")
 
 
-def count_counts(heavy: jax.Array, light: jax.Array, n_sorted: int) -> tuple[jax.Array, jax.Array]:
-    """A histogram of the counts, whose last bin holds all that are larger; and the counts that may be in that bin."""
+def count_counts(heavy: jax.Array, light: jax.Array, n_sorted: int, n_copies: int = 1) -> tuple[jax.Array, jax.Array]:
+    """A histogram of the counts, whose last bin holds all that are larger; and the counts that may be in that bin.
+
+    Where neighbours mostly have equal counts, each waits for the one before, unless they fill separate copies.
+    """
     n_dense = DENSE_PER_SORTED * n_sorted
     small = jnp.concatenate([jnp.minimum(heavy, n_dense), jnp.minimum(light, n_dense)], dtype=jnp.int32)
-    # Neighbours mostly have equal counts. In separate histograms, each need not wait for the one before.
-    n_copies = _COPIES if len(small) >= n_dense else 1
     place = small + (n_dense + 1) * (jnp.arange(len(small), dtype=jnp.int32) & (n_copies - 1))
     copies = jnp.zeros(n_copies * (n_dense + 1), jnp.int32).at[place].add(1, mode="promise_in_bounds")
     return sum(jnp.split(copies, n_copies), jnp.int32(0)), jnp.concatenate([heavy, light[:n_sorted]])
