@@ -22,6 +22,7 @@ def file(tmp_path):
     ("content", "options"),
     [
         ("# biom\n#OTU ID\ta\tb\ttaxonomy\n71\t5.0\t1.0\tk__A; p__B\n9\t0.0\t3e9\tk__A; p__C\n8\t12.0\t0.0\t\n", {}),
+        ("taxonomy,a,b,#OTU ID\nk__A,5,1,71\nk__B,0,3000000000,9\nk__C,12,0,8\n", {}),
         ("Species,a,b,Total\nx,5,1,6\ny,0,3000000000,3000000000\nz,12,0,12\nTotal,17,3000000001,3000000018\n", {}),
         ('sample_id;x;y;z;soil\na;5;0;12;wet\nb; 1 ;"3 000 000 000";0;dry\n', {}),
         (",x,y,z\na,5,0,12\nb,1,3000000000,0\n", {"samples": "rows"}),

@@ -73,6 +73,8 @@ def _scan(codes: np.ndarray) -> Scan:
     repeats, surprise = map(_fading, found.score, found.matters)
     clumps = min(_fading(found.score[0], found.clumps[0]), repeats) if repeats else 0
     length, lingering = int(edges[max(repeats, surprise)]), max(float(found.summed[0, clumps:repeats].sum()), 0)
+    # The excess sums to zero over all lags, so these lags have given up their share of it.
+    lingering /= max(1 - 2 * edges[repeats] / len(codes), 1 / 3)
     return Scan(length, int(edges[clumps]), lingering, edges[:-1], found.effect, found.score.max(axis=0))
 
 

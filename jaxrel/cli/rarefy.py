@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
 
 _DEFAULT_STATISTICS = "hill_0", "hill_1", "hill_2", "relevance"
-_CURVE_RESAMPLES = 20
+_CURVE_SUBSAMPLES = 2000  # at each size, shared among the samples
 
 
 def rarefy(
@@ -81,7 +81,9 @@ def rarefy(
     if output:
         jr.io.write_csv(frame.reset_index(), output)
     if plot:
-        curves = jr.rarefaction_curve(table, names, None, min(resamples, _CURVE_RESAMPLES), **shared)
+        curves = jr.rarefaction_curve(
+            table, names, None, min(resamples, max(20, _CURVE_SUBSAMPLES // len(table))), **shared
+        )
         save_figure(lambda axes: _draw(curves, first, axes), plot, len(names))
     if json:
         rows = frame.reset_index().to_dict("records")

@@ -25,6 +25,7 @@ _SUFFIX = r"s?( ?(id|name|number|no))?"
 _STATES = re.compile(rf"(z?otu|asv|feature|species|taxon|taxa|taxonomy|gene|clone|clonotype|word|state){_SUFFIX}")
 _SAMPLES = re.compile(rf"(sample|site|plot|quadrat|station|subject|library){_SUFFIX}")
 _TAXONOMY = re.compile(r"taxonomy|consensus ?lineage")
+_NO_COUNTS = re.compile(rf"{_TAXONOMY.pattern}|numotus|(otu|asv|feature|sample) ?id")
 _CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species", "taxonomy"]
 
 
@@ -33,10 +34,11 @@ def _heading(table: Table, position: int) -> str:
 
 
 def _name_column(table: Table, taken: Collection[int]) -> int | None:
-    """The column that names the rows: the first, if it says so or is no count; otherwise the first of text."""
+    """The column that names the rows: one of IDs, or the first if it says so, or else the first of text."""
     free = [i for i in range(table.width) if i not in taken and any(row[i] for row in table.head)]
     if not free:
         return None
+    free.sort(key=lambda i: not (_NO_COUNTS.fullmatch(_heading(table, i)) and _heading(table, i).endswith("id")))
     first, heading = [row[free[0]] for row in table.head], _heading(table, free[0])
     says_so = heading in ("", "id", "name") or _STATES.fullmatch(heading) or _SAMPLES.fullmatch(heading)
     counts_up = len(first) > 5 and first == [str(i + 1) for i in range(len(first))]
@@ -68,7 +70,7 @@ def _layout(table: Table, columns: Columns, others: Columns) -> tuple[int | None
     chosen, taken = [table.position(column) for column in columns], [table.position(column) for column in others]
     label = _name_column(table, chosen + taken)
     free = [
-        i for i in range(table.width) if i != label and i not in taken and not _TAXONOMY.fullmatch(_heading(table, i))
+        i for i in range(table.width) if i != label and i not in taken and not _NO_COUNTS.fullmatch(_heading(table, i))
     ]
     if not (data := chosen or numeric_columns(table, free)):
         raise ValueError(f"{table.path} has no column of counts; see --separator and --header")
