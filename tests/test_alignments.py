@@ -57,6 +57,7 @@ def test_a_range_that_does_not_fit_the_residues_is_not_trusted(tmp_path):
         (">a\nAC\n>b\nA1\n", {}, "'b' has '1'"),
         (">a\nAC\n>b\nAé\n", {}, "a.fa"),
         ("a,b\n1,2\n", {}, "not FASTA"),
+        (">a\n>b\nAC\n", {}, "'a' is empty"),
         ("", {}, "no sequences"),
         (FILES["a.fasta"], {"reference": "z"}, "no sequence is named 'z'"),
         (FILES["a.fasta"], {"reference": "q"}, "2 sequences fit"),

@@ -67,6 +67,9 @@ def test_four_points_are_not_mistaken_for_a_linkage():
         ([[0, 1, 0.5], [2, 3, 0.7]], "fractions"),
         ([[0, 1, 1], [0, 1]], "one length"),
         ({"k": [0, None, 1]}, "labeling 'k'.*missing"),
+        ([[0, 1, 1, 2], [2, 3, 2, 2], [4, 5, 3, 5]], "row 2 gives the size 5"),
+        (hierarchy.cut_tree(hierarchy.linkage(series(0).T)), "transpose"),
+        (hierarchy.cut_tree(hierarchy.linkage(series(0).T), [2, 5, 10]), "transpose"),
         ([0, 1, 1], r"pass \[labels\]"),
     ],
 )
@@ -138,6 +141,11 @@ def test_command_finds_planted_clusters_from_series_prices_or_correlations(run, 
     for arguments in ["returns.csv"], ["matrix.csv"], ["prices.csv", "--holds", "prices"]:
         figures = json.loads(run("cluster", tmp_path / arguments[0], *arguments[1:], "--json")[1])
         assert figures["labels"] == [0, 1, 2, 3] * 6
+    (returns.corr() * np.tri(24)).to_csv(tmp_path / "triangle.csv")
+    returns.cumsum().to_csv(tmp_path / "sums.csv")
+    assert "must be symmetric" in run("cluster", tmp_path / "triangle.csv")[2]
+    assert "part of a correlation matrix" in run("cluster", tmp_path / "matrix.csv", "-c", "s0", "-c", "s1")[2]
+    assert "running sums" in run("cluster", tmp_path / "sums.csv")[2]
     assert "--holds prices" in run("cluster", tmp_path / "prices.csv")[2]
     out = run("cluster", tmp_path / "matrix.csv", "--output", tmp_path / "o.csv", "--plot", tmp_path / "p.png")[1]
     assert "24 series fall into 4 clusters" in out
@@ -149,5 +157,8 @@ def test_command_takes_clusterings_of_the_users_own(run, tmp_path):
     np.savetxt(tmp_path / "z.txt", linkage)
     figures = json.loads(run("cluster", tmp_path / "z.txt", "--holds", "linkage", "--json")[1])
     assert figures["peak"]["labels"] == jr.relevance_curve(linkage).peak_labels.tolist()
-    (tmp_path / "k.csv").write_text("one,two\n0,0\n0,0\n0,1\n")
-    assert json.loads(run("cluster", tmp_path / "k.csv", "--holds", "labelings", "--json")[1])["peak"]["cut"] == "two"
+    (tmp_path / "k.csv").write_text("name,one,two\na,0,0\nb,0,0\nc,0,1\n")
+    assert json.loads(run("cluster", tmp_path / "k.csv", "--holds", "labelings", "--json")[1])["curve"]["cut"] == [
+        "one",
+        "two",
+    ]

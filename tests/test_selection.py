@@ -87,13 +87,14 @@ def test_planted_columns_are_recovered_even_where_random_subsets_have_no_repeate
     correlations = [scipy.stats.spearmanr(result.frequency, x.frequency)[0] for x in result.subsamples]
     assert result.stability == pytest.approx(np.mean(correlations))
     assert [x.sample_size for x in result.subsamples] == [250] * 3
-    assert len(set(result.null_relevance)) == 4
+    assert result.z_score == pytest.approx(scipy.stats.zmap(result.relevance, result.null_relevance, ddof=1).item())
+    assert result.z_score < -1
 
 
 def test_the_null_keeps_each_column_and_subsamples_repeat_no_row():
     result = jr.select_variables(table(0), 1, 2, n_null=3)
     np.testing.assert_allclose(result.null_relevance, result.relevance)
-    assert result.p_value == 1
+    assert np.isnan(result.z_score)
     distinct = np.arange(400)[:, None] >> 3 * np.arange(3) & 7
     assert jr.select_variables(distinct, 3, 1, n_subsamples=1).subsamples[0].resolution == pytest.approx(np.log(200))
 

@@ -123,8 +123,37 @@ def test_trials_with_their_own_clocks_are_never_laid_over_each_other(tmp_path):
     (tmp_path / "a.csv").write_text("trial,unit,time\n1,a,0.1\n1,a,0.9\n2,a,0.2\n2,b,0.7\n")
     spikes = jr.read_spikes(tmp_path / "a.csv")
     assert np.array(jr.bin_spikes(spikes, 0.5, 0, 1)).tolist() == [[[1, 0], [1, 0]], [[1, 0], [0, 1]]]
-    with pytest.raises(ValueError, match="own clock"):
+    with pytest.raises(ValueError, match="own clocks"):
         jr.multiscale_relevance(spikes)
+
+
+def test_trials_are_told_apart_by_their_clocks(tmp_path):
+    (tmp_path / "few.csv").write_text("trial,time\n1,.1\n1,.2\n2,.3\n2,.4\n")
+    assert np.shape(jr.bin_spikes(jr.read_spikes(tmp_path / "few.csv"), 0.1, 0, 1)) == (2, 10, 1)
+    (tmp_path / "gaps.csv").write_text(
+        "trial,time\n" + "".join(f"{i},{10 * i + j / 4}\n" for i in (0, 1) for j in range(9))
+    )
+    spikes = jr.read_spikes(tmp_path / "gaps.csv")
+    np.testing.assert_array_equal(jr.bin_spikes(spikes, 1), np.full((2, 2, 1), 4))
+    with pytest.raises(ValueError, match="gaps"):
+        jr.multiscale_relevance(spikes)
+
+
+def test_32_bit_times_on_edges_stay_in_their_bins():
+    np.testing.assert_array_equal(jr.bin_spikes([np.float32(np.arange(1000) * 0.02)], 0.02, 0, 20), np.ones((1000, 1)))
+
+
+def test_other_arrays_and_columns_do_not_pass_for_units(tmp_path):
+    clock = np.arange(50) / 25
+    np.savez(tmp_path / "track.npz", post=clock, posx=np.sin(9 * clock))
+    np.savez(tmp_path / "sorted.npz", spike_times=clock**2, amplitudes=clock)
+    for name in "track.npz", "sorted.npz":
+        with pytest.raises(ValueError, match="does not hold a spike train in each array"):
+            jr.read_spikes(tmp_path / name)
+    np.savez(tmp_path / "nest.npz", times=[0.1, 0.2], senders=[b"a", b"b"])
+    assert jr.read_spikes(tmp_path / "nest.npz").units.tolist() == ["a", "b"]
+    (tmp_path / "a.csv").write_text("tetrode,cell,time\n1,1,0.5\n2,1,0.7\n")
+    assert jr.read_spikes(tmp_path / "a.csv").units.tolist() == ["1/1", "2/1"]
 
 
 def test_command_has_the_null_on(run, tmp_path):

@@ -37,7 +37,8 @@ def as_spikes(spike_trains: Any) -> Spikes:
         train = np.asarray(trains[index])
         if train.dtype.kind not in "iuf" or sum(size > 1 for size in train.shape) > 1:
             raise ValueError(f"unit {unit!r} must be a vector of times, not {train.dtype} of shape {train.shape}")
-        trains[index] = train = train.astype(float, copy=False).ravel()
+        # By way of its shortest decimal, a 32-bit time on a bin's edge stays there.
+        trains[index] = train = (train.astype(str) if train.dtype == np.float32 else train).astype(float).ravel()
         if not (finite := np.isfinite(train)).all():
             raise ValueError(f"unit {unit!r} has the time {train[finite.argmin()]} at position {finite.argmin()}")
     return Spikes(units, tuple(trains), trials)
@@ -63,14 +64,18 @@ def rounding(start: float, stop: float, width: float, name: str) -> float:
 
 
 def trial_windows(spikes: Spikes) -> np.ndarray | None:
-    """Each trial's first and last spike, or None if trials overlap because each has a clock of its own."""
+    """Each trial's first and last spike, or None if each has a clock of its own.
+
+    One clock shows as trials that never overlap, though they have too many spikes for that to be chance.
+    """
     assert spikes.trials is not None
     times, trials = np.concatenate(spikes.trains), np.concatenate(spikes.trials)
     first, last = np.full(trials.max() + 1, np.inf), np.full(trials.max() + 1, -np.inf)
     np.minimum.at(first, trials, times)
     np.maximum.at(last, trials, times)
     order = np.argsort(first)
-    return None if np.any(first[order][1:] < last[order][:-1]) else np.stack([first, last], axis=1)
+    overlap = np.any(first[order][1:] < last[order][:-1])
+    return None if overlap or len(times) < 5 * len(first) else np.stack([first, last], axis=1)
 
 
 def _binned(trains: list[np.ndarray], width: float, windows: list[tuple[float, float]]) -> list[np.ndarray]:

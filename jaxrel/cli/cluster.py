@@ -59,14 +59,14 @@ def cluster(
     from jaxrel.io.series import correlation_of
 
     out = outputs.Outputs([file], json, output, plot, report)
-    if max_return is not None and holds != Content.PRICES:
-        raise ValueError("--max-return needs --holds prices")
+    if max_return is not None and (holds != Content.PRICES or not max_return > 0):
+        raise ValueError("--max-return must be above 0, and needs --holds prices")
     table = jr.io.read_columns(file, column or (), header=header, separator=separator, encoding=encoding)
     table = without_gaps(table, missing.value)
     options.use_program_cache()
     clustering = None
     if holds == Content.LABELINGS:
-        curve = jr.relevance_curve(table)
+        curve = jr.relevance_curve(without_row_names(table) if table.iloc[:, 0].is_unique and not column else table)
     elif holds == Content.LINKAGE:
         if table.shape[1] != 4:
             raise ValueError(f"a linkage has 4 columns, but {file} has {table.shape[1]}")

@@ -102,17 +102,25 @@ def _stacked(selections: list["Selection"]) -> Any:
 
 def _figures(result: "Selection") -> dict[str, Any]:
     names = "n", "partition", "relevance", "resolution", "self_overlap", "chance_overlap"
-    figures = {name: getattr(result, name) for name in (*names, "null_relevance", "p_value", "stability")}
+    figures = {name: getattr(result, name) for name in (*names, "null_relevance", "z_score", "stability")}
     return {"best": result.best_names, **figures, "columns": result.to_frame().to_dict("records")}
 
 
 def _show_one(page: Page, result: "Selection") -> None:
+    import numpy as np
+
     import jaxrel as jr
     from jaxrel.records.selection import SYMBOLS
 
     symbol, kind = SYMBOLS[result.partition], "columns" if result.gap_share is None else "sites"
     page.say(f"Best {result.n} {kind}: {', '.join(map(str, result.best_names))}")
     page.say(f"They have {symbol} = {result.relevance:.4f} and H[s] = {result.resolution:.4f} nats.")
+    if result.resolution > np.log(result.sample_size) - 1e-9:
+        page.say(f"No row repeats on any {result.n} {kind} that were tried, so this choice is arbitrary. Lower -n.")
+    if result.gap_share is not None and (n_gappy := np.sum(result.gap_share[result.best] > 0.5)):
+        page.say(
+            f"{n_gappy} of them are mostly gaps, and so barely split the sequences; --max-gaps 0.5 drops such sites."
+        )
     if len(result.subsets) > 1:
         page.say(
             f"Two runs agree on {result.self_overlap:.1%} of the {kind}, in or out;"
@@ -120,8 +128,8 @@ def _show_one(page: Page, result: "Selection") -> None:
         )
     if result.nulls:
         page.say(
-            f"With each column shuffled, the best {symbol} is {result.null_relevance.mean():.4f} on average and"
-            f" {result.null_relevance.max():.4f} at most (p = {result.p_value:.3f})."
+            f"With each column shuffled, the best {symbol} is {result.null_relevance.min():.4f} to"
+            f" {result.null_relevance.max():.4f}. A value outside that range, on either side, points to dependence."
         )
     if result.subsamples:
         page.say(f"Ranks on half of the rows correlate with these by {result.stability:.2f} on average.")

@@ -18,7 +18,7 @@ _ANNOTATION = re.compile(r"(ss|sa|aa)_(pred|conf|dssp)\b")  # HH-suite writes th
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
 
-def _parse(text: str, kind: str, path: FilePath) -> tuple[np.ndarray, np.ndarray, str | None]:
+def _parse(text: str, kind: str, path: FilePath, remedy: str = "") -> tuple[np.ndarray, np.ndarray, str | None]:
     """The names, the characters as bytes, and Stockholm's line of match columns."""
     from pyhmmer.easel import MSAFile
 
@@ -28,10 +28,9 @@ def _parse(text: str, kind: str, path: FilePath) -> tuple[np.ndarray, np.ndarray
     except ValueError as error:
         cause = str(error).removeprefix("Could not parse file: ")
         if ragged := re.search(r"sequence (.*) has alen (\d+)(; expected (\d+))?", cause):
-            cause = (
-                f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4] or 'more'}; align the"
-                " sequences, or name the format a3m if small letters mark insertions"
-            )
+            cause = f"sequence {ragged[1]!r} is empty"
+            if ragged[4]:
+                cause = f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4]}; {remedy}"
         raise ValueError(f"{path}: {cause}") from None
     if second is not None:
         raise ValueError(f"{path} holds several alignments; save the one you want by itself")
@@ -61,15 +60,15 @@ def _letters(characters: np.ndarray) -> np.ndarray:
 
 
 def _find(names: np.ndarray, reference: Any, letters: np.ndarray) -> int:
-    if isinstance(reference, int | np.integer) and 0 <= reference < len(names):
-        return int(reference)
     found = [i for i, name in enumerate(names) if name == reference]
+    if not found and str(reference).isdecimal() and int(reference) < len(names):
+        return int(reference)
     found = found or [i for i, name in enumerate(names) if reference in re.split(r"[|/]", name)]
     if not found:
         raise ValueError(f"no sequence is named {reference!r}; the first of the {len(names):,} is {names[0]!r}")
     if len({(names[i], letters[i].tobytes()) for i in found}) > 1:
         listed = ", ".join(f"{names[i]} (index {i})" for i in found[:4])
-        raise ValueError(f"{len(found)} sequences fit the reference {reference!r}: {listed}; choose one")
+        raise ValueError(f"{len(found)} sequences fit the reference {reference!r}: {listed}; give the index of one")
     return found[0]
 
 
@@ -121,6 +120,8 @@ def read_alignment(
         names, characters, marks = _parse(text, "stockholm", path)
         inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
         characters, whole = characters[:, ~inserts], characters
+        if inserts.all():
+            raise ValueError(f"{path}: the line #=GC RF marks no match column")
     else:
         records = [record.partition("\n") for record in f"\n{text}".split("\n>")]
         if re.sub(r"(?m)^[#;].*", "", "".join(records[0])).strip():
@@ -128,7 +129,9 @@ def read_alignment(
         rows = [(name, row) for name, _, row in records[1:] if not _ANNOTATION.match(name)]
         # The library would pad every row to hold all the insertions of the others.
         strip = {} if format == "fasta" else _NO_INSERTS
-        names, characters, _ = _parse("".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows), "afa", path)
+        remedy = "small letters and dots do not count" if strip else "align them, or name the format a3m if it is that"
+        text = "".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows)
+        names, characters, _ = _parse(text, "afa", path, remedy)
         if format == "fasta" and _marked_inserts(characters).any():
             note("kept the columns of small letters and dots; name the format a2m if they are insertions")
     letters = _letters(characters)

@@ -14,22 +14,25 @@ if TYPE_CHECKING:
 def _drifts(series: np.ndarray) -> bool:
     """Whether most columns wander like prices: their steps are far smaller than their spread."""
     steps = np.diff(series, axis=0).var(axis=0)
-    return len(series) >= 20 and bool(np.all(series > 0) and np.mean(steps < 0.25 * series.var(axis=0)) > 0.5)
+    return len(series) >= 20 and bool(np.mean(steps < 0.25 * series.var(axis=0)) > 0.5)
 
 
 def correlation_of(table: "pd.DataFrame", holds: str | None, max_return: float | None = None) -> "pd.DataFrame":
     """The correlations of a `table` that `holds` "series", "prices" or a "correlation" matrix; None if unknown."""
     values, names = table.to_numpy(), table.columns
     check_series(len(names))
-    if holds is None and len(values) == len(names) and np.allclose(values, values.T, atol=0.01):
-        note("read the table as a correlation matrix, as it is symmetric")
-        holds = "correlation"
+    if holds is None and len(values) == len(names):
+        if np.allclose(values, values.T, 1e-3, 0) or np.mean(np.isclose(values.diagonal(), 1)) > 0.9:
+            note("read the table as a correlation matrix (--holds series reads its columns as series)")
+            holds = "correlation"
+    elif holds is None and np.allclose(abs(values).max(axis=0), 1) and np.all(np.isclose(values, 1).sum(axis=0) == 1):
+        raise ValueError("this looks like part of a correlation matrix; give a square one, or pass --holds series")
     if holds == "correlation":
         return table
     if holds is None and _drifts(values):
         raise ValueError(
-            "these columns drift like prices, whose correlations are mostly chance; pass --holds prices to use their"
-            " log returns, or --holds series to use them as they are"
+            "these columns drift like prices or running sums, whose correlations are mostly chance; pass --holds prices"
+            " to use their log returns, or --holds series to use them as they are"
         )
     if holds == "prices":
         if (wrong := values <= 0).any():

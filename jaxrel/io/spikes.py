@@ -16,10 +16,11 @@ from jaxrel.io.text import FilePath, note, suffix_of
 from jaxrel.records.spikes import Spikes
 
 _ROLES = {
-    "unit": r"(spike ?)?(unit|neuron|cell|cluster|channel)s?( ?(ids?|name|number))?|ids?",
+    "unit": r"(spike ?)?(unit|neuron|cell|cluster|channel|sender)s?( ?(ids?|name|number))?|ids?|i",
     "time": r"(spike ?)?(t|times?|timestamps?|ts)( (in )?(s|sec|seconds))?",
     "trial": r"(trial|repeat|sweep)s?( ?(ids?|number))?",
 }
+_PLACE = r"(?i)(tetrode|tt|shank|probe|electrode|group).{0,4}"
 
 
 def _roles(names: Iterable[str], given: Mapping[str, str | None], path: FilePath) -> dict[str, str]:
@@ -42,7 +43,9 @@ def _from_pairs(times: np.ndarray, units: np.ndarray, trials: np.ndarray | None)
     import pandas as pd
 
     def numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        codes, names = pd.factorize(labels, use_na_sentinel=False)
+        codes, names = pd.factorize(labels.astype(str) if labels.dtype.kind == "S" else labels)
+        if codes.min(initial=0) < 0:
+            raise ValueError(f"spike {codes.argmin()} has NaN for its unit or trial")
         names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
         order = (
             np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
@@ -70,7 +73,21 @@ def _from_table(path: FilePath, given: Mapping[str, str | None], layout: dict[st
             raise ValueError(f"{path}, line {empty.idxmax()}: column {name} is empty")
     times = as_numbers(frame[[roles["time"]]]).to_numpy()[:, 0]
     units = frame[roles["unit"]].to_numpy() if "unit" in roles else np.full(len(times), Path(path).stem)
+    for name in others:
+        # Cells are often numbered afresh on each tetrode.
+        if re.fullmatch(_PLACE, name) and frame.groupby(roles["unit"])[name].nunique().max() > 1:
+            note(f"named each unit by its {name} too, as {roles['unit']} repeats between them")
+            units = frame[name].to_numpy() + "/" + units
     return _from_pairs(times, units, frame[roles["trial"]].to_numpy() if "trial" in roles else None)
+
+
+def _are_signals(vectors: list[np.ndarray]) -> bool:
+    """Whether these are a steady clock and what was measured by it, such as positions."""
+    if len({len(x) for x in vectors}) > 1:
+        return False
+    steps = np.diff(np.array(vectors, float))
+    is_clock = steps.std(axis=1) < 0.1 * steps.mean(axis=1)
+    return bool(len(steps.T) > 10 and is_clock.any() and (steps < 0).any())
 
 
 def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
@@ -81,6 +98,12 @@ def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
         if len({len(x) for x in columns.values()}) > 1:
             raise ValueError(f"{path}: {' and '.join(roles.values())} must have an entry for each spike")
         return _from_pairs(columns["time"], columns["unit"], columns.get("trial"))
+    vectors = [x.ravel() for x in arrays.values() if x.dtype.kind in "iuf" and x.size > 1]
+    if given["time"] is None and len(vectors) > 1 and ("time" in roles or _are_signals(vectors)):
+        raise ValueError(
+            f"{path} does not hold a spike train in each array ({', '.join(arrays):.200}); name the arrays of the"
+            " --time and the --unit, or leave the file out"
+        )
     trains: dict[str, np.ndarray] = {}
     for name, array in arrays.items():
         if given["time"] is not None and name != roles["time"]:
@@ -88,7 +111,7 @@ def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
         if array.dtype.kind == "O" and sum(size > 1 for size in array.shape) <= 1:  # MATLAB's cell array
             trains.update({f"{name}{{{i}}}": train for i, train in enumerate(array.flat, 1)})
         elif array.dtype.kind in "SU" or array.shape in ((), (1, 1)):
-            note(f"skipped {name}, which is text or a single number")
+            note(f"skipped {name}, which is no vector of numbers")
         else:
             trains[name] = array
     if len(trains) == 1 and suffix_of(path) != ".npz":

@@ -102,10 +102,13 @@ class Selection:
         return np.array([null.relevance for null in self.nulls])
 
     @property
-    def p_value(self) -> float:
-        """The share of the tables, the real one included, that reach this `relevance`; NaN without nulls."""
-        reached = int(np.sum(self.null_relevance >= self.relevance - 1e-12))
-        return (1 + reached) / (1 + len(self.nulls)) if self.nulls else math.nan
+    def z_score(self) -> float:
+        """How many of their standard deviations `relevance` lies above the nulls'; NaN unless two of them differ.
+
+        Dependence between columns can move it either way.
+        """
+        spread = self.null_relevance.std(ddof=1) if len(self.nulls) > 1 else 0
+        return float((self.relevance - self.null_relevance.mean()) / spread) if spread > 1e-12 else math.nan
 
     @property
     def stability(self) -> float:

@@ -30,7 +30,7 @@ _POINT = Recipe(_point, searches=True)
 
 
 def _as_linkage(clusterings: Any) -> np.ndarray | None:
-    """Four columns of floats must be a linkage. Four of integers are one if they can be, or else label four points."""
+    """Four columns of floats must be a linkage. Four of integers must too, unless they look more like labels."""
     if isinstance(clusterings, Clustering):
         return clusterings.linkage
     if not len(clusterings) or any(np.shape(row) != (4,) for row in clusterings[:100]):
@@ -40,9 +40,15 @@ def _as_linkage(clusterings: Any) -> np.ndarray | None:
     if len(array) >= MAX_POINTS:
         raise ValueError(f"a linkage of {len(array) + 1:,} points is past the limit of {MAX_POINTS:,}")
     fault = linkage_fault(array)
-    if fault and array.dtype.kind == "f":
+    merges = len(array) > 1 and np.all((array[:, 0] != array[:, 1]) & (array[:, 3] > 1))
+    if fault and (merges or array.dtype.kind == "f"):
         raise ValueError(f"this is not a valid linkage: {fault}")
     return None if fault else array.astype(float)
+
+
+def _is_on_its_side(labelings: list[np.ndarray]) -> bool:
+    counts_up = len(labelings) > 4 and all(labels[:1].tolist() == [i] for i, labels in enumerate(labelings))
+    return counts_up or len(labelings) > 2 * len(labelings[0])
 
 
 def _stack_spectra(labelings: list[np.ndarray], names: np.ndarray) -> Spectrum:
@@ -77,6 +83,9 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
     refuse_tracer(clusterings, "relevance")
     settings, partition = Settings(check_prior(prior)), one_of("partition", partition, PARTITIONS)
     names = None
+    is_frame = is_pandas(clusterings, "DataFrame") and clusterings.shape[1] == 4
+    if is_frame and (rows := clusterings.to_numpy()).dtype.kind == "f" and len(rows) and not linkage_fault(rows):
+        clusterings = rows
     if isinstance(clusterings, Mapping) or is_pandas(clusterings, "DataFrame"):
         names, clusterings = np.fromiter(clusterings, object), [labels for _, labels in clusterings.items()]
     elif not isinstance(clusterings, Clustering) and not hasattr(clusterings, "__len__"):
@@ -86,6 +95,11 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
         labelings = [label_array(list(labels) if isinstance(labels, str) else labels) for labels in clusterings]
         if not labelings or not labelings[0].ndim:
             raise ValueError("clusterings must be a linkage or a stack of labelings; for one labeling, pass [labels]")
+        if names is None and _is_on_its_side(labelings):
+            raise ValueError(
+                f"these would be {len(labelings):,} labelings of {len(labelings[0]):,} points, but a row looks like a"
+                " point, as from scipy's cut_tree; pass the transpose, or a mapping from names to labelings"
+            )
         slabs: Any = [_stack_spectra(labelings, np.arange(len(labelings)) if names is None else names)]
     else:
         slabs = cut_spectra(linkage)

@@ -63,8 +63,12 @@ def multiscale_relevance(
         progress: Whether to show a bar; by default in a terminal or a notebook.
     """
     spikes, n_null, key = as_spikes(spike_trains), whole_number("n_null", n_null, 0), key_of(seed)
-    if spikes.trials is not None and trial_windows(spikes) is None:
-        raise ValueError("each trial has its own clock, but multiscale relevance needs one unbroken recording")
+    if spikes.trials is not None and any(map(np.any, spikes.trials)):
+        spans = trial_windows(spikes)
+        if spans is None or np.ptp(spans, axis=1).sum() < 0.9 * np.ptp(spans):
+            raise ValueError(
+                "these trials have gaps or their own clocks; multiscale relevance needs one unbroken recording"
+            )
     start, stop = window(spikes, start, stop)
     slack = rounding(start, stop, tick, "tick")
     duration = (stop - start) / tick - slack
