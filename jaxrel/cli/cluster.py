@@ -88,7 +88,7 @@ def cluster(
         _show_clusters(page, clustering)
     _show_cuts(page, curve, cuts)
     names = {"series": clustering.names} if clustering else {"point": range(curve.sample_size)}
-    out.deliver(page, figures | {"curve": frame.to_dict("list")}, lambda: type(frame)(names | labels))
+    out.deliver(page, figures | {"curve": frame.to_dict("list")}, lambda: names | labels)
 
 
 def _show_clusters(page: Page, clustering: "Clustering") -> None:

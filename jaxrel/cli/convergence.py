@@ -1,11 +1,14 @@
 """`jaxrel convergence`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 _FAMILIES = "zipf", "uniform", "geometric", "lognormal", "dirichlet", "pitman_yor"
 
@@ -46,7 +49,8 @@ def convergence(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write the table, with standard errors, as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw RMSE against sample size, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Compare entropy estimators on known populations. Repeat -p, -s and -e for several.
 
@@ -58,24 +62,16 @@ def convergence(
     import jaxrel as jr
     from jaxrel.analysis.convergence import DEFAULT_ESTIMATORS, DEFAULT_SIZES
     from jaxrel.analysis.statistics import ESTIMATORS
-    from jaxrel.cli.display import print_json, print_table, say
-    from jaxrel.cli.files import check_files, save_figure
 
-    check_files(None, output, plot)
+    out = outputs.Outputs([], json, output, plot, report)
     named = {text: _population(text) for text in population or ("zipf:1.2", "geometric:0.99", "uniform:1000")}
     estimators = list(ESTIMATORS if "all" in (estimator or ()) else dict.fromkeys(estimator or DEFAULT_ESTIMATORS))
     options.use_program_cache()
     result = jr.convergence(named, size or DEFAULT_SIZES, estimators, samples, seed, level=level)  # type: ignore[arg-type]
-    if output:
-        jr.io.write_csv(result.to_frame(), output)
-    if plot:
-        save_figure(lambda axes: jr.plot.convergence(result, ax=axes), plot, len(named))
-    if json:
-        print_json({"n_samples": samples, "level": level, "seed": seed, "rows": [row._asdict() for row in result.rows]})
-        return
+    page = Page("Entropy estimators on known populations")
     for name in named:
         rows = [row for row in result.rows if row.population == name]
-        say(f"{name}, whose entropy is {rows[0].truth:.4f} nats")
+        page.say(f"{name}, whose entropy is {rows[0].truth:.4f} nats")
         cells = [
             [
                 f"{row.sample_size:,}",
@@ -86,8 +82,13 @@ def convergence(
             ]
             for row in rows
         ]
-        print_table(["M", "Estimator", "Bias", "RMSE", "Coverage"], cells, text_column=1)
-    say(
+        meaning = "Bias is an estimator's mean error, and RMSE its root mean squared error, in nats."
+        page.table(["M", "Estimator", "Bias", "RMSE", "Coverage"], cells, meaning, text_column=1)
+        draw = partial(jr.plot.convergence, replace(result, rows=tuple(rows)), "rmse")
+        page.figure(draw, f"How each estimator's error on {name} falls as the sample grows.")
+    page.say(
         f"{samples:,} samples each. Coverage is how often a {100 * level:g}% interval held the truth: with *, the one"
         " that `jaxrel entropy` gives; without, the estimate plus or minus a perfectly known sampling error."
     )
+    figures = {"n_samples": samples, "level": level, "seed": seed, "rows": [row._asdict() for row in result.rows]}
+    out.deliver(page, figures, result.to_frame)

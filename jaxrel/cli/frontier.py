@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 _MU = -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 5.0
 
@@ -19,7 +20,8 @@ def frontier(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write the table as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the points with their bounds, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Find the most informative samples: those of greatest relevance + mu * resolution.
 
@@ -30,10 +32,8 @@ def frontier(
       jaxrel frontier 1000 --mu 1 --partition optimal
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json, print_table, say
-    from jaxrel.cli.files import check_files, save_figure
 
-    check_files(None, output, plot)
+    out = outputs.Outputs([], json, output, plot, report)
     options.use_program_cache()
     size: Any = sample_size
     method: Any = search or (None if partition == "frequency" else "metropolis")
@@ -52,19 +52,6 @@ def frontier(
         }
         for point in points
     ]
-    if output:
-        import pandas as pd
-
-        jr.io.write_csv(pd.DataFrame(rows), output)
-    if plot:
-        pair = [[row[name] for row in rows] for name in ("resolution", "relevance")]
-        save_figure(lambda axes: jr.plot.relevance_plane(size, {"most informative samples": pair}, *axes), plot)
-    if json:
-        spectra = [{name: field.tolist() for name, field in point.spectrum._asdict().items()} for point in points]
-        print_json(
-            {"sample_size": int(size), "points": [row | {"spectrum": x} for row, x in zip(rows, spectra, strict=True)]}
-        )
-        return
     cells = [
         [
             f"{row['mu']:g}",
@@ -74,9 +61,13 @@ def frontier(
         ]
         for row, point in zip(rows, points, strict=True)
     ]
-    print_table(
-        ["mu", "Resolution", "Relevance", "Objective", "States", "Rarest (count: states)"], cells, text_column=5
-    )
+    page = Page(f"The most informative samples of size {int(size):,}")
+    meaning = "Each row is a sample of the greatest relevance at its resolution. At mu = 1 it follows Zipf's law."
+    page.table(["mu", "Resolution", "Relevance", "Objective", "States", "Rarest (count: states)"], cells, meaning, 5)
     gap = max(row.get("gap", 0) for row in rows)
     quality = "the best that the chains found" if method else f"within {gap:.1e} of the optimum" if gap else "optimal"
-    say(f"Samples of size {int(size):,}, in nats. Each is {quality}.")
+    page.say(f"Samples of size {int(size):,}, in nats. Each is {quality}.")
+    found = {"most informative samples": [[row[name] for row in rows] for name in ("resolution", "relevance")]}
+    page.figure(lambda ax: jr.plot.relevance_plane(size, found, ax), "These samples, with the bounds on H[K].")
+    described = [row | {"spectrum": point.spectrum._asdict()} for row, point in zip(rows, points, strict=True)]
+    out.deliver(page, {"sample_size": int(size), "points": described, "seed": seed if method else None}, lambda: rows)

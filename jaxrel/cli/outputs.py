@@ -42,7 +42,9 @@ class Outputs:
         from jaxrel.io.output import whole_file, write_csv
 
         if self.table and frame:
-            write_csv(frame(), self.table)
+            import pandas as pd
+
+            write_csv(pd.DataFrame(frame()), self.table)
         if self.plot:
             from jaxrel.plot.axes import save_panels
 

@@ -1,11 +1,11 @@
 """`jaxrel powerlaw`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 
 def powerlaw(
@@ -26,7 +26,8 @@ def powerlaw(
     resamples: Annotated[int, typer.Option(help="Synthetic data sets for the p-value; 0 for none.")] = 1000,
     seed: options.Seed = 0,
     json: options.Json = False,
-    plot: Annotated[Path | None, typer.Option(help="Draw the data with the fit, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Fit a discrete power law, and test whether it is plausible.
 
@@ -38,21 +39,12 @@ def powerlaw(
       jaxrel powerlaw book.txt --words --plot fit.png
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json, print_table, say
-    from jaxrel.cli.files import check_files, save_figure
 
-    check_files(file, None, plot)
+    out = outputs.Outputs([file], json, None, plot, report)
     tally = options.read_sample(file, column, words, not (words or observations), header, separator, encoding, missing)
     options.use_program_cache()
     fit = jr.fit_power_law(tally, minimum, resamples, seed)
-    if plot:
-        save_figure(lambda axes: jr.plot.power_law(fit, *axes), plot)
     n_values, n_zeros = int(fit.values.n_states), int((tally.counts == 0).sum())
-    if json:
-        names = "exponent", "standard_error", "minimum", "n_tail", "distance", "log_likelihood", "p_value"
-        figures = {name: getattr(fit, name).item() for name in names}
-        print_json({**figures, "n_values": n_values, "n_zeros": n_zeros, "n_resamples": resamples, "seed": seed})
-        return
     rows = [
         ["Exponent", f"{fit.exponent:.4f} ± {fit.standard_error:.4f}"],
         ["From the value", f"{fit.minimum:,}"],
@@ -61,7 +53,13 @@ def powerlaw(
         ["Kolmogorov-Smirnov distance", f"{fit.distance:.4f}"],
         *([["p-value", f"{fit.p_value:.3f}"]] if resamples else []),
     ]
-    print_table(["", "Value"], rows, text_column=0)
+    page = Page(f"Power law: {file.name}")
+    meaning = "The law is fitted from the value up at which it fits best. The distance is the largest gap to the data."
+    page.table(["", "Value"], rows, meaning)
     if resamples:
         verdict = "rules a power law out" if fit.p_value <= 0.1 else "does not rule out a power law, or other laws"
-        say(f"The test, on {resamples:,} synthetic data sets, {verdict}. Its usual threshold is p = 0.1.")
+        page.say(f"The test, on {resamples:,} synthetic data sets, {verdict}. Its usual threshold is p = 0.1.")
+    page.figure(lambda ax: jr.plot.power_law(fit, ax), "The data and the fit. A power law is nearly straight here.")
+    names = "exponent", "standard_error", "minimum", "n_tail", "distance", "log_likelihood", "p_value"
+    figures = {name: getattr(fit, name) for name in names}
+    out.deliver(page, {**figures, "n_values": n_values, "n_zeros": n_zeros, "n_resamples": resamples, "seed": seed})
