@@ -84,7 +84,7 @@ def convergence(
         ]
         meaning = "Bias is an estimator's mean error, and RMSE its root mean squared error, in nats."
         page.table(["M", "Estimator", "Bias", "RMSE", "Coverage"], cells, meaning, text_column=1)
-        draw = partial(jr.plot.convergence, replace(result, rows=tuple(rows)), "rmse")
+        draw = partial(jr.plot.convergence, replace(result, rows=rows), "rmse")
         page.figure(draw, f"How each estimator's error on {name} falls as the sample grows.")
     page.say(
         f"{samples:,} samples each. Coverage is how often a {100 * level:g}% interval held the truth: with *, the one"
