@@ -93,8 +93,8 @@ def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[_Method]:
     if not by_tables.all():
         n_slots = bucket(n_states[~by_tables].max())
         n_rows = max(1, min(_GROUP_STATES // n_slots, 4 * _MOST_IN_GROUP))
-        planner = partial(_counts_and_sizes, n_slots=n_slots, n_rows=n_rows)
-        yield _Method(np.flatnonzero(~by_tables), by_marginals, planner, n_slots, n_rows)
+        padded = partial(_counts_and_sizes, n_slots=n_slots, n_rows=n_rows)
+        yield _Method(np.flatnonzero(~by_tables), by_marginals, padded, n_slots, n_rows)
 
 
 def run_subsamples(

@@ -5,7 +5,7 @@ of size T. So we draw each state's count from a binomial table aimed a little sh
 add the rest one by one. To keep more than half of a sample, we draw what to leave out.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -108,13 +108,13 @@ def thinned_counts(words: jax.Array, plan: Thinning, row: jax.Array) -> jax.Arra
     def bits(stream: jax.Array, size: int) -> jax.Array:
         return random_bits(words.T[:, :, None], stream, jnp.arange(size, dtype=jnp.uint32))
 
-    def draw_binomials(state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def draw_binomials(state: Any) -> Any:
         step, counts, missing = state
         drawn = lowest.astype(jnp.int32) + alias_draw(bits(4 * step, len(start)), plan.tables, start, mask)
         counts = jnp.where(missing[:, None] < 0, drawn, counts)
         return step + 1, counts, n_draws.astype(jnp.int32) - jnp.sum(counts, axis=1, dtype=jnp.int32)
 
-    def top_up(state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def top_up(state: Any) -> Any:
         step, counts, missing = state
         for_class, for_state, for_observation = (bits(4 * step + i, _BLOCK) for i in (1, 2, 3))
         chosen = alias_draw(for_class, plan.tables, class_start, class_mask)
@@ -124,8 +124,7 @@ def thinned_counts(words: jax.Array, plan: Thinning, row: jax.Array) -> jax.Arra
         which = scale(for_observation, count).astype(jnp.int32)
         return step + 1, *_add_in_turn(counts, missing, where.ravel(), which.ravel())
 
-    state: tuple[jax.Array, ...]
-    state = jnp.uint32(0), jnp.zeros((n_lanes, len(start)), jnp.int32), jnp.full(n_lanes, -1, jnp.int32)
+    state: Any = jnp.uint32(0), jnp.zeros((n_lanes, len(start)), jnp.int32), jnp.full(n_lanes, -1, jnp.int32)
     _, counts, missing = lax.while_loop(lambda state: jnp.any(state[2] < 0), draw_binomials, state)
     state = jnp.uint32(0), counts.ravel(), missing
     counts = lax.while_loop(lambda state: jnp.any(state[2] > 0), top_up, state)[1].reshape(n_lanes, -1)
