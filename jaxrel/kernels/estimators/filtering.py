@@ -37,7 +37,9 @@ def _chance_of_so_few(spectrum: Spectrum) -> jax.Array:
     more = jnp.sum(jnp.cumprod(odds(steps), axis=1), axis=1)
     fewer = jnp.cumprod(jnp.where(steps < jnp.minimum(below, above), 1 / odds(-1 - steps), 0), axis=1)
     as_few = 1 + jnp.sum(fewer, axis=1)
-    return jnp.min(jnp.where(odds(jnp.zeros(1))[:, 0] > 2, as_few / (as_few + more), 1))
+    # A filter leaves next to none. States that outnumber those above them are short by chance, however unlikely.
+    far_too_few = (odds(jnp.zeros(1)) > 2) & (below < at)
+    return jnp.min(jnp.where(far_too_few[:, 0], as_few / (as_few + more), 1))
 
 
 def _chance_of_none(spectrum: Spectrum) -> jax.Array:
