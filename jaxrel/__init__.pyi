@@ -22,6 +22,13 @@ from .analysis.information import mutual_information as mutual_information
 from .analysis.informative.frontier import frontier as frontier
 from .analysis.informative.frontier import relevance_bounds as relevance_bounds
 from .analysis.informative.maximum import maximize_relevance as maximize_relevance
+from .analysis.networks.contacts import direct_couplings as direct_couplings
+from .analysis.networks.equilibrium import fit_ising as fit_ising
+from .analysis.networks.gibbs import sample_ising as sample_ising
+from .analysis.networks.held_out import choose_hidden_units as choose_hidden_units
+from .analysis.networks.held_out import held_out_likelihood as held_out_likelihood
+from .analysis.networks.kinetic import fit_kinetic_ising as fit_kinetic_ising
+from .analysis.networks.simulation import simulate_kinetic_ising as simulate_kinetic_ising
 from .analysis.partitions import given_partition as given_partition
 from .analysis.partitions import log_evidence as log_evidence
 from .analysis.partitions import merge_history as merge_history
@@ -56,6 +63,10 @@ from .records.informative import Frontier as Frontier
 from .records.informative import Maximum as Maximum
 from .records.informative import PoissonCurve as PoissonCurve
 from .records.informative import RelevanceBounds as RelevanceBounds
+from .records.networks import DirectCouplings as DirectCouplings
+from .records.networks import HiddenUnitSweep as HiddenUnitSweep
+from .records.networks import IsingFit as IsingFit
+from .records.networks import KineticIsingFit as KineticIsingFit
 from .records.partitions import Blocks as Blocks
 from .records.partitions import MergeHistory as MergeHistory
 from .records.partitions import Partition as Partition

@@ -9,13 +9,15 @@ from typing import Annotated
 import typer
 
 from jaxrel.cli.analyze import analyze
+from jaxrel.cli.contacts import contacts
 from jaxrel.cli.convergence import convergence
 from jaxrel.cli.entropy import entropy
 from jaxrel.cli.frontier import frontier
+from jaxrel.cli.network import network
 from jaxrel.cli.powerlaw import powerlaw
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze, entropy, powerlaw, convergence, frontier):
+for command in (analyze, entropy, powerlaw, convergence, frontier, network, contacts):
     app.command()(command)
 
 

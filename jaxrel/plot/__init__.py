@@ -2,13 +2,17 @@
 
 from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import relevance_plane, traces
+from jaxrel.plot.networks import contact_map, couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
 
 __all__ = [
+    "contact_map",
     "convergence",
+    "couplings",
     "entropy_interval",
+    "hidden_unit_sweep",
     "histogram",
     "merge_history",
     "partition",

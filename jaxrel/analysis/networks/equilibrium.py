@@ -1,0 +1,112 @@
+"""Fitting the pairwise maximum-entropy model."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel.analysis.networks.descent import minimize
+from jaxrel.analysis.networks.spins import DEFAULT_L2, announce, as_spins, check_l2, describe_gaps, unseen_pairs
+from jaxrel.analysis.options import one_of, whole_number
+from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
+from jaxrel.records.networks import IsingFit
+from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.sums import in_chunks, total
+
+FEW_UNITS = 20
+MAX_EXACT_UNITS = 24
+_TOLERANCE = 1e-7  # nats
+
+
+def _moments(chunk: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    spins, counts = chunk[0].astype(float), chunk[1]
+    return (spins.T * counts) @ spins, counts @ spins
+
+
+def _exact(point: jax.Array, frame: tuple, products: jax.Array, sums: jax.Array, n: float) -> jax.Array:
+    couplings, fields = ising_at(point, *frame)
+    return fields @ sums + jnp.vdot(couplings, products) / 2 - n * log_partition(couplings, fields)
+
+
+def _pseudo(point: jax.Array, frame: tuple, chunk: tuple) -> jax.Array:
+    return log_pseudolikelihood(*ising_at(point, *frame), *chunk)
+
+
+_moments_program, _model = program(_moments), program(ising_at)
+_exact_program, _pseudo_program = program(jax.value_and_grad(_exact)), program(jax.value_and_grad(_pseudo))
+
+
+def choose_method(method: str, other: str, n_units: int) -> str:
+    """ "exact" or the `other` method, as asked or by the number of units."""
+    if one_of("method", method, ("auto", "exact", other)) == "auto":
+        return "exact" if n_units <= FEW_UNITS else other
+    if method == "exact" and n_units > MAX_EXACT_UNITS:
+        raise ValueError(
+            f"method 'exact' lists all 2^{n_units} states, and takes up to {MAX_EXACT_UNITS} units; use {other!r}"
+        )
+    return method
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    packed = np.packbits(rows > 0, axis=1)
+    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
+    return rows[first], counts.astype(float)
+
+
+def fit_ising(
+    spins: Any,
+    method: str = "auto",
+    *,
+    l2: float = DEFAULT_L2,
+    max_iterations: int = 2000,
+    progress: bool | None = None,
+) -> IsingFit:
+    """Fit p(s) proportional to exp(fields.s + s.couplings.s / 2), taking each row as one observation.
+
+    Args:
+        spins: `(observations, units)` of 0 and 1, -1 and +1, or booleans. Trials are pooled.
+        method: "exact" matches every mean and pairwise correlation by listing all states. "pseudolikelihood" fits each
+            unit given the others. By default the first up to 20 units, and the second beyond.
+        l2: The penalty is l2 / 2 times the sum over pairs of the squared couplings. It moves a correlation by
+            l2 * coupling / observations.
+        max_iterations: The most passes over the data.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    >>> fit = fit_ising([[1, 1]] * 30 + [[0, 0]] * 30 + [[0, 1]] * 10 + [[1, 0]] * 10, l2=0)
+    >>> print(f"{fit.couplings[0, 1]:.3f}")  # artanh(1 / 2)
+    0.549
+    """
+    trials, l2, max_iterations = as_spins(spins), check_l2(l2), whole_number("max_iterations", max_iterations, 1)
+    n, n_units = trials.rows.shape
+    method = choose_method(method, "pseudolikelihood", n_units)
+    with scope():
+        chunks = in_chunks(_distinct(trials.rows))
+        products, sums = total(_moments_program, chunks)
+        constant, variance = np.abs(sums) == n, 1 - (sums / n) ** 2
+        # The pseudolikelihood counts each pair twice, so its penalty does too.
+        n_uses, above = 1 if method == "exact" else 2, np.triu(np.outer(~constant, ~constant), 1)
+        precision = n_uses * l2 * above + np.diag(constant)  # or a constant unit's field would be infinite
+        curvature = n * (n_uses * np.outer(variance, variance) * above + np.diag(variance)) + precision
+        scale = np.divide(1, np.sqrt(curvature), out=np.zeros(above.shape), where=curvature > 0)
+        frame, stiffness = (scale, sums / n), (precision * scale**2).ravel()
+
+        def likelihood(point: Any) -> Any:
+            if method == "exact":
+                return tuple(map(np.asarray, _exact_program(point, frame, products, sums, float(n))))
+            return total(partial(_pseudo_program, point, frame), chunks)
+
+        def objective(point: Any) -> tuple[np.ndarray, np.ndarray]:
+            (value, gradient), x = likelihood(point), np.asarray(point)
+            return np.sum(stiffness * x**2) / 2 - value, stiffness * x - gradient
+
+        start = np.diag(np.arctanh(sums / (n + 1)) / np.diag(scale)).ravel()
+        minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress, 50 if n_units <= 300 else 10)
+        couplings, fields = map(np.array, _model(minimum.point, *frame))
+        value, gradient = likelihood(minimum.point)
+    # Entropy is log Z less the model's mean log weight, and the gradient is how far its moments are from the data's.
+    entropy = (np.sum(minimum.point * gradient) - value) / n if method == "exact" else np.nan
+    unseen = np.tril(unseen_pairs(products, sums, sums, n), -1)
+    notes = announce(describe_gaps(constant, unseen, "--", trials.names, l2), *minimum[2:])
+    return IsingFit(couplings, fields, float(value), float(entropy), *minimum[2:], method, n, l2, trials.names, notes)

@@ -1,0 +1,61 @@
+"""The likelihood of a kinetic model with hidden units, chunk by chunk."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel.analysis.options import host_generator
+from jaxrel.kernels.networks import exact
+from jaxrel.kernels.networks.kinetic import Network, Steps
+from jaxrel.kernels.networks.stochastic import filter_particles
+from jaxrel.runtime.device import program
+from jaxrel.runtime.sums import add_up, each
+
+MAX_EXACT_HIDDEN = 10
+N_PARTICLES = 1024
+
+_weights, _forward, _backward = map(program, (exact.step_weights, exact.forward, exact.backward))
+_gradient = program(exact.posterior_gradient)
+_filter = program(lambda key, index, *rest: filter_particles(jax.random.fold_in(key, index), *rest))
+
+
+def _uniform(network: Network, chunks: list[Steps]) -> np.ndarray:
+    n_states = 2 ** (len(network.fields) - chunks[0].spins.shape[1])
+    return np.full(n_states, 1 / n_states)
+
+
+def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[float, Network, list[jax.Array]]:
+    """The log likelihood, its gradient, and the hidden units' means in each chunk."""
+    weights = each(partial(_weights, network), chunks)
+
+    def carry(through: Callable[..., Any], order: list[exact.StepWeights]) -> list[list[jax.Array]]:
+        message, results = _uniform(network, chunks), []
+        for part in order:
+            message, *rest = through(part, message)
+            results.append(rest)
+        return results
+
+    ahead, back = each(carry, (_forward, _backward), (weights, weights[::-1]))
+    past, log_p = zip(*ahead, strict=True)
+    parts = each(partial(_gradient, network), chunks, weights, past, [future for (future,) in back[::-1]])
+    gradients, means = zip(*parts, strict=True)
+    return float(np.sum(add_up(log_p))), add_up(gradients), list(means)
+
+
+def step_likelihoods(network: Network, chunks: list[Steps], key: jax.Array) -> np.ndarray:
+    """The log probability of each step given those before it: exact, or by a particle filter for many hidden units."""
+    n_hidden, results = len(network.fields) - chunks[0].spins.shape[1], []
+    if n_hidden <= MAX_EXACT_HIDDEN:
+        message = _uniform(network, chunks)
+        for chunk in chunks:
+            message, _, log_p = _forward(_weights(network, chunk), message)
+            results.append(np.asarray(log_p))
+    else:
+        particles = host_generator(key).choice([-1.0, 1.0], (n_hidden, N_PARTICLES))
+        for index, chunk in enumerate(chunks):
+            particles, log_p = _filter(key, index, network, chunk, particles)
+            results.append(np.asarray(log_p))
+    return np.concatenate(results)

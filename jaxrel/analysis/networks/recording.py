@@ -1,0 +1,109 @@
+"""A recording as steps on the device, in chunks of one size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxrel.analysis.networks.spins import Trials, as_spins, as_trials
+from jaxrel.analysis.options import whole_number
+from jaxrel.kernels.networks.kinetic import Steps
+from jaxrel.runtime.sums import in_chunks
+
+MAX_FIELD_OFFSETS = 2**23
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Checked input of a kinetic model."""
+
+    spins: Trials
+    covariates: Trials
+    field_window: int | None
+    moves: np.ndarray
+    """Which rows begin a step that counts."""
+
+    @property
+    def n_units(self) -> int:
+        return self.spins.rows.shape[1]
+
+    @property
+    def n_steps(self) -> int:
+        return int(self.moves.sum())
+
+    @property
+    def n_windows(self) -> int:
+        return -(-(int(self.spins.lengths.max()) - 1) // self.field_window) if self.field_window else 0
+
+    @cached_property
+    def covariate_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and standard deviation of each covariate; 1 for the latter if it is constant."""
+        values = self.covariates.rows[self.moves]
+        return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+
+    def steps(self, standardise: bool, moves: np.ndarray | None = None) -> Steps:
+        """Every row as a step, on the host. `moves` chooses other steps than the recording's own."""
+        moves = self.moves if moves is None else moves
+        spins, lengths, covariates = self.spins.rows, self.spins.lengths, self.covariates.rows
+        time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        window = (time // (self.field_window or len(spins)) * moves).astype(np.int32)
+        if standardise:
+            covariates = (covariates - self.covariate_scale[0]) / self.covariate_scale[1]
+        parts: Any = spins, np.roll(spins, -1, axis=0), covariates, window, moves
+        return Steps(*parts)
+
+    @cached_property
+    def chunks(self) -> list[Steps]:
+        """The steps on the device, with covariates standardised so that their units change nothing."""
+        return in_chunks(self.steps(standardise=True))
+
+
+def _as_columns(covariates: Any, lengths: np.ndarray) -> Any:
+    """A lone covariate, given as a vector or as a vector per trial, in the form of several."""
+    if hasattr(covariates, "to_frame"):
+        return covariates.to_frame()
+    if hasattr(covariates, "columns") or not hasattr(covariates, "__len__") or not np.size(covariates[:1]):
+        return covariates
+    if np.ndim(covariates[0]) == 0:
+        return np.reshape(covariates, (-1, 1))
+    if len(covariates) == len(lengths) and [np.shape(x) for x in covariates] == [(n,) for n in lengths]:
+        return [np.reshape(x, (-1, 1)) for x in covariates]
+    return covariates
+
+
+def as_covariates(covariates: Any, lengths: np.ndarray) -> Trials:
+    """A row of floats for each time of each trial. One trial's rows serve for all, if they are of one length."""
+    if covariates is None:
+        return Trials(np.zeros((lengths.sum(), 0)), lengths, None, "one")
+    trials = as_trials(_as_columns(covariates, lengths), "covariates")
+    rows = trials.rows.astype(float)
+    if trials.layout == "one" and (lengths == len(rows)).all():
+        rows = np.tile(rows, (len(lengths), 1))
+    elif len(rows) != lengths.sum() or (trials.layout != "one" and list(trials.lengths) != list(lengths)):
+        raise ValueError(
+            f"covariates must have a row for each time of each trial: {lengths.sum():,} rows in {len(lengths):,},"
+            f" not {len(rows):,} in {len(trials.lengths):,}"
+        )
+    if not np.isfinite(rows).all():
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        raise ValueError(f"covariates must be finite, but row {row}, column {column} holds {rows[row, column]}")
+    if rows.shape[1] > 1024:
+        raise ValueError(f"there are {rows.shape[1]:,} covariates; the limit is 1,024")
+    return trials._replace(rows=rows, lengths=lengths)
+
+
+def as_recording(spins: Any, covariates: Any, field_window: int | None) -> Recording:
+    """Check the data of a kinetic model."""
+    trials = as_spins(spins)
+    moves = np.ones(len(trials.rows), bool)
+    moves[np.cumsum(trials.lengths) - 1] = False
+    if not moves.any():
+        raise ValueError("spins has no step from one time to the next; a trial needs at least two rows")
+    window = None if field_window is None else whole_number("field_window", field_window, 1)
+    if window == 1 and len(trials.lengths) == 1:
+        raise ValueError("field_window=1 gives each step its own field, so it needs repeats: pass spins as trials")
+    recording = Recording(trials, as_covariates(covariates, trials.lengths), window, moves)
+    if (n_offsets := recording.n_windows * recording.n_units) > MAX_FIELD_OFFSETS:
+        raise ValueError(f"field_window={window} makes {n_offsets:,} fields; the limit is {MAX_FIELD_OFFSETS:,}")
+    return recording

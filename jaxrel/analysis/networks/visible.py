@@ -1,0 +1,99 @@
+"""The kinetic model with every unit observed: one logistic regression per unit."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxrel.analysis.networks.descent import Minimum, minimize
+from jaxrel.analysis.networks.recording import Recording
+from jaxrel.analysis.networks.spins import describe_gaps, held_by, name_units, unseen_pairs
+from jaxrel.kernels.networks import kinetic
+from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
+from jaxrel.kernels.networks.kinetic import Network
+from jaxrel.runtime.device import program
+from jaxrel.runtime.sums import total
+
+_TOLERANCE = 1e-7  # nats per unit, which is under a thousandth of a standard error
+
+_moments, _likelihood = program(kinetic.step_moments), program(kinetic.visible_likelihood)
+_information, _errors = program(kinetic.unit_information), program(kinetic.wrong_predictions)
+network_program, penalised_program = program(network_at), program(penalised)
+
+
+class VisibleFit(NamedTuple):
+    """A fit with no hidden units, which is also the start of one with them."""
+
+    minimum: Minimum
+    coordinates: Coordinates
+    network: Network
+    log_likelihood: float
+    notes: list[str]
+
+
+def _coordinates(recording: Recording, squares: np.ndarray, rate: np.ndarray, l2: float) -> Coordinates:
+    n, n_windows = recording.n_steps, recording.n_windows
+    mean = squares[-1, :-1] / n
+    spread, axes = np.linalg.eigh(squares[:-1, :-1] - n * np.outer(mean, mean))
+    spread = np.where(spread > 1e-10 * n, spread, np.inf)  # the data say nothing along an axis of no spread
+    curvature = np.outer(np.maximum(1 - rate**2, 1 / n), np.r_[spread, n, np.full(n_windows, n / max(n_windows, 1))])
+    precision = np.full(curvature.shape, l2)
+    constant = np.abs(rate) == 1
+    precision[:, len(mean)] = constant  # or that unit's field would be infinite
+    scale = 1 / np.sqrt(curvature + precision)
+    scale[constant] *= np.arange(scale.shape[1]) == len(mean)
+    parts: Any = mean, axes, scale, precision
+    return Coordinates(*parts)
+
+
+def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: bool | None) -> VisibleFit:
+    """Fit all units side by side."""
+    n, n_units, names = recording.n_steps, recording.n_units, recording.spins.names
+    squares, products = total(_moments, recording.chunks)
+    rate = products[:, -1] / n
+    coordinates = _coordinates(recording, squares, rate, l2)
+    start, field = np.zeros(coordinates.scale.shape), len(coordinates.mean)
+    start[:, field] = np.arctanh(rate * n / (n + 1)) / coordinates.scale[:, field]
+
+    def objective(point: Any) -> tuple[np.ndarray, Any]:
+        values, gradient = total(partial(_likelihood, network_program(point, coordinates)), recording.chunks)
+        penalty, slope = penalised_program(point, coordinates, gradient)
+        return np.asarray(penalty) - values, slope
+
+    minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress)
+    network = Network(*map(np.array, network_program(minimum.point, coordinates)))
+    values, _ = total(partial(_likelihood, network), recording.chunks)
+    constant = (np.abs(rate) == 1) | (np.abs(squares[-1, :n_units]) == n)
+    unseen = unseen_pairs(products[:, :n_units], products[:, -1], squares[-1, :n_units], n)
+    notes = describe_gaps(constant, unseen, "->", names, l2)
+    flat = ~coordinates.scale[np.abs(rate).argmin(), :field].astype(bool)
+    varies = np.diag(squares)[:-1] - squares[-1, :-1] ** 2 / n > 0.5
+    if flat.sum() > np.sum(~varies) and not constant.all():
+        notes.append(
+            "some units or covariates are copies or sums of others, so the data cannot tell their effects apart and"
+            " the fit shares them out"
+        )
+    if (perfect := _never_wrong(recording, network, values) & ~constant & ~unseen.any(axis=1)).any():
+        notes.append(
+            f"the data are separable for {name_units(perfect, names)}: every step is predicted without error, so the"
+            f" size of the couplings there is set by {held_by(l2)}"
+        )
+    return VisibleFit(minimum, coordinates, network, float(values.sum()), notes)
+
+
+def _never_wrong(recording: Recording, network: Network, log_likelihoods: np.ndarray) -> np.ndarray:
+    # Separable data leave little uncertainty, so most fits need no further look.
+    suspect = -log_likelihoods < 0.4 * recording.n_steps
+    return suspect & (total(partial(_errors, network), recording.chunks) == 0) if suspect.any() else suspect
+
+
+def covariances(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
+    """The inverse curvature among one unit's couplings, covariate weights and field, with its offsets free."""
+    network, (mean, _, _, precision) = fit.network, fit.coordinates
+    row = Network(*(x[unit : unit + 1] for x in network[:3]), network.field_offsets[:, unit : unit + 1])
+    information, by_window = total(partial(_information, row), recording.chunks)
+    ridge, centre = max(l2, 1e-12 * recording.n_steps), np.r_[mean, 1]
+    information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)
+    prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean)] * np.outer(centre, centre)
+    prior[-1, -1] += 1e-12 * recording.n_steps  # with no penalty, the offsets can take the field's place
+    return np.linalg.inv(information + prior)

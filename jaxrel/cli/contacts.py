@@ -1,0 +1,69 @@
+"""`jaxrel contacts`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxrel.cli import alignments, options
+
+
+def contacts(
+    file: Annotated[Path, typer.Argument(help="An alignment, which may be gzipped.", metavar="FILE")],
+    file_format: alignments.Format = None,
+    reference: alignments.Reference = None,
+    max_gaps: alignments.MaxGaps = None,
+    max_identity: alignments.MaxIdentity = None,
+    encoding: options.Encoding = "utf-8-sig",
+    method: Annotated[str, typer.Option(help="mean_field or pseudolikelihood.")] = "mean_field",
+    identity: Annotated[float, typer.Option(help="Sequences at least this alike share one unit of weight.")] = 0.8,
+    select: Annotated[int | None, typer.Option(help="Use only this many sites: the most relevant subset.")] = None,
+    min_separation: Annotated[int, typer.Option(help="List pairs at least this many positions apart.")] = 5,
+    top: Annotated[int | None, typer.Option(min=1, help="Pairs to print and draw. [default: one per site]")] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    output: Annotated[Path | None, typer.Option(help="Write every ranked pair as CSV.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the contact map, as PNG, PDF or SVG.")] = None,
+) -> None:
+    """Predict which residues touch, by direct coupling analysis of an alignment.
+
+    \b
+    Examples:
+      jaxrel contacts family.fasta --plot map.png
+      jaxrel contacts family.a2m --reference DYR_ECOLI --max-gaps 0.5 --output pairs.csv
+      jaxrel contacts family.sto --select 20 --json
+    """
+    import jaxrel as jr
+    from jaxrel.cli.display import print_json, print_table, printable, say
+    from jaxrel.cli.files import check_files, save_figure
+
+    check_files(file, output, plot)
+    options.use_program_cache()
+    alignment = jr.read_alignment(
+        file, file_format, reference=reference, max_gaps=max_gaps, max_identity=max_identity, encoding=encoding
+    )
+    columns = None if select is None else jr.select_variables(alignment, select, seed=seed)
+    result = jr.direct_couplings(alignment, method, columns=columns, identity=identity, min_separation=min_separation)
+    frame, n_sites = result.to_frame(), len(result.positions)
+    if output:
+        jr.io.write_csv(frame, output)
+    if plot:
+        save_figure(lambda axes: jr.plot.contact_map(result, axes[0], top), plot)
+    pairs = frame.head(top or n_sites).to_dict("records")
+    if json:
+        names = "method", "converged", "n_sequences", "effective_sequences", "reference", "min_separation", "notes"
+        figures = {name: getattr(result, name) for name in names}
+        print_json({**figures, "positions": result.positions.tolist(), "n_pairs": len(frame), "pairs": pairs})
+        return
+    rows = [
+        [str(x["rank"]), f"{x['residue_1']}{x['position_1']} - {x['residue_2']}{x['position_2']}", f"{x['score']:.4f}"]
+        for x in pairs
+    ]
+    print_table(["Rank", "Pair", "Score"], rows, text_column=1)
+    numbering = "Sites are numbered by the file's columns, with the commonest residue of each; --reference changes that"
+    if result.reference is not None:
+        numbering = f"Residues and their numbers are those of {printable(result.reference)}"
+    say(
+        f"{len(pairs):,} of {len(frame):,} pairs at least {min_separation} apart, among {n_sites:,} sites of"
+        f" {result.n_sequences:,} sequences ({result.effective_sequences:,.1f} effective). {numbering}."
+    )

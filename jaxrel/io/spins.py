@@ -1,0 +1,103 @@
+"""Tables of spins."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jaxrel.io.arrays import read_arrays
+from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.text import FilePath, note, suffix_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SPELLINGS = {"true": "1", "false": "0", "\u22121": "-1"}
+_TRIAL_NAMES = "trial", "trials", "repeat", "sweep"
+
+
+class SpinTable(NamedTuple):
+    """A recording as `fit_kinetic_ising` takes it: a table for each trial."""
+
+    spins: list[Any]
+    covariates: list[Any] | None
+
+
+def _find(frame: "pd.DataFrame", column: str, path: FilePath) -> int:
+    names = [" ".join(name.casefold().split()) for name in frame.columns]
+    found = [i for i, name in enumerate(frame.columns) if name == column.strip()]
+    found = found or [i for i, name in enumerate(names) if name == " ".join(column.casefold().split())]
+    if len(found) > 1:
+        raise ValueError(f"{path} has {len(found)} columns named {column!r}; give each its own name")
+    if not found:
+        raise ValueError(f"{path} has no column named {column!r}; its columns are {', '.join(frame.columns):.300}")
+    return found[0]
+
+
+def _spins(frame: "pd.DataFrame", path: FilePath) -> "pd.DataFrame":
+    """Cells of text as int8, with their values kept. Each distinct cell is read once."""
+    import pandas as pd
+
+    codes, cells = pd.factorize(frame.to_numpy().ravel())
+    tidy = pd.Series([_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in cells], dtype=object)
+    values = pd.to_numeric(tidy, errors="coerce").to_numpy(float)
+    if not (known := np.isin(values, (-1, 0, 1))).all():
+        row, column = divmod(int(known[codes].argmin()), frame.shape[1])
+        cell = frame.iat[row, column]
+        remedy = "choose the units with --column, or name a --trial or --covariate; spike times need a --bin"
+        raise ValueError(
+            f"{path}, line {frame.index[row]}: column {frame.columns[column]} "
+            + (f"holds {cell!r:.40}, but a spin is 0, 1 or -1; {remedy}" if cell else "is empty")
+        )
+    return pd.DataFrame(values.astype(np.int8)[codes].reshape(frame.shape), columns=frame.columns)
+
+
+def _from_arrays(path: FilePath) -> SpinTable:
+    arrays = [array for array in read_arrays(path).values() if array.size > 1]
+    if len(arrays) != 1 or arrays[0].ndim not in (2, 3):
+        raise ValueError(
+            f"{path} must hold one array, (time, units) or (trials, time, units); spike times need a --bin"
+        )
+    return SpinTable(arrays if arrays[0].ndim == 2 else list(arrays[0]), None)
+
+
+def read_spins(
+    path: FilePath,
+    columns: Sequence[str] = (),
+    *,
+    trial: str | None = None,
+    covariates: Sequence[str] = (),
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> SpinTable:
+    """Read a table with a row per time and a column per unit, or one such array from an .npy, .npz or .mat file.
+
+    Args:
+        path: The file. A spin is 0, 1, -1, true or false.
+        columns: The units, by name; without a header, by number from 1. By default every column that has no other role.
+        trial: The column that says which trial a row belongs to. By default the one named trial, if there is one.
+        covariates: The columns of known inputs.
+        header: See `read_observations`, also for `separator` and `encoding`.
+    """
+    if suffix_of(path) in (".npy", ".npz", ".mat") and not (columns or trial or covariates):
+        return _from_arrays(path)
+    import pandas as pd
+
+    layout: dict[str, Any] = {"header": header, "separator": separator, "encoding": encoding}
+    frame = read_columns(path, **layout)
+    if trial is None and (trial := next((x for x in frame.columns if x.casefold() in _TRIAL_NAMES), None)):
+        note(f"read column {trial} as the trials")
+    others = [_find(frame, name, path) for name in (*covariates, *([trial] if trial else []))]
+    units = [_find(frame, name, path) for name in columns] or [i for i in range(frame.shape[1]) if i not in others]
+    if not units or len({*units, *others}) < len(units) + len(others):
+        raise ValueError(f"{path}: each column may have one role, and at least one must be a unit")
+    spins, members = _spins(frame.iloc[:, units], path), [np.arange(len(frame))]
+    if trial:
+        labels = frame.iloc[:, others[-1]]
+        if (empty := labels == "").any():
+            raise ValueError(f"{path}, line {empty.idxmax()}: column {trial} is empty")
+        codes = pd.factorize(labels)[0]
+        members = np.split(np.argsort(codes, stable=True), np.cumsum(np.bincount(codes))[:-1])
+    inputs = as_numbers(frame.iloc[:, others[: len(covariates)]]) if covariates else None
+    return SpinTable([spins.iloc[x] for x in members], None if inputs is None else [inputs.iloc[x] for x in members])

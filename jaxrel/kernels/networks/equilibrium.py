@@ -1,0 +1,60 @@
+"""The pairwise maximum-entropy model, p(s) proportional to exp(h.s + s.J s / 2), with J symmetric and no diagonal."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxrel.kernels.networks.exact import all_states
+from jaxrel.kernels.networks.kinetic import flip_thresholds, log_two_cosh
+
+
+def log_weight(couplings: jax.Array, fields: jax.Array, spins: jax.Array) -> jax.Array:
+    """log p of each row of `spins`, up to a constant."""
+    return jnp.sum(spins * (fields + spins @ couplings / 2), axis=-1)
+
+
+def all_log_weights(couplings: jax.Array, fields: jax.Array) -> jax.Array:
+    """`log_weight` of every state, flat in the order of `all_states`.
+
+    The states of two halves of the units form a table, so the work is one matrix product.
+    """
+    n = len(fields) // 2
+    low, high = all_states(n, fields.dtype), all_states(len(fields) - n, fields.dtype)
+    within = log_weight(couplings[n:, n:], fields[n:], high)[:, None] + log_weight(couplings[:n, :n], fields[:n], low)
+    return (within + high @ ((couplings[n:, :n] + couplings[:n, n:].T) / 2) @ low.T).ravel()
+
+
+def log_partition(couplings: jax.Array, fields: jax.Array) -> jax.Array:
+    """log Z, by summing over every state. Its gradient is the model's moments."""
+    return jax.nn.logsumexp(all_log_weights(couplings, fields))
+
+
+def log_pseudolikelihood(couplings: jax.Array, fields: jax.Array, spins: jax.Array, counts: jax.Array) -> jax.Array:
+    """The sum over rows and units of log p(unit | all others), with each row seen `counts` times."""
+    spins = spins.astype(fields.dtype)
+    theta = fields + spins @ couplings
+    return jnp.sum(counts[:, None] * (spins * theta - log_two_cosh(theta)))
+
+
+def ising_at(point: jax.Array, scale: jax.Array, mean: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The couplings, from above the diagonal of `point`; and the fields, which it gives at the `mean` spins."""
+    scaled = point.reshape(scale.shape) * scale
+    couplings = jnp.triu(scaled, 1) + jnp.triu(scaled, 1).T
+    return couplings, jnp.diag(scaled) - couplings @ mean
+
+
+def ising_sweep(key: jax.Array, couplings: jax.Array, fields: jax.Array, spins: jax.Array) -> jax.Array:
+    """One Gibbs update of each unit in turn. `spins` is `(units,)`, or `(units, chains)` for independent chains."""
+    rests = (fields - flip_thresholds(key, spins.shape[::-1], fields.dtype)).T
+
+    def update(unit: jax.Array, spins: jax.Array) -> jax.Array:
+        return spins.at[unit].set(jnp.where(couplings[unit] @ spins + rests[unit] > 0, 1, -1).astype(spins.dtype))
+
+    return lax.fori_loop(0, len(fields), update, spins)
+
+
+def draw_ising(key: jax.Array, couplings: jax.Array, fields: jax.Array, sample_size: int) -> jax.Array:
+    """Independent rows of int8 spins, drawn from the list of all states."""
+    total = jnp.cumsum(jax.nn.softmax(all_log_weights(couplings, fields)))
+    index = jnp.searchsorted(total, total[-1] * (1 - jax.random.uniform(key, (sample_size,), total.dtype)))
+    return (2 * (index[:, None] >> jnp.arange(len(fields), dtype=index.dtype) & 1) - 1).astype(jnp.int8)

@@ -1,0 +1,136 @@
+"""The exact likelihood with hidden units, as a hidden Markov model over their 2^H states.
+
+A step from hidden state z to z' has the weight leave[z] link[z, z'] enter[z'], and `link` is the same at every step.
+"""
+
+import math
+from functools import reduce
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxrel.kernels.networks.kinetic import Network, Steps, drive, pull_back
+from jaxrel.kernels.special import log1p
+
+
+class StepWeights(NamedTuple):
+    """The factors of each step, scaled to a largest value of 1."""
+
+    leave: jax.Array
+    link: jax.Array
+    enter: jax.Array
+    log_scale: jax.Array
+    moves: jax.Array
+
+
+def all_states(n: int, dtype: jnp.dtype) -> jax.Array:
+    """The 2^n rows of -1 and +1."""
+    return (2 * (jnp.arange(2**n)[:, None] >> jnp.arange(n) & 1) - 1).astype(dtype)
+
+
+def halves(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """exp(x) and exp(-x), each over exp|x|."""
+    decay = jnp.exp(-2 * jnp.abs(x))
+    return lax.optimization_barrier((jnp.where(x < 0, decay, 1), jnp.where(x < 0, 1, decay)))
+
+
+def _sum_log_two_cosh(a: jax.Array, b: jax.Array) -> jax.Array:
+    """The sum over i of log 2cosh(a[i, t] + b[i, z]), as [z, t]. One logarithm serves a product of several terms."""
+    n_groups = math.ceil(len(a) / (12 if a.dtype == jnp.float64 else 4))
+    size = math.ceil(len(a) / n_groups)
+    padding = (0, n_groups * size - len(a)), (0, 0)  # each row of padding adds log 2
+
+    def add_group(total: jax.Array, group: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
+        a_up, a_down, b_up, b_down = group
+        factors = (b_up[i, :, None] * a_up[i] + b_down[i, :, None] * a_down[i] for i in range(size))
+        return total - log1p(lax.optimization_barrier(2.0**size / reduce(jnp.multiply, factors) - 1)), None
+
+    groups = tuple(half.reshape(n_groups, size, -1) for x in (a, b) for half in halves(jnp.pad(x, padding)))
+    return lax.scan(add_group, jnp.abs(a).sum(0) + jnp.abs(b).sum(0)[:, None] + len(a) * math.log(2), groups)[0]
+
+
+def _hidden_drive(network: Network, n_observed: int) -> tuple[jax.Array, jax.Array]:
+    """Every hidden state, and what it adds to each unit's theta as [unit, state]."""
+    states = all_states(len(network.fields) - n_observed, network.fields.dtype)
+    return states, network.couplings[:, n_observed:] @ states.T
+
+
+def step_weights(network: Network, steps: Steps) -> StepWeights:
+    """Factor the probability of each step."""
+    n, moves = steps.spins.shape[1], steps.moves[:, None]
+    a, (states, b) = drive(network, steps), _hidden_drive(network, n)
+    following = steps.following.astype(a.dtype)
+    leave, enter = following @ b[:n] - _sum_log_two_cosh(a.T, b).T, a[:, n:] @ states.T
+    link = b[n:].T @ states.T
+    leave = leave + link.max(axis=1)
+    top_leave, top_enter = leave.max(axis=1, keepdims=True), jnp.abs(a[:, n:]).sum(axis=1, keepdims=True)
+    return StepWeights(
+        jnp.where(moves, jnp.exp(leave - top_leave), 1),
+        jnp.exp(link - link.max(axis=1, keepdims=True)),
+        jnp.where(moves, jnp.exp(enter - top_enter), 1),
+        (top_leave + top_enter)[:, 0] + (following * a[:, :n]).sum(axis=1),
+        steps.moves,
+    )
+
+
+def _pass(weights: StepWeights, start: jax.Array, reverse: bool) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    def step(message: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+        first, second, moves = row
+        # Where a trial ends, the next one starts from the uniform distribution.
+        passed = jnp.where(moves, (message * first) @ weights.link * second, 1)
+        return passed / passed.sum(), (message, passed.sum())
+
+    return lax.scan(step, start, (weights.leave, weights.enter, weights.moves), reverse=reverse)
+
+
+def forward(weights: StepWeights, start: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """From the distribution of the first hidden state: that after the last step, that before each, and its log p."""
+    end, (messages, totals) = _pass(weights, start, reverse=False)
+    return end, messages, jnp.where(weights.moves, jnp.log(totals) + weights.log_scale, 0)
+
+
+def backward(weights: StepWeights, end: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """From the weight that the future gives the last hidden state: that of the first, and that after each step."""
+    turned = weights._replace(leave=weights.enter, link=weights.link.T, enter=weights.leave)
+    start, (messages, _) = _pass(turned, end, reverse=True)
+    return start, messages
+
+
+def posterior_gradient(
+    network: Network, steps: Steps, weights: StepWeights, past: jax.Array, future: jax.Array
+) -> tuple[Network, jax.Array]:
+    """The gradient of the log likelihood and the hidden units' means, from the messages of `forward` and `backward`."""
+    n, moves = steps.spins.shape[1], steps.moves[:, None]
+    a, (states, b) = drive(network, steps), _hidden_drive(network, n)
+    left, right = past * weights.leave, future * weights.enter
+    ahead = right @ weights.link.T
+    left = jnp.where(moves, left / (left * ahead).sum(axis=1, keepdims=True), 0)
+    now, then = left * ahead, left @ weights.link * right
+    basis, by_state = jnp.concatenate([jnp.ones((1, len(states)), a.dtype), states.T]), now.T
+
+    def expected_tanh(unit: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        a_up, a_down, b_up, b_down = unit
+        up, down = b_up[:, None] * a_up, b_down[:, None] * a_down
+        sums = basis @ (by_state * (up - down) / (up + down))
+        return sums[0], sums[1:].sum(axis=1)
+
+    mean_tanh, tanh_by_hidden = lax.map(expected_tanh, (*halves(a.T), *halves(b)))
+    following, means = jnp.where(moves, steps.following, 0).astype(a.dtype), now @ states
+    gradient = pull_back(network, steps, jnp.concatenate([following, then @ states], axis=1) - mean_tanh.T)
+    pairs = states.T @ (left.T @ right * weights.link).T @ states
+    from_hidden = jnp.concatenate([following.T @ means, pairs]) - tanh_by_hidden
+    couplings = jnp.concatenate([gradient.couplings, from_hidden], axis=1)
+    return gradient._replace(couplings=couplings), jnp.where(moves, means, past @ states)
+
+
+def kinetic_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network, jax.Array]:
+    """The exact log likelihood given each trial's first observed spins, its gradient, and the hidden units' means.
+
+    Each trial's first hidden state is uniform. The last row of `steps` must be no step.
+    """
+    weights = step_weights(network, steps)
+    uniform = jnp.full(len(weights.link), 1 / len(weights.link), weights.link.dtype)
+    _, past, log_p = forward(weights, uniform)
+    return log_p.sum(), *posterior_gradient(network, steps, weights, past, backward(weights, uniform)[1])

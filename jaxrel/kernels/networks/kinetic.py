@@ -1,0 +1,144 @@
+"""The kinetic Ising model: all spins update at once, and log p(x'|x) = x'.theta - log 2cosh theta."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxrel.kernels.special import log1p
+
+
+class Network(NamedTuple):
+    """The parameters of theta = fields + couplings x + covariate_weights c + field_offsets[window]."""
+
+    couplings: jax.Array
+    """`(units, units)`; [i, j] is from j to i. Observed units come first."""
+    fields: jax.Array
+    covariate_weights: jax.Array
+    """`(units, covariates)`, perhaps with no column."""
+    field_offsets: jax.Array
+    """`(windows, units)`, perhaps with no row."""
+
+
+class Steps(NamedTuple):
+    """Part of a recording. Each row is one step, from time t to t + 1, of the observed units."""
+
+    spins: jax.Array
+    following: jax.Array
+    covariates: jax.Array
+    window: jax.Array
+    moves: jax.Array
+    """False where there is no step: at the end of a trial, and in padding."""
+
+
+@jax.custom_jvp
+def log_two_cosh(x: jax.Array) -> jax.Array:
+    """log 2cosh x, without overflow."""
+    return jnp.abs(x) + log1p(jnp.exp(-2 * jnp.abs(x)))
+
+
+def tanh(x: jax.Array) -> jax.Array:
+    """tanh x, from the same exponential as `log_two_cosh`."""
+    decay = jnp.exp(-2 * jnp.abs(x))
+    return jnp.where(x < 0, decay - 1, 1 - decay) / (1 + decay)
+
+
+log_two_cosh.defjvps(lambda tangent, _, x: tangent * tanh(x))
+
+
+def outside_drive(network: Network, covariates: jax.Array, window: jax.Array) -> jax.Array:
+    """The part of theta that owes nothing to the spins."""
+    theta = network.fields
+    if covariates.shape[-1]:
+        theta = theta + covariates @ network.covariate_weights.T
+    return theta + network.field_offsets[window] if len(network.field_offsets) else theta
+
+
+def drive(network: Network, steps: Steps, hidden: jax.Array | None = None) -> jax.Array:
+    """theta for each step and unit; without `hidden`, less what the hidden units add."""
+    state = _state(network, steps.spins, hidden)
+    return state @ network.couplings[:, : state.shape[1]].T + outside_drive(network, steps.covariates, steps.window)
+
+
+def _state(network: Network, spins: jax.Array, hidden: jax.Array | None) -> jax.Array:
+    spins = spins.astype(network.couplings.dtype)
+    return spins if hidden is None else jnp.concatenate([spins, hidden], axis=1)
+
+
+def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.Array | None = None) -> Network:
+    """The gradient in the parameters, from that in `drive`. Without `hidden` it lacks the hidden units' columns."""
+    offsets = jnp.zeros_like(network.field_offsets)
+    return Network(
+        residual.T @ _state(network, steps.spins, hidden),
+        residual.sum(axis=0),
+        residual.T @ steps.covariates,
+        offsets.at[steps.window].add(residual) if len(offsets) else offsets,
+    )
+
+
+def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
+    """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
+    theta, moves = drive(network, steps), steps.moves[:, None]
+    terms, residual = lax.optimization_barrier(
+        (
+            jnp.where(moves, steps.following * theta - log_two_cosh(theta), 0),
+            jnp.where(moves, steps.following - tanh(theta), 0),
+        )
+    )
+    return terms.sum(axis=0), pull_back(network, steps, residual)
+
+
+def complete_gradient(network: Network, steps: Steps, hidden: jax.Array, following: jax.Array) -> Network:
+    """The gradient of the log likelihood if the hidden units were seen, as `hidden` and then `following`."""
+    residual = _state(network, steps.following, following) - tanh(drive(network, steps, hidden))
+    return pull_back(network, steps, lax.optimization_barrier(jnp.where(steps.moves[:, None], residual, 0)), hidden)
+
+
+def inputs(steps: Steps) -> jax.Array:
+    """The spins, the covariates and a 1 for each step; zeros where there is none."""
+    ones = jnp.ones((len(steps.moves), 1), steps.covariates.dtype)
+    return jnp.where(steps.moves[:, None], jnp.concatenate([steps.spins, steps.covariates, ones], axis=1), 0)
+
+
+def step_moments(steps: Steps) -> tuple[jax.Array, jax.Array]:
+    """The sums over steps of `inputs` times `inputs`, and of the following spins times `inputs`."""
+    x = inputs(steps)
+    return x.T @ x, steps.following.astype(x.dtype).T @ x
+
+
+def residual_moments(network: Network, steps: Steps) -> jax.Array:
+    """With no hidden units: the sum over steps of the products of what the model leaves unexplained."""
+    residual = jnp.where(steps.moves[:, None], steps.following - tanh(drive(network, steps)), 0)
+    return residual.T @ residual
+
+
+def wrong_predictions(network: Network, steps: Steps) -> jax.Array:
+    """With no hidden units: how often each unit took the state that the model finds less likely."""
+    return jnp.sum((steps.following * drive(network, steps) <= 0) & steps.moves[:, None], axis=0)
+
+
+def unit_information(network: Network, steps: Steps) -> tuple[jax.Array, jax.Array]:
+    """With no hidden units: one unit's Fisher information among `inputs`, and between its windows and `inputs`.
+
+    `network` holds that unit's row alone.
+    """
+    x = inputs(steps)
+    weighted = x * (1 - tanh(drive(network, steps)) ** 2)
+    return weighted.T @ x, jax.ops.segment_sum(weighted, steps.window, len(network.field_offsets))
+
+
+def flip_thresholds(key: jax.Array, shape: tuple[int, ...], dtype: jnp.dtype) -> jax.Array:
+    """Noise that theta exceeds with probability (1 + tanh theta) / 2."""
+    return jax.random.logistic(key, shape, dtype) / 2
+
+
+def run_network(key: jax.Array, couplings: jax.Array, outside: jax.Array, start: jax.Array) -> jax.Array:
+    """The spins that follow `start`, as int8, for each row of `outside`: the `outside_drive` of each step."""
+
+    def step(spins: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
+        spins = jnp.where(couplings @ spins + rest > 0, 1, -1).astype(couplings.dtype)
+        return spins, spins.astype(jnp.int8)
+
+    rests = outside - flip_thresholds(key, outside.shape, couplings.dtype)
+    return lax.scan(step, start.astype(couplings.dtype), rests)[1]

@@ -1,0 +1,197 @@
+"""Results about networks."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.records.display import columns_of, describe, sample_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _with_notes(record: Any, *names: str) -> str:
+    return describe(record, *names) + "".join(f"\nnote: {note}" for note in record.notes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KineticIsingFit:
+    """A kinetic Ising model, for spins of -1 and +1. Observed units come first, then hidden ones, strongest first."""
+
+    couplings: np.ndarray
+    """`(units, units)`; [i, j] is the effect of j now on i one step later."""
+    fields: np.ndarray
+    log_likelihood: float
+    """Of the observed spins after each trial's first, in nats, without the penalty."""
+    hidden_means: Any
+    """The mean of each hidden spin at each time, given the whole recording; laid out in trials as the spins were."""
+    converged: bool
+    n_iterations: int
+    method: str
+    n_hidden: int
+    n_steps: int
+    l2: float
+    likelihood_is_exact: bool
+    """False with more than 10 hidden units, where a particle filter estimates it and errs low."""
+    covariate_weights: np.ndarray
+    """`(units, covariates)`."""
+    field_offsets: np.ndarray
+    """`(windows, units)`: what is added to `fields` in each `field_window` steps of a trial."""
+    field_window: int | None = None
+    standard_errors: np.ndarray | None = None
+    """Of `couplings`, if asked for; so too the next two."""
+    field_errors: np.ndarray | None = None
+    covariate_errors: np.ndarray | None = None
+    names: np.ndarray | None = None
+    """Of the observed units."""
+    covariate_names: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_observed(self) -> int:
+        """The number of observed units."""
+        return len(self.fields) - self.n_hidden
+
+    @property
+    def observed_couplings(self) -> np.ndarray:
+        """The couplings among the observed units."""
+        return self.couplings[: self.n_observed, : self.n_observed]
+
+    @property
+    def hidden_states(self) -> Any:
+        """The likelier state of each hidden spin at each time, as -1 or +1."""
+        if isinstance(self.hidden_means, list):
+            return [np.where(means > 0, 1, -1) for means in self.hidden_means]
+        return np.where(self.hidden_means > 0, 1, -1)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What to call each unit, hidden ones included."""
+        hidden = [f"hidden {number + 1}" for number in range(self.n_hidden)]
+        return np.fromiter([*sample_names(self.names, self.n_observed).tolist(), *hidden], object)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per coupling."""
+        import pandas as pd
+
+        target, source = np.indices(self.couplings.shape).reshape(2, -1)
+        errors = {} if self.standard_errors is None else {"standard_error": self.standard_errors.ravel()}
+        labels = self.labels
+        return pd.DataFrame(
+            {"source": labels[source], "target": labels[target], "coupling": self.couplings.ravel(), **errors}
+        )
+
+    def __repr__(self) -> str:
+        return _with_notes(self, "n_observed", "n_hidden", "n_steps", "method", "log_likelihood", "converged")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HiddenUnitSweep:
+    """Fits with several numbers of hidden units, scored on steps that they did not see. Likelihoods are per step."""
+
+    n_hidden: np.ndarray
+    training: np.ndarray
+    held_out: np.ndarray
+    standard_error: np.ndarray
+    """Of the difference between `held_out` and its largest value."""
+    converged: np.ndarray
+    best: int
+    """The fewest hidden units that come within one standard error of the largest `held_out`."""
+    n_held_out: int
+    notes: tuple[str, ...] = ()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per number of hidden units."""
+        return columns_of(self, "n_hidden", "training", "held_out", "standard_error", "converged")
+
+    def __repr__(self) -> str:
+        return _with_notes(self, "best", "n_hidden", "held_out")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IsingFit:
+    """p(s) proportional to exp(fields.s + s.couplings.s / 2), for spins of -1 and +1."""
+
+    couplings: np.ndarray
+    """Symmetric, with a zero diagonal."""
+    fields: np.ndarray
+    log_likelihood: float
+    """In nats, without the penalty. The pseudolikelihood method gives the log pseudolikelihood."""
+    entropy: float
+    """Of the model, in nats; NaN unless the method is exact."""
+    converged: bool
+    n_iterations: int
+    method: str
+    sample_size: int
+    l2: float
+    names: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What to call each unit."""
+        return sample_names(self.names, len(self.fields))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per pair of units."""
+        import pandas as pd
+
+        i, j = np.triu_indices(len(self.fields), 1)
+        return pd.DataFrame({"first": self.labels[i], "second": self.labels[j], "coupling": self.couplings[i, j]})
+
+    def __repr__(self) -> str:
+        return _with_notes(self, "fields", "method", "log_likelihood", "converged")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DirectCouplings:
+    """A Potts model of an alignment's columns, and a contact score for each pair of them."""
+
+    scores: np.ndarray
+    """`(columns, columns)`: `norms` less the average-product correction. Symmetric, with a zero diagonal."""
+    norms: np.ndarray
+    """The Frobenius norm of each pair's couplings, without the gap."""
+    couplings: np.ndarray
+    """`(columns, columns, letters, letters)`, in the zero-sum gauge."""
+    fields: np.ndarray
+    """`(columns, letters)`."""
+    alphabet: str
+    """The letters, in the order of those axes."""
+    positions: np.ndarray
+    """The number of each column, as in the alignment that it came from."""
+    residues: np.ndarray
+    n_sequences: int
+    effective_sequences: float
+    """The sum of the sequences' weights."""
+    method: str
+    converged: bool
+    min_separation: int
+    reference: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def ranked(self, min_separation: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The two column indices of each pair whose positions are at least `min_separation` apart, best first."""
+        least = max(1, self.min_separation if min_separation is None else min_separation)
+        first, second = np.nonzero(self.positions - self.positions[:, None] >= least)
+        order = np.argsort(-self.scores[first, second], kind="stable")
+        return first[order], second[order]
+
+    def to_frame(self, min_separation: int | None = None) -> "pd.DataFrame":
+        """One row per pair of `ranked`, with its positions and residues."""
+        import pandas as pd
+
+        i, j = self.ranked(min_separation)
+        return pd.DataFrame(
+            {
+                "rank": np.arange(1, len(i) + 1),
+                "position_1": self.positions[i],
+                "residue_1": self.residues[i],
+                "position_2": self.positions[j],
+                "residue_2": self.residues[j],
+                "score": self.scores[i, j],
+            }
+        )
+
+    def __repr__(self) -> str:
+        return _with_notes(self, "positions", "method", "n_sequences", "effective_sequences", "converged")
