@@ -42,8 +42,8 @@ def _print(fit: Any, sweep: Any, top: int) -> None:
 
     if sweep:
         rows = [
-            [str(n), f"{fitted:.5f}", f"{score:.5f}", f"{error:.5f}", "chosen" * (int(n) == sweep.best)]
-            for n, fitted, score, error in zip(
+            [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" * (int(n) == sweep.best)]
+            for n, fitted, held, error in zip(
                 sweep.n_hidden, sweep.training, sweep.held_out, sweep.standard_error, strict=True
             )
         ]
@@ -61,9 +61,10 @@ def _print(fit: Any, sweep: Any, top: int) -> None:
     print_table(["Strongest pairs", "Coupling"], rows, text_column=0)
     size, item = (fit.n_steps, "step") if kinetic else (fit.sample_size, "row")
     model = f"Kinetic model of {n:,} observed and {fit.n_hidden} hidden" if kinetic else f"Equilibrium model of {n:,}"
+    score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
     say(
         f"{model} units, for spins of -1 and +1, from {size:,} {item}s (method {fit.method})."
-        f" Log {'pseudo' * (fit.method == 'pseudolikelihood')}likelihood {fit.log_likelihood / size:.5f} nats per {item}."
+        f" Log {score} {fit.log_likelihood / size:.5f} nats per {item}."
         f" The fit has {'' if fit.converged else 'NOT '}converged."
     )
 

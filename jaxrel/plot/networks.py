@@ -70,7 +70,7 @@ def contact_map(result: DirectCouplings, ax: Axes | None = None, top: int | None
         if known.ndim != 2 or known.shape[1] != 2 or known.dtype == bool:
             raise ValueError(f"contacts must be pairs of positions, of shape (pairs, 2), not {known.shape}")
         right = np.isin(x + 1j * y, known[:, 0] + 1j * known[:, 1])
-        ax.scatter(*known.T, size, "0.82", marker="s", linewidths=0, label="in the structure")
+        ax.scatter(known[:, 0], known[:, 1], size, "0.82", marker="s", linewidths=0, label="in the structure")
         ax.scatter(x[right], y[right], size, "black", linewidths=0, label=f"right: {right.sum()}")
         ax.scatter(x[~right], y[~right], size, "tab:red", marker="x", label=f"wrong: {np.sum(~right)}")
     label = "position" if result.reference is None else f"position in {literal(str(result.reference)[:40])}"

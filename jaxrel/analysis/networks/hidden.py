@@ -1,6 +1,5 @@
 """Fitting the kinetic model with hidden units."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,15 +8,15 @@ import numpy as np
 from jaxrel.analysis.networks.descent import minimize
 from jaxrel.analysis.networks.likelihood import exact_gradient, step_likelihoods
 from jaxrel.analysis.networks.recording import Recording
-from jaxrel.analysis.networks.visible import VisibleFit, network_program, penalised_program
+from jaxrel.analysis.networks.visible import network_program, penalised_program
 from jaxrel.analysis.options import host_generator
 from jaxrel.kernels.networks.coordinates import Coordinates
-from jaxrel.kernels.networks.kinetic import Network, residual_moments
+from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.kernels.networks.learning import learn, start_learner
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.runtime.device import on_cpu, program
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.sums import add_up, total
+from jaxrel.runtime.sums import add_up
 
 _TOLERANCE = 1e-3  # nats
 _SWEEPS_PER_CALL = 25
@@ -25,7 +24,7 @@ _RATE = 0.05
 _ROUND = {"stochastic": 1000, "mean_field": 400, "tap": 400}
 _NOISE = 0.01  # nats per parameter; sampling alone costs a fit 0.5
 
-_residuals, _start_learner, _learn = program(residual_moments), program(start_learner), program(learn, "method")
+_start_learner, _learn = program(start_learner), program(learn, "method")
 
 
 class HiddenFit(NamedTuple):
@@ -36,43 +35,6 @@ class HiddenFit(NamedTuple):
     means: np.ndarray
     converged: bool
     n_iterations: int
-
-
-def with_hidden(visible: Coordinates, n_steps: int, n_hidden: int, coupled: bool, l2: float) -> Coordinates:
-    """Coordinates with rows and columns for hidden units, which are taken to be up half of the time."""
-    mean, axes, scale, precision = map(np.asarray, visible)
-    n, n_inputs = len(scale), len(mean)
-    at, unit_scale = [n] * n_hidden, 1 / np.sqrt(n_steps + l2)
-    axes = np.insert(np.insert(axes, at, 0, axis=0), at, 0, axis=1)
-    axes[n : n + n_hidden, n : n + n_hidden] = np.eye(n_hidden)
-    field_scale = scale[:, n_inputs]
-    from_hidden = np.where(precision[:, n_inputs] > 0, 0, 1 / np.sqrt(field_scale**-2 + l2))
-    busiest = field_scale.argmin()
-    own = np.insert(scale[busiest] * unit_scale / field_scale[busiest], at, unit_scale * coupled)
-    scale = np.vstack([np.insert(scale, at, from_hidden[:, None], axis=1), np.tile(own, (n_hidden, 1))])
-    precision = np.vstack([np.insert(precision, at, l2, axis=1), np.full((n_hidden, len(own)), l2)])
-    precision[n:, n_inputs + n_hidden] = 0.01  # or a hidden unit with nothing to do could drift to a constant
-    parts: Any = np.insert(mean, at, 0), axes, scale, precision
-    return Coordinates(*parts)
-
-
-def starting_point(recording: Recording, visible: VisibleFit, coordinates: Coordinates, key: jax.Array) -> np.ndarray:
-    """The fit without hidden units, and hidden units that drive the strongest correlations which it leaves.
-
-    Each start turns those directions at random. With no coupling from them at all, the gradient would be zero.
-    """
-    n, rng = recording.n_units, host_generator(key)
-    n_hidden, scale = len(coordinates.scale) - n, np.asarray(coordinates.scale)
-    covariance = total(partial(_residuals, visible.network), recording.chunks) / recording.n_steps
-    spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
-    strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
-    leading = pad_to((directions * np.sqrt(np.maximum(strength - 1, 0)))[:, ::-1][:, :n_hidden], n_hidden)
-    turn = np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
-    weights = np.einsum("ih,hk->ik", leading, turn) / np.maximum(spread, 0.3)[:, None]
-    weights += rng.normal(0, 0.02, weights.shape)
-    columns = scale[:n, n : n + n_hidden]
-    weights = np.divide(weights, columns, out=np.zeros_like(weights), where=columns > 0)
-    return pad_to(np.insert(visible.minimum.point, [n] * n_hidden, weights, axis=1), n + n_hidden, axis=0)
 
 
 def fit_exactly(
@@ -88,7 +50,7 @@ def fit_exactly(
 
     with np.errstate(all="ignore"):  # a trial step may overflow; the line search then shortens it
         minimum = minimize(objective, start.ravel(), _TOLERANCE, max_iterations, progress, memory_size=30)
-    network = Network(*map(np.array, network_program(minimum.point.reshape(start.shape), coordinates)))
+    network = network_program(minimum.point.reshape(start.shape), coordinates)
     value, _, means = exact_gradient(network, recording.chunks)
     return HiddenFit(network, value, np.concatenate(means), minimum.converged, minimum.n_iterations)
 
@@ -133,6 +95,6 @@ def fit_by_sweeps(
             n_done += n_sweeps
             allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else 10 * _TOLERANCE
             converged = bool(np.sum(slope**2) / 2 < allowed)
-    network = Network(*map(np.array, network_program(learner.point, coordinates)))
+    network = network_program(learner.point, coordinates)
     value = float(step_likelihoods(network, recording.chunks, jax.random.split(key)[1]).sum())
     return HiddenFit(network, value, means.reshape(-1, n_hidden), converged, n_done)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly, starting_point, with_hidden
+from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.spins import DEFAULT_L2, announce, check_l2
+from jaxrel.analysis.networks.starts import common_inputs, starting_point, with_hidden
 from jaxrel.analysis.networks.visible import VisibleFit, covariances, fit_visible
 from jaxrel.analysis.options import Seed, key_of, one_of, whole_number
 from jaxrel.records.networks import KineticIsingFit
@@ -65,11 +66,13 @@ def fit_hidden(
     if not plan.n_hidden:
         means = np.zeros((len(recording.moves), 0))
         return HiddenFit(visible.network, visible.log_likelihood, means, *visible.minimum[2:])
-    coordinates = with_hidden(visible.coordinates, recording.n_steps, plan.n_hidden, plan.coupled, l2)
+    inputs, share = common_inputs(recording, visible, plan.n_hidden)
+    share = share if plan.method == "exact" else 1  # EM steps as if the hidden units were seen
+    coordinates = with_hidden(visible.coordinates, recording.n_steps, plan.n_hidden, plan.coupled, l2, share)
 
     def fit_from(number: int) -> HiddenFit:
         own_key = jax.random.fold_in(key, number)
-        start = starting_point(recording, visible, coordinates, own_key)
+        start = starting_point(visible, coordinates, inputs, own_key)
         if plan.method == "exact":
             return fit_exactly(recording, coordinates, start, plan.max_iterations, progress)
         return fit_by_sweeps(recording, coordinates, start, plan.method, plan.max_iterations, own_key, progress)

@@ -17,7 +17,7 @@ from jaxrel.runtime.sums import add_up, each
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
 
-_weights, _forward, _backward = map(program, (exact.step_weights, exact.forward, exact.backward))
+_weights, _forward, _backward = program(exact.step_weights), program(exact.forward), program(exact.backward)
 _gradient = program(exact.posterior_gradient)
 _filter = program(lambda key, index, *rest: filter_particles(jax.random.fold_in(key, index), *rest))
 

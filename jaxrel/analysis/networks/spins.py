@@ -144,7 +144,7 @@ def describe_gaps(
             f"{name_units(constant, names)} never changed (silent or always active), so the data say nothing of the"
             " couplings there, which are left at 0"
         )
-    if n := np.count_nonzero(unseen):
+    if n := int(unseen.sum()):
         label = np.arange(len(unseen)) if names is None else names
         pairs = _listed([f"{label[j]} {link} {label[i]}" for i, j in np.argwhere(unseen)[:5]], n)
         notes.append(

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxrel.analysis.networks.descent import Minimum, minimize
@@ -61,7 +62,7 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
         return np.asarray(penalty) - values, slope
 
     minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress)
-    network = Network(*map(np.array, network_program(minimum.point, coordinates)))
+    network = jax.device_get(network_program(minimum.point, coordinates))
     values, _ = total(partial(_likelihood, network), recording.chunks)
     constant = (np.abs(rate) == 1) | (np.abs(squares[-1, :n_units]) == n)
     unseen = unseen_pairs(products[:, :n_units], products[:, -1], squares[-1, :n_units], n)
@@ -90,7 +91,7 @@ def _never_wrong(recording: Recording, network: Network, log_likelihoods: np.nda
 def covariances(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
     """The inverse curvature among one unit's couplings, covariate weights and field, with its offsets free."""
     network, (mean, _, _, precision) = fit.network, fit.coordinates
-    row = Network(*(x[unit : unit + 1] for x in network[:3]), network.field_offsets[:, unit : unit + 1])
+    row = network.rows(slice(unit, unit + 1))
     information, by_window = total(partial(_information, row), recording.chunks)
     ridge, centre = max(l2, 1e-12 * recording.n_steps), np.r_[mean, 1]
     information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)

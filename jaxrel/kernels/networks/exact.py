@@ -43,7 +43,7 @@ def _sum_log_two_cosh(a: jax.Array, b: jax.Array) -> jax.Array:
     padding = (0, n_groups * size - len(a)), (0, 0)  # each row of padding adds log 2
 
     def add_group(total: jax.Array, group: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
-        a_up, a_down, b_up, b_down = group
+        a_up, a_down, b_up, b_down = lax.optimization_barrier(group)  # fused, the slicing would not vectorise
         factors = (b_up[i, :, None] * a_up[i] + b_down[i, :, None] * a_down[i] for i in range(size))
         return total - log1p(lax.optimization_barrier(2.0**size / reduce(jnp.multiply, factors) - 1)), None
 
@@ -75,27 +75,28 @@ def step_weights(network: Network, steps: Steps) -> StepWeights:
     )
 
 
-def _pass(weights: StepWeights, start: jax.Array, reverse: bool) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    def step(message: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+def _pass(weights: StepWeights, start: jax.Array, reverse: bool) -> tuple[jax.Array, jax.Array]:
+    def step(message: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
         first, second, moves = row
         # Where a trial ends, the next one starts from the uniform distribution.
         passed = jnp.where(moves, (message * first) @ weights.link * second, 1)
-        return passed / passed.sum(), (message, passed.sum())
+        return passed / passed.sum(), message
 
     return lax.scan(step, start, (weights.leave, weights.enter, weights.moves), reverse=reverse)
 
 
 def forward(weights: StepWeights, start: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     """From the distribution of the first hidden state: that after the last step, that before each, and its log p."""
-    end, (messages, totals) = _pass(weights, start, reverse=False)
+    end, messages = _pass(weights, start, reverse=False)
+    # With a second output the loop would be too large for XLA to compile as one piece, and four times slower.
+    totals = jnp.sum((messages * weights.leave) @ weights.link * weights.enter, axis=1)
     return end, messages, jnp.where(weights.moves, jnp.log(totals) + weights.log_scale, 0)
 
 
 def backward(weights: StepWeights, end: jax.Array) -> tuple[jax.Array, jax.Array]:
     """From the weight that the future gives the last hidden state: that of the first, and that after each step."""
     turned = weights._replace(leave=weights.enter, link=weights.link.T, enter=weights.leave)
-    start, (messages, _) = _pass(turned, end, reverse=True)
-    return start, messages
+    return _pass(turned, end, reverse=True)
 
 
 def posterior_gradient(

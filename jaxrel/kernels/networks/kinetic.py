@@ -20,6 +20,12 @@ class Network(NamedTuple):
     field_offsets: jax.Array
     """`(windows, units)`, perhaps with no row."""
 
+    def rows(self, units: slice) -> "Network":
+        """The parameters of some units' theta."""
+        return Network(
+            self.couplings[units], self.fields[units], self.covariate_weights[units], self.field_offsets[:, units]
+        )
+
 
 class Steps(NamedTuple):
     """Part of a recording. Each row is one step, from time t to t + 1, of the observed units."""

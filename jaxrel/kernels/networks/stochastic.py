@@ -30,7 +30,7 @@ def _update_units(network: Network, steps: Steps, rows: tuple[jax.Array, ...]) -
     odds = jnp.exp(jnp.clip(2 * drive(network, steps, hidden), -limit, limit)).T
 
     def update(odds: jax.Array, unit: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        spin, pull, uniform, fall, rise = unit
+        spin, pull, uniform, fall, rise = lax.optimization_barrier(unit)
         factor = jnp.where(spin > 0, fall[:, None], rise[:, None])
         ratios = lax.optimization_barrier((1 + odds * factor) / (1 + odds))
         against = jnp.where(steps.moves, reduce(jnp.multiply, ratios), 1) * jnp.exp(2 * spin * pull)
@@ -46,7 +46,7 @@ def gibbs_sweep(key: jax.Array, network: Network, tiles: Steps, hidden: jax.Arra
     `tiles` and `hidden` hold the whole recording, cut along a leading axis into parts of even length.
     """
     n, words = tiles.spins.shape[-1], key_words(key)
-    own = Network(*(x[n:] for x in network[:3]), network.field_offsets[:, n:])
+    own = network.rows(slice(n, None))
     from_observed = lax.map(lambda steps: drive(own, steps), tiles)
 
     def paired(x: jax.Array) -> jax.Array:

@@ -42,9 +42,9 @@ def variational_sweep(network: Network, tiles: Steps, fields: jax.Array, method:
     """
     hidden = tanh(fields)
 
-    def add_tile(total: Network, tile: tuple) -> tuple[Network, tuple[jax.Array, jax.Array]]:
+    def add_tile(total: Network, tile: tuple) -> tuple[Network, list[jax.Array]]:
         gradient, *slopes = jax.grad(_energy, (0, 1, 2))(network, *tile, method)
-        return jax.tree.map(jnp.add, total, gradient), tuple(slopes)
+        return jax.tree.map(jnp.add, total, gradient), slopes
 
     zero = jax.tree.map(jnp.zeros_like, network)
     gradient, (as_source, as_target) = lax.scan(add_tile, zero, (hidden, shifted(hidden, -1), tiles))

@@ -1,0 +1,67 @@
+"""Where a fit with hidden units begins."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel.analysis.networks.recording import Recording
+from jaxrel.analysis.networks.visible import VisibleFit
+from jaxrel.analysis.options import host_generator
+from jaxrel.kernels.networks.coordinates import Coordinates
+from jaxrel.kernels.networks.kinetic import residual_moments
+from jaxrel.kernels.sizes import pad_to
+from jaxrel.runtime.device import program
+from jaxrel.runtime.sums import total
+
+_residuals = program(residual_moments)
+
+
+def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> tuple[np.ndarray, float]:
+    """Couplings from hidden units that would explain the strongest correlations left by the fit without them.
+
+    Also gives the share of the information about such a unit that is left when it cannot be seen.
+    """
+    covariance = total(partial(_residuals, visible.network), recording.chunks) / recording.n_steps
+    spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
+    strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
+    strength, directions = np.maximum(strength[::-1][:n_hidden], 1), directions[:, ::-1][:, :n_hidden]
+    couplings = directions * np.sqrt(strength - 1) / np.maximum(spread, 0.3)[:, None]
+    return pad_to(couplings, n_hidden), max(float(np.mean(1 - 1 / strength)), 0.1)
+
+
+def with_hidden(
+    visible: Coordinates, n_steps: int, n_hidden: int, coupled: bool, l2: float, share: float
+) -> Coordinates:
+    """Coordinates with rows and columns for hidden units, which are taken to be up half of the time.
+
+    `share` scales the curvature that their parameters would have if they were seen.
+    """
+    mean, axes, scale, precision = map(np.asarray, visible)
+    n, n_inputs = len(scale), len(mean)
+    at, unit_scale = [n] * n_hidden, 1 / np.sqrt(share * n_steps + l2)
+    axes = np.insert(np.insert(axes, at, 0, axis=0), at, 0, axis=1)
+    axes[n : n + n_hidden, n : n + n_hidden] = np.eye(n_hidden)
+    field_scale = scale[:, n_inputs]
+    from_hidden = np.where(precision[:, n_inputs] > 0, 0, 1 / np.sqrt(share * field_scale**-2 + l2))
+    busiest = field_scale.argmin()
+    own = np.insert(scale[busiest] * unit_scale / field_scale[busiest], at, unit_scale * coupled)
+    scale = np.vstack([np.insert(scale, at, from_hidden[:, None], axis=1), np.tile(own, (n_hidden, 1))])
+    precision = np.vstack([np.insert(precision, at, l2, axis=1), np.full((n_hidden, len(own)), l2)])
+    precision[n:, n_inputs + n_hidden] = 0.01  # or a hidden unit with nothing to do could drift to a constant
+    parts: Any = np.insert(mean, at, 0), axes, scale, precision
+    return Coordinates(*parts)
+
+
+def starting_point(visible: VisibleFit, coordinates: Coordinates, couplings: np.ndarray, key: jax.Array) -> np.ndarray:
+    """The fit without hidden units, with the `common_inputs` turned at random.
+
+    The noise matters where there are none: with no coupling from a hidden unit, its gradient is zero.
+    """
+    (n, n_hidden), rng = couplings.shape, host_generator(key)
+    turn = np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
+    weights = np.einsum("ih,hk->ik", couplings, turn) + rng.normal(0, 0.02, couplings.shape)
+    scale = np.asarray(coordinates.scale)[:n, n : n + n_hidden]
+    weights = np.divide(weights, scale, out=np.zeros_like(weights), where=scale > 0)
+    return pad_to(np.insert(visible.minimum.point, [n] * n_hidden, weights, axis=1), n + n_hidden, axis=0)
