@@ -75,6 +75,9 @@ def fit_by_sweeps(
     hidden = host_generator(key, 1).choice([-1.0, 1.0], (n_tiles, size, n_hidden)) * (method == "stochastic")
     learner, n_done, converged = _start_learner(start, hidden), 0, False
 
+    # A coordinate's unit is about one standard error, and the rate is meant for the parameters themselves.
+    rate = _RATE * np.sqrt(np.mean(coordinates.scale[: recording.n_units, len(coordinates.mean)] ** -2))
+
     def sweep(rates: np.ndarray) -> list[np.ndarray]:
         nonlocal learner
         sums: list[Any] = [0, 0]
@@ -89,8 +92,7 @@ def fit_by_sweeps(
         while n_done < max_iterations and not converged:
             n_sweeps = min(_ROUND[method], max_iterations - n_done)
             n_still = -(-n_sweeps // 10)
-            # A coordinate's unit is about one standard error, and the rate is meant for the couplings themselves.
-            sweep(_RATE * np.sqrt(recording.n_steps) * np.cos(np.linspace(0, np.pi / 2, n_sweeps - n_still)) ** 2)
+            sweep(rate * np.cos(np.linspace(0, np.pi / 2, n_sweeps - n_still)) ** 2)
             slope, means = sweep(np.zeros(n_still))
             n_done += n_sweeps
             allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else 10 * _TOLERANCE

@@ -77,7 +77,13 @@ def fit_hidden(
             return fit_exactly(recording, coordinates, start, plan.max_iterations, progress)
         return fit_by_sweeps(recording, coordinates, start, plan.method, plan.max_iterations, own_key, progress)
 
-    return max(map(fit_from, range(plan.n_starts)), key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
+    fit = max(map(fit_from, range(plan.n_starts)), key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
+    return fit._replace(converged=False) if _went_astray(fit, visible, plan) else fit
+
+
+def _went_astray(fit: HiddenFit, visible: VisibleFit, plan: Plan) -> bool:
+    """Whether the fit is worse than one in which the hidden units do nothing, as far as that can be told."""
+    return plan.n_hidden <= MAX_EXACT_HIDDEN and not fit.log_likelihood > visible.log_likelihood - 5
 
 
 def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> KineticIsingFit:
@@ -164,5 +170,8 @@ def fit_kinetic_ising(
         visible = fit_visible(recording, l2, MAX_ITERATIONS if plan.n_hidden else plan.max_iterations, progress)
         fit = fit_hidden(recording, visible, plan, l2, key, progress)
         errors = _standard_errors(recording, visible, l2) if standard_errors else {}
-    notes = announce(visible.notes, fit.converged, fit.n_iterations)
-    return replace(_record(recording, fit, plan, l2), notes=notes, **errors)
+    notes = list(visible.notes)
+    if _went_astray(fit, visible, plan):
+        remedy = "; TAP is unstable on sparse spikes, so use method 'exact' or 'stochastic'" * (plan.method == "tap")
+        notes.append(f"this fit is less likely than one with no hidden units, so do not use it{remedy}")
+    return replace(_record(recording, fit, plan, l2), notes=announce(notes, fit.converged, fit.n_iterations), **errors)

@@ -1,0 +1,228 @@
+"""The kinetic model. Most fits have 6 observed units and over 1,024 rows, so that they share compiled programs."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+
+import jaxrel as jr
+from tests.network_oracles import block_errors, matched, over_all_paths, random_network, relative_error
+
+TRUTH = random_network(6, 1, gain=1.0, boost=2.5, seed=2)
+TRUTH[6, 6] = 0
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return jr.simulate_kinetic_ising(TRUTH, 6000)
+
+
+@pytest.fixture(scope="module")
+def spins(whole):
+    return whole[:, :6]
+
+
+@pytest.fixture(scope="module")
+def hidden_fit(spins):
+    return jr.fit_kinetic_ising(spins, 1)
+
+
+def regression(inputs, target, l2):
+    model = LogisticRegression(C=4 / l2 if l2 else np.inf, solver="newton-cholesky", tol=1e-12).fit(inputs, target)
+    return np.r_[model.coef_[0], model.intercept_] / 2
+
+
+@pytest.mark.parametrize("l2", [0, 300])
+def test_observed_fit_is_a_logistic_regression_per_unit(spins, l2):
+    fit = jr.fit_kinetic_ising(spins, l2=l2)
+    expected = np.array([regression(spins[:-1].astype(float), y, l2) for y in spins[1:].T])
+    np.testing.assert_allclose(np.c_[fit.couplings, fit.fields], expected, atol=2e-5)
+    theta = spins[:-1] @ fit.couplings.T + fit.fields
+    assert fit.log_likelihood == pytest.approx(-np.logaddexp(0, -2 * spins[1:] * theta).sum(), rel=1e-12)
+    assert fit.converged
+    assert fit.couplings.dtype == np.float64
+
+
+def test_every_coding_gives_the_same_fit(spins):
+    expected = jr.fit_kinetic_ising(spins).couplings
+    for coded in (spins > 0, (spins > 0).astype(np.uint8), (spins + 1) / 2, spins.tolist(), pd.DataFrame(spins > 0)):
+        np.testing.assert_array_equal(jr.fit_kinetic_ising(coded).couplings, expected)
+
+
+def test_trials_keep_their_steps_apart(spins):
+    trials = spins.reshape(-1, 3, 6)
+    fit = jr.fit_kinetic_ising(trials)
+    expected = regression(trials[:, :-1].reshape(-1, 6).astype(float), trials[:, 1:, 0].ravel(), 1)
+    np.testing.assert_allclose(fit.couplings[0], expected[:6], atol=2e-5)
+    np.testing.assert_array_equal(jr.fit_kinetic_ising(list(trials)).couplings, fit.couplings)
+    assert fit.n_steps == 4000
+
+
+def test_covariates_and_varying_fields_with_their_errors():
+    rng = np.random.default_rng(0)
+    covariate, offsets = rng.normal(50, 10, 100), np.repeat(rng.normal(0, 0.5, (4, 7)), 25, axis=0)
+    fields = offsets + np.outer(covariate - 50, np.linspace(-0.05, 0.05, 7))
+    trials = jr.simulate_kinetic_ising(TRUTH, 100, 30, fields=fields)[..., :6]
+    fit = jr.fit_kinetic_ising(trials, covariates=covariate, field_window=25, l2=2, standard_errors=True)
+    # The same model as one regression, with a column for each window.
+    centre, spread, windows = covariate[:-1].mean(), covariate[:-1].std(), np.eye(4)[np.arange(99) // 25]
+    design = np.c_[trials[:, :-1].reshape(-1, 6), np.tile(np.c_[(covariate[:-1] - centre) / spread, windows], (30, 1))]
+    weights = regression(design, trials[:, 1:, 0].ravel(), 2)
+    design = np.c_[design, np.ones(len(design))]
+    covariance = np.linalg.inv(design.T / np.cosh(design @ weights) ** 2 @ design + np.diag([2] * 11 + [0]))
+    field = np.r_[np.zeros(6), -centre / spread, np.zeros(4), 1]
+    np.testing.assert_allclose(fit.couplings[0], weights[:6], atol=1e-4)
+    np.testing.assert_allclose(fit.standard_errors[0], np.sqrt(np.diag(covariance))[:6], rtol=1e-4)
+    assert fit.covariate_weights[0, 0] == pytest.approx(weights[6] / spread, abs=1e-5)
+    assert fit.covariate_errors[0, 0] == pytest.approx(np.sqrt(covariance[6, 6]) / spread, rel=1e-4)
+    assert fit.field_errors[0] == pytest.approx(np.sqrt(field @ covariance @ field), rel=1e-4)
+    np.testing.assert_allclose(fit.fields[0] + fit.field_offsets[:, 0], field @ weights + weights[7:11], atol=1e-4)
+    assert jr.held_out_likelihood(fit, trials, covariate) == pytest.approx(fit.log_likelihood, rel=1e-10)
+    again = jr.simulate_kinetic_ising(fit, 100, 30, covariates=covariate, seed=1)
+    assert np.corrcoef(again.mean(axis=0).ravel(), trials.mean(axis=0).ravel())[0, 1] > 0.7
+
+
+def test_simulated_steps_follow_the_model(whole):
+    theta = whole[:-1] @ TRUTH.T
+    residual = (whole[1:] - np.tanh(theta)).T @ np.c_[whole[:-1], np.ones(len(theta))]
+    assert np.abs(residual / np.sqrt((1 / np.cosh(theta) ** 2).sum(axis=0))[:, None]).max() < 4
+    np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 100, 30)[0], whole[:100])
+
+
+def test_hidden_unit_is_recovered(whole, spins, hidden_fit):
+    observed, from_hidden = block_errors(hidden_fit.couplings, TRUTH, 6)
+    assert observed < 0.5 * relative_error(jr.fit_kinetic_ising(spins).couplings, TRUTH[:6, :6])
+    assert from_hidden < 0.1
+    assert np.mean(hidden_fit.hidden_states[:, 0] * matched(hidden_fit.couplings, TRUTH, 6)[1][6] == whole[:, 6]) > 0.9
+    assert hidden_fit.converged
+    assert hidden_fit.method == "exact"
+
+
+def test_likelihood_carries_across_chunks(spins, hidden_fit):
+    both = np.array([[*row, z] for row in spins for z in (-1, 1)]).reshape(-1, 2, 7)
+    theta = both[:-1] @ hidden_fit.couplings.T + hidden_fit.fields
+    message, expected = np.full(2, 0.5), 0.0
+    for moves in np.prod((1 + both[1:, None] * np.tanh(theta)[:, :, None]) / 2, axis=-1):
+        message = message @ moves
+        expected, message = expected + np.log(message.sum()), message / message.sum()
+    assert hidden_fit.log_likelihood == pytest.approx(expected, rel=1e-11)
+    assert jr.held_out_likelihood(hidden_fit, spins) == pytest.approx(expected, rel=1e-11)
+
+
+def test_hidden_means_come_back_by_trial(spins):
+    fit = jr.fit_kinetic_ising([spins[:5], spins[5:]], 1, hidden_couplings=False, n_starts=2)
+    np.testing.assert_allclose(fit.hidden_means[0], over_all_paths(fit.couplings, fit.fields, spins[:5])[3], atol=1e-9)
+    assert fit.couplings[6, 6] == 0
+
+
+@pytest.mark.parametrize(("method", "loss"), [("stochastic", 1), ("tap", 100), ("mean_field", 100)])
+def test_other_methods_come_near_the_exact_fit(spins, method, loss):
+    exact, fit = (jr.fit_kinetic_ising(spins[:2000], 1, method=x) for x in ("exact", method))
+    assert fit.converged
+    assert exact.log_likelihood - loss < fit.log_likelihood < exact.log_likelihood + 0.5
+    assert np.corrcoef(exact.hidden_means[:, 0], fit.hidden_means[:, 0])[0, 1] > 0.95
+
+
+def test_sweep_finds_the_hidden_unit(spins):
+    sweep = jr.choose_hidden_units(spins, 1)
+    assert (sweep.best, sweep.n_held_out) == (1, 1200)
+    assert sweep.held_out[1] - sweep.held_out[0] > 5 * sweep.standard_error[0]
+    alone = jr.choose_hidden_units(np.random.default_rng(0).random((1500, 6)) < 0.4, [0, 1])
+    assert alone.best == 0
+    assert alone.training[1] > alone.training[0]
+    ax = jr.plot.hidden_unit_sweep(sweep, Figure().add_subplot())
+    assert ax.get_legend().get_texts()[1].get_text() == "chosen: 1"
+
+
+@pytest.mark.parametrize("options", [{}, {"l2": 0}, {"n_hidden": 1}])
+def test_silent_unit_has_no_couplings_and_a_note(spins, options):
+    frame = pd.DataFrame(spins > 0, columns=list("abcdef")).assign(c=False)
+    with pytest.warns(RuntimeWarning, match="unit c never changed"):
+        fit = jr.fit_kinetic_ising(frame, **options)
+    np.testing.assert_allclose([fit.couplings[2], fit.couplings[:, 2]], 0, atol=1e-12)
+    assert -10 < fit.fields[2] < -2
+    assert fit.converged
+    assert "never changed" in repr(fit)
+
+
+@pytest.mark.parametrize("l2", [1, 0])
+@pytest.mark.parametrize(("sources", "note"), [([1], "coupling 1 -> 0"), ([1, 2, 3], "unit 0")])
+def test_separable_data_give_finite_couplings_and_a_note(sources, note, l2):
+    rows = np.random.default_rng(0).choice([-1, 1], (1500, 6))
+    rows[1:, 0] = np.sign(rows[:-1, sources].sum(axis=1))
+    with pytest.warns(RuntimeWarning, match=f"separable for (the )?{note}"):
+        fit = jr.fit_kinetic_ising(rows, l2=l2)
+    assert 2 < fit.couplings[0, 1] < 30
+
+
+def test_copies_of_a_unit_share_its_effect(spins):
+    with pytest.warns(RuntimeWarning, match="copies"):
+        fit = jr.fit_kinetic_ising(spins[:, [0, 1, 2, 3, 4, 4]], l2=0)
+    np.testing.assert_allclose(fit.couplings[:, 4], fit.couplings[:, 5], atol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_hidden": 1}, {"n_hidden": 1, "method": "stochastic"}])
+def test_a_fit_that_has_not_converged_says_so(spins, options):
+    with pytest.warns(RuntimeWarning, match="not converged"):
+        fit = jr.fit_kinetic_ising(spins[:2000], max_iterations=3, **options)
+    assert not fit.converged
+    assert "not converged" in fit.notes[-1]
+
+
+GOOD = np.eye(4)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (2 * GOOD, {}, "row 0, column 0 holds 2.0; for spike counts"),
+        (GOOD / 2, {}, "holds 0.5"),
+        (np.where(GOOD, np.nan, 1), {}, "missing"),
+        ([[0, 1], [-1, 1]], {}, "both 0 and -1"),
+        ([GOOD, 2 * GOOD - 1], {}, "both 0 and -1"),
+        ([["0", "1"]], {}, "not text"),
+        ([0, 1, 1], {}, r"shape \(3,\)"),
+        ([GOOD, np.eye(3)], {}, "trial 1 has shape"),
+        (GOOD[:1], {}, "at least two rows"),
+        (np.ones((3, 5000)), {}, "transpose"),
+        (GOOD, {"n_hidden": -1}, "n_hidden"),
+        (GOOD, {"n_hidden": 11, "method": "exact"}, "up to 10"),
+        (np.ones((10**6, 1), bool), {"n_hidden": 10, "method": "exact"}, "GiB"),
+        (GOOD, {"n_hidden": 1, "method": "tap", "hidden_couplings": True}, "unsound"),
+        (GOOD, {"n_hidden": 1, "standard_errors": True}, "no hidden units"),
+        (GOOD, {"covariates": [1, 2, 3]}, "a row for each time"),
+        (GOOD, {"covariates": [1, 2, 3, np.inf]}, "finite"),
+        (GOOD, {"field_window": 1}, "needs repeats"),
+        (GOOD, {"l2": -1}, "l2"),
+    ],
+)
+def test_bad_input_is_refused(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        jr.fit_kinetic_ising(data, **options)
+
+
+def test_command_reads_trials_and_writes_files(run, spins, tmp_path):
+    frame = pd.DataFrame(spins > 0, columns=["=a", "$b$", *"cdef"]).assign(Trial=np.arange(6000) // 2000)
+    frame.to_csv(source := tmp_path / "spins.csv", index=False)
+    files = "--output", tmp_path / "w.csv", "--states", tmp_path / "z.csv", "--plot", tmp_path / "w.svg"
+    status, out, _ = run("network", source, "--hidden", 1, "--choose", "--json", *files)
+    fit, figures = jr.fit_kinetic_ising(spins.reshape(3, -1, 6), 1), json.loads(out)
+    assert (status, figures["n_steps"], figures["sweep"]["best"]) == (0, 5997, 1)
+    np.testing.assert_array_equal(figures["couplings"], fit.couplings)
+    assert pd.read_csv(tmp_path / "w.csv").iloc[1].tolist() == ["$b$", "'=a", pytest.approx(fit.couplings[0, 1])]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "z.csv")["hidden 1"], fit.hidden_means.ravel())
+    assert "$b$" in (tmp_path / "w.svg").read_text()
+
+
+def test_command_bins_spike_times(run, spins, tmp_path):
+    step, unit = np.nonzero(spins > 0)
+    pd.DataFrame({"unit": unit, "time": (step + 0.5) / 100}).to_csv(source := tmp_path / "spikes.csv", index=False)
+    status, out, _ = run("network", source, "--bin", 0.01, "--start", 0, "--stop", 60, "--top", 30)
+    assert status == 0
+    assert f"1 -> 0 {jr.fit_kinetic_ising(spins).couplings[0, 1]:.4f}" in " ".join(out.split())
+    status, _, error = run("network", source)
+    assert status == 1
+    assert "--bin" in error
