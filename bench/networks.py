@@ -1,6 +1,8 @@
 """What is timed for networks: the jobs, in the form of `bench.jobs`, and their peers."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -13,11 +15,16 @@ Pair = tuple[Callable[[], object], Callable[[], object] | None]
 
 
 def logistic_regressions(spins: np.ndarray) -> np.ndarray:
-    """The couplings from scikit-learn at its default solver and tolerance, with jaxrel's default penalty."""
+    """The couplings from scikit-learn at its default solver and tolerance, with jaxrel's default penalty.
+
+    A unit per core, with one BLAS thread each, is its fastest setting.
+    """
     from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
     inputs = spins[:-1].astype(float)
-    return np.array([LogisticRegression(C=4).fit(inputs, target).coef_[0] / 2 for target in spins[1:].T])
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return np.array(list(pool.map(lambda y: LogisticRegression(C=4).fit(inputs, y).coef_[0] / 2, spins[1:].T)))
 
 
 def observed(n_units: int, n_steps: int) -> Pair:

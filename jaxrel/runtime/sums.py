@@ -11,16 +11,26 @@ from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.runtime.chunks import CPU_CHUNK_BYTES, run_tasks
 from jaxrel.runtime.device import on_cpu
 
+_TILE = 256
+
 
 def in_chunks(rows: Any) -> list[Any]:
     """A tree of arrays on the device, cut along its first axis and padded with zeros. Call it inside `scope`."""
     n_rows = len(jax.tree.leaves(rows)[0])
-    size = min(bucket(n_rows, 256), 2048 if on_cpu() else 2**16)
+    size = min(bucket(n_rows, _TILE), 2048 if on_cpu() else 2**16)
 
     def cut(first: int) -> Any:
         return jax.tree.map(lambda x: pad_to(x[first : first + size], size, axis=0), rows)
 
     return jax.device_put([cut(first) for first in range(0, n_rows, size)])
+
+
+def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> Any:
+    """Inside a program: `function(shared, chunk)`, which is a sum over rows, on a CPU from parts that fit its cache."""
+    if not on_cpu():
+        return function(shared, chunk)
+    tiles = jax.tree.map(lambda x: x.reshape(len(x) // _TILE, _TILE, *x.shape[1:]), chunk)
+    return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(partial(function, shared), tiles))
 
 
 def each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:

@@ -15,7 +15,7 @@ class Minimum(NamedTuple):
     """Where a fit stopped."""
 
     point: np.ndarray
-    value: float
+    value: np.ndarray
     converged: bool
     n_iterations: int
 
@@ -55,4 +55,4 @@ def minimize(
             n_iterations += 1
             advance(1)
     converged = bool((np.asarray(descent.gain) < tolerance).all())
-    return Minimum(np.asarray(descent.point), float(np.asarray(descent.value).sum()), converged, n_iterations)
+    return Minimum(np.asarray(descent.point), np.asarray(descent.value), converged, n_iterations)

@@ -13,11 +13,11 @@ from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import total
+from jaxrel.runtime.sums import by_tiles, total
 
-_TOLERANCE = 1e-7  # nats per unit, which is under a thousandth of a standard error
+_TOLERANCE = 1e-6  # nats per unit, which is about a thousandth of a standard error
 
-_moments, _likelihood = program(kinetic.step_moments), program(kinetic.visible_likelihood)
+_moments, _likelihood = program(kinetic.step_moments), program(partial(by_tiles, kinetic.visible_likelihood))
 _information, _errors = program(kinetic.unit_information), program(kinetic.wrong_predictions)
 network_program, penalised_program = program(network_at), program(penalised)
 
@@ -47,14 +47,25 @@ def _coordinates(recording: Recording, squares: np.ndarray, rate: np.ndarray, l2
     return Coordinates(*parts)
 
 
+def _start(coordinates: Coordinates, products: np.ndarray, n: int) -> np.ndarray:
+    """Linear discriminant analysis, which is close to the answer. It overshoots for sparse units, which start at 0."""
+    (mean, axes, scale, _), rate = map(np.asarray, coordinates), products[:, -1] / n
+    start, field = np.zeros(scale.shape), len(mean)
+    newton = np.einsum("ij,jk->ik", products[:, :-1] - n * np.outer(rate, mean), axes) * scale[:, :field]
+    explained = np.sum(newton**2, axis=1) / n
+    gain = (np.abs(rate) < 0.7) / np.maximum(1 - explained, 0.2)
+    start[:, :field] = gain[:, None] * newton
+    start[:, field] = (np.arctanh(rate * n / (n + 1)) + rate * explained * gain) / scale[:, field]
+    return start
+
+
 def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: bool | None) -> VisibleFit:
     """Fit all units side by side."""
     n, n_units, names = recording.n_steps, recording.n_units, recording.spins.names
     squares, products = total(_moments, recording.chunks)
     rate = products[:, -1] / n
     coordinates = _coordinates(recording, squares, rate, l2)
-    start, field = np.zeros(coordinates.scale.shape), len(coordinates.mean)
-    start[:, field] = np.arctanh(rate * n / (n + 1)) / coordinates.scale[:, field]
+    start, field = _start(coordinates, products, n), len(coordinates.mean)
 
     def objective(point: Any) -> tuple[np.ndarray, Any]:
         values, gradient = total(partial(_likelihood, network_program(point, coordinates)), recording.chunks)
@@ -63,7 +74,7 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
 
     minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress)
     network = jax.device_get(network_program(minimum.point, coordinates))
-    values, _ = total(partial(_likelihood, network), recording.chunks)
+    values = np.asarray(penalised_program(minimum.point, coordinates, network)[0]) - minimum.value
     constant = (np.abs(rate) == 1) | (np.abs(squares[-1, :n_units]) == n)
     unseen = unseen_pairs(products[:, :n_units], products[:, -1], squares[-1, :n_units], n)
     notes = describe_gaps(constant, unseen, "->", names, l2)
