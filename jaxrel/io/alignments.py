@@ -1,35 +1,36 @@
 """Multiple sequence alignments."""
 
 import io
+import os
 import re
 from typing import Any
 
 import numpy as np
 
 from jaxrel.analysis.options import one_of
+from jaxrel.io import sheets
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
 from jaxrel.records.alignment import GAP, Alignment
 
 FORMATS = "fasta", "a2m", "a3m", "stockholm"
-SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk", ".sth", ".stockholm"
+_SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk"
 _ANNOTATION = re.compile(r"(ss|sa|aa)_(pred|conf|dssp)\b")  # HH-suite writes these among the sequences
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
 
-def _parse(text: str, kind: str, path: FilePath) -> tuple[np.ndarray, np.ndarray, str | None]:
+def _parse(text: str, kind: str, path: FilePath, remedy: str = "") -> tuple[np.ndarray, np.ndarray, str | None]:
     """The names, the characters as bytes, and Stockholm's line of match columns."""
     from pyhmmer.easel import MSAFile
 
     try:
-        with MSAFile(io.BytesIO(text.encode()), format=kind) as file:  # type: ignore[call-overload]
+        with MSAFile(io.BytesIO(text.encode()), format=kind) as file:
             first, second = file.read(), file.read()
     except ValueError as error:
         cause = str(error).removeprefix("Could not parse file: ")
         if ragged := re.search(r"sequence (.*) has alen (\d+)(; expected (\d+))?", cause):
-            cause = (
-                f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4] or 'more'}; align the"
-                " sequences, or name the format a3m if small letters mark insertions"
-            )
+            cause = f"sequence {ragged[1]!r} is empty"
+            if ragged[4]:
+                cause = f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4]}; {remedy}"
         raise ValueError(f"{path}: {cause}") from None
     if second is not None:
         raise ValueError(f"{path} holds several alignments; save the one you want by itself")
@@ -59,15 +60,15 @@ def _letters(characters: np.ndarray) -> np.ndarray:
 
 
 def _find(names: np.ndarray, reference: Any, letters: np.ndarray) -> int:
-    if isinstance(reference, int | np.integer) and 0 <= reference < len(names):
-        return int(reference)
     found = [i for i, name in enumerate(names) if name == reference]
+    if not found and str(reference).isdecimal() and int(reference) < len(names):
+        return int(reference)
     found = found or [i for i, name in enumerate(names) if reference in re.split(r"[|/]", name)]
     if not found:
         raise ValueError(f"no sequence is named {reference!r}; the first of the {len(names):,} is {names[0]!r}")
     if len({(names[i], letters[i].tobytes()) for i in found}) > 1:
         listed = ", ".join(f"{names[i]} (index {i})" for i in found[:4])
-        raise ValueError(f"{len(found)} sequences fit the reference {reference!r}: {listed}; choose one")
+        raise ValueError(f"{len(found)} sequences fit the reference {reference!r}: {listed}; give the index of one")
     return found[0]
 
 
@@ -80,6 +81,14 @@ def _numbering(name: str, whole: np.ndarray) -> np.ndarray:
             return start + (seen - 1) * (1 if end >= start else -1)
         note(f"{name} has {seen[-1]} residues here, which does not fit its range; they are numbered from 1")
     return seen
+
+
+def is_alignment(path: FilePath, encoding: str) -> bool:
+    """Whether a file's name or start shows an alignment. A pipe is not looked into, as that would use it up."""
+    if suffix_of(path) in _SUFFIXES or suffix_of(path) in sheets.SUFFIXES or not os.path.isfile(path):
+        return suffix_of(path) in _SUFFIXES
+    with open_text(path, encoding) as file:
+        return file.read(1000).lstrip().startswith((">", "# STOCKHOLM"))
 
 
 def read_alignment(
@@ -111,6 +120,8 @@ def read_alignment(
         names, characters, marks = _parse(text, "stockholm", path)
         inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
         characters, whole = characters[:, ~inserts], characters
+        if inserts.all():
+            raise ValueError(f"{path}: the line #=GC RF marks no match column")
     else:
         records = [record.partition("\n") for record in f"\n{text}".split("\n>")]
         if re.sub(r"(?m)^[#;].*", "", "".join(records[0])).strip():
@@ -118,7 +129,9 @@ def read_alignment(
         rows = [(name, row) for name, _, row in records[1:] if not _ANNOTATION.match(name)]
         # The library would pad every row to hold all the insertions of the others.
         strip = {} if format == "fasta" else _NO_INSERTS
-        names, characters, _ = _parse("".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows), "afa", path)
+        remedy = "small letters and dots do not count" if strip else "align them, or name the format a3m if it is that"
+        text = "".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows)
+        names, characters, _ = _parse(text, "afa", path, remedy)
         if format == "fasta" and _marked_inserts(characters).any():
             note("kept the columns of small letters and dots; name the format a2m if they are insertions")
     letters = _letters(characters)

@@ -30,7 +30,7 @@ _POINT = Recipe(_point, searches=True)
 
 
 def _as_linkage(clusterings: Any) -> np.ndarray | None:
-    """Four columns of floats must be a linkage. Four of integers are one if they can be, or else label four points."""
+    """Four columns of floats must be a linkage. Four of integers must too, unless they look more like labels."""
     if isinstance(clusterings, Clustering):
         return clusterings.linkage
     if not len(clusterings) or any(np.shape(row) != (4,) for row in clusterings[:100]):
@@ -40,9 +40,15 @@ def _as_linkage(clusterings: Any) -> np.ndarray | None:
     if len(array) >= MAX_POINTS:
         raise ValueError(f"a linkage of {len(array) + 1:,} points is past the limit of {MAX_POINTS:,}")
     fault = linkage_fault(array)
-    if fault and array.dtype.kind == "f":
+    merges = len(array) > 1 and np.all((array[:, 0] != array[:, 1]) & (array[:, 3] > 1))
+    if fault and (merges or array.dtype.kind == "f"):
         raise ValueError(f"this is not a valid linkage: {fault}")
     return None if fault else array.astype(float)
+
+
+def _is_on_its_side(labelings: list[np.ndarray]) -> bool:
+    counts_up = len(labelings) > 4 and all(labels[:1].tolist() == [i] for i, labels in enumerate(labelings))
+    return counts_up or len(labelings) > 2 * len(labelings[0])
 
 
 def _stack_spectra(labelings: list[np.ndarray], names: np.ndarray) -> Spectrum:
@@ -50,12 +56,13 @@ def _stack_spectra(labelings: list[np.ndarray], names: np.ndarray) -> Spectrum:
     for name, labels in zip(names.tolist(), labelings, strict=True):
         if labels.ndim != 1 or not len(labels) or labels.shape != labelings[0].shape:
             raise ValueError(f"each labeling must be a vector of one length, but {name!r} has shape {labels.shape}")
-        if labels.dtype.kind == "f" and np.any(labels % 1 > 0):
-            raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
         try:
-            spectra.append(np.unique(count(labels).counts, return_counts=True))
+            sizes = count(labels).counts
         except ValueError as error:
             raise ValueError(f"labeling {name!r}: {str(error).partition('; pass missing')[0]}") from None
+        if 2 * len(sizes) > len(labels) and any(isinstance(x, float) and x % 1 > 0 for x in labels[:100].tolist()):
+            raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
+        spectra.append(np.unique(sizes, return_counts=True))
     width = max(len(frequency) for frequency, _ in spectra)
     return Spectrum(*(np.stack([pad_to(x, width) for x in field]) for field in zip(*spectra, strict=True)))
 
@@ -76,6 +83,9 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
     refuse_tracer(clusterings, "relevance")
     settings, partition = Settings(check_prior(prior)), one_of("partition", partition, PARTITIONS)
     names = None
+    is_frame = is_pandas(clusterings, "DataFrame") and clusterings.shape[1] == 4
+    if is_frame and (rows := clusterings.to_numpy()).dtype.kind == "f" and len(rows) and not linkage_fault(rows):
+        clusterings = rows
     if isinstance(clusterings, Mapping) or is_pandas(clusterings, "DataFrame"):
         names, clusterings = np.fromiter(clusterings, object), [labels for _, labels in clusterings.items()]
     elif not isinstance(clusterings, Clustering) and not hasattr(clusterings, "__len__"):
@@ -85,9 +95,16 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
         labelings = [label_array(list(labels) if isinstance(labels, str) else labels) for labels in clusterings]
         if not labelings or not labelings[0].ndim:
             raise ValueError("clusterings must be a linkage or a stack of labelings; for one labeling, pass [labels]")
+        if names is None and _is_on_its_side(labelings):
+            raise ValueError(
+                f"these would be {len(labelings):,} labelings of {len(labelings[0]):,} points, but a row looks like a"
+                " point, as from scipy's cut_tree; pass the transpose, or a mapping from names to labelings"
+            )
         slabs: Any = [_stack_spectra(labelings, np.arange(len(labelings)) if names is None else names)]
     else:
         slabs = cut_spectra(linkage)
     parts = [evaluate(as_batch(spectra, "relevance"), _POINT, settings) for spectra in slabs]
-    *values, n_clusters = map(np.concatenate, zip(*parts, strict=True))
-    return RelevanceCurve(*values, n_clusters, partition, names, linkage, labelings)  # type: ignore[call-arg]
+    resolution, relevance, of_blocks, rand_index, n_clusters = map(np.concatenate, zip(*parts, strict=True))
+    return RelevanceCurve(
+        resolution, relevance, of_blocks, rand_index, n_clusters, partition, names, linkage, labelings
+    )
