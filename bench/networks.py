@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 
 import jaxrel as jr
+from bench.jobs import Pair
 from jaxrel.analysis.networks.letters import encode
 from tests.network_oracles import mean_field_scores, random_network
-
-Pair = tuple[Callable[[], object], Callable[[], object] | None]
 
 
 def logistic_regressions(spins: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jaxrel.cli import alignments, options
+from jaxrel.cli import alignments, options, outputs
+from jaxrel.report.page import Page
 
 
 def contacts(
@@ -23,7 +24,8 @@ def contacts(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write every ranked pair as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the contact map, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Predict which residues touch, by direct coupling analysis of an alignment.
 
@@ -34,36 +36,35 @@ def contacts(
       jaxrel contacts family.sto --select 20 --json
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json, print_table, printable, say
-    from jaxrel.cli.files import check_files, save_figure
 
-    check_files(file, output, plot)
+    out = outputs.Outputs([file], json, output, plot, report)
     options.use_program_cache()
     alignment = jr.read_alignment(
         file, file_format, reference=reference, max_gaps=max_gaps, max_identity=max_identity, encoding=encoding
     )
-    columns = None if select is None else jr.select_variables(alignment, select, seed=seed)
+    columns = None
+    if select is not None:  # near-duplicates would raise the relevance by themselves
+        columns = jr.select_variables(jr.filter_alignment(alignment, max_identity=0.9), select, seed=seed)
     result = jr.direct_couplings(alignment, method, columns=columns, identity=identity, min_separation=min_separation)
     frame, n_sites = result.to_frame(), len(result.positions)
-    if output:
-        jr.io.write_csv(frame, output)
-    if plot:
-        save_figure(lambda axes: jr.plot.contact_map(result, axes[0], top), plot)
     pairs = frame.head(top or n_sites).to_dict("records")
-    if json:
-        names = "method", "converged", "n_sequences", "effective_sequences", "reference", "min_separation", "notes"
-        figures = {name: getattr(result, name) for name in names}
-        print_json({**figures, "positions": result.positions.tolist(), "n_pairs": len(frame), "pairs": pairs})
-        return
+    numbering = "Sites are numbered by the file's columns, with the commonest residue of each; --reference changes that"
+    if result.reference is not None:
+        numbering = f"Residues and their numbers are those of {result.reference}"
+    page = Page(f"Contacts: {file.name}")
+    page.say(
+        f"{len(pairs):,} of {len(frame):,} pairs at least {min_separation} apart, among {n_sites:,} sites of"
+        f" {result.n_sequences:,} sequences ({result.effective_sequences:,.1f} effective). {numbering}."
+    )
     rows = [
         [str(x["rank"]), f"{x['residue_1']}{x['position_1']} - {x['residue_2']}{x['position_2']}", f"{x['score']:.4f}"]
         for x in pairs
     ]
-    print_table(["Rank", "Pair", "Score"], rows, text_column=1)
-    numbering = "Sites are numbered by the file's columns, with the commonest residue of each; --reference changes that"
-    if result.reference is not None:
-        numbering = f"Residues and their numbers are those of {printable(result.reference)}"
-    say(
-        f"{len(pairs):,} of {len(frame):,} pairs at least {min_separation} apart, among {n_sites:,} sites of"
-        f" {result.n_sequences:,} sequences ({result.effective_sequences:,.1f} effective). {numbering}."
+    meaning = "The higher the score, the likelier a contact. Scores rank pairs, and are no probabilities."
+    page.table(["Rank", "Pair", "Score"], rows, meaning, text_column=1)
+    page.figure(
+        lambda ax: jr.plot.contact_map(result, ax, top), "The listed pairs above the diagonal; all scores below."
     )
+    names = "method", "converged", "n_sequences", "effective_sequences", "reference", "min_separation", "positions"
+    figures = {name: getattr(result, name) for name in (*names, "notes")}
+    out.deliver(page, {**figures, "seed": seed, "n_pairs": len(frame), "pairs": pairs}, result.to_frame)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 
 def _binned(file: Path, width: float, span: tuple, roles: dict[str, Any], units: list[str] | None) -> list[Any]:
@@ -23,34 +24,37 @@ def _binned(file: Path, width: float, span: tuple, roles: dict[str, Any], units:
     ]
 
 
-def _figures(fit: Any, sweep: Any) -> dict[str, Any]:
-    """Every field of the results but the hidden units' long series."""
+def _figures(record: Any) -> dict[str, Any]:
+    """Every field of a result but the hidden units' long series."""
+    return {name: value for name, value in vars(record).items() if name not in ("hidden_means", "names")}
+
+
+def _show_sweep(page: Page, sweep: Any) -> None:
+    import jaxrel as jr
+
+    rows = [
+        [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" if n == sweep.best else ""]
+        for n, fitted, held, error, _ in sweep.to_frame().itertuples(index=False)
+    ]
+    meaning = "Log likelihood per step. The fewest hidden units within one standard error of the best are chosen."
+    page.table(["Hidden units", "Fitted", "Held out", "Error of gap", ""], rows, meaning, text_column=4)
+    page.figure(lambda ax: jr.plot.hidden_unit_sweep(sweep, ax), "Past the right number, only the fitted steps gain.")
+
+
+def _show_fit(page: Page, fit: Any, top: int) -> None:
     import numpy as np
 
-    def plain(record: Any) -> dict[str, Any]:
-        return {
-            name: np.asarray(x).tolist() for name, x in vars(record).items() if name not in ("hidden_means", "names")
-        }
+    import jaxrel as jr
 
-    return {"units": fit.labels.tolist(), **plain(fit), **({"sweep": plain(sweep)} if sweep else {})}
-
-
-def _print(fit: Any, sweep: Any, top: int) -> None:
-    import numpy as np
-
-    from jaxrel.cli.display import print_table, printable, say
-
-    if sweep:
-        rows = [
-            [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" * (int(n) == sweep.best)]
-            for n, fitted, held, error in zip(
-                sweep.n_hidden, sweep.training, sweep.held_out, sweep.standard_error, strict=True
-            )
-        ]
-        print_table(["Hidden units", "Fitted", "Held out", "Error of gap", ""], rows, text_column=4)
-    kinetic, errors = hasattr(fit, "n_hidden"), getattr(fit, "standard_errors", None)
-    n, labels = fit.n_observed if kinetic else len(fit.fields), [printable(str(x), 30) for x in fit.labels]
-    pairs = np.argwhere(~np.eye(n, dtype=bool) if kinetic else np.tri(n, k=-1, dtype=bool))
+    kinetic, errors = isinstance(fit, jr.KineticIsingFit), getattr(fit, "standard_errors", None)
+    n, size, item = (fit.n_observed, fit.n_steps, "step") if kinetic else (len(fit.fields), fit.sample_size, "row")
+    model = f"Kinetic model of {n:,} observed and {fit.n_hidden} hidden" if kinetic else f"Equilibrium model of {n:,}"
+    score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
+    page.say(
+        f"{model} units, for spins of -1 and +1, from {size:,} {item}s (method {fit.method}). Log {score}"
+        f" {fit.log_likelihood / size:.5f} nats per {item}. The fit has {'' if fit.converged else 'NOT '}converged."
+    )
+    labels, pairs = fit.labels, np.argwhere(~np.eye(n, dtype=bool) if kinetic else np.tri(n, k=-1, dtype=bool))
     rows = [
         [
             f"{labels[j]} {'->' if kinetic else '--'} {labels[i]}",
@@ -58,15 +62,9 @@ def _print(fit: Any, sweep: Any, top: int) -> None:
         ]
         for i, j in pairs[np.argsort(-np.abs(fit.couplings[tuple(pairs.T)]), stable=True)[:top]]
     ]
-    print_table(["Strongest pairs", "Coupling"], rows, text_column=0)
-    size, item = (fit.n_steps, "step") if kinetic else (fit.sample_size, "row")
-    model = f"Kinetic model of {n:,} observed and {fit.n_hidden} hidden" if kinetic else f"Equilibrium model of {n:,}"
-    score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
-    say(
-        f"{model} units, for spins of -1 and +1, from {size:,} {item}s (method {fit.method})."
-        f" Log {score} {fit.log_likelihood / size:.5f} nats per {item}."
-        f" The fit has {'' if fit.converged else 'NOT '}converged."
-    )
+    meaning = "Turning the first unit on, with all others held, multiplies the second's odds by exp(4 x coupling)."
+    page.table(["Strongest pairs", "Coupling"], rows, meaning)
+    page.figure(lambda ax: jr.plot.couplings(fit, ax), "Red excites and blue inhibits. Any hidden units come last.")
 
 
 def _write_states(fit: Any, path: Path) -> None:
@@ -112,7 +110,8 @@ def network(
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write every coupling as CSV.")] = None,
     states: Annotated[Path | None, typer.Option(help="Write the hidden units' means at each step as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the couplings, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Learn the couplings between units, allowing for hidden ones.
 
@@ -126,14 +125,12 @@ def network(
       jaxrel network spins.csv --equilibrium --json
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json
-    from jaxrel.cli.files import check_files, save_figure
     from jaxrel.io.output import check_output
     from jaxrel.io.spins import read_spins
 
-    check_files(file, output, plot)
+    out = outputs.Outputs([file], json, output, plot, report)
     if states:
-        check_output(states, *filter(None, (file, output, plot)))
+        check_output(states, *filter(None, (file, output, plot, report)))
     if equilibrium and (hidden or covariate or field_window or errors):
         raise ValueError("--equilibrium takes no --hidden, --covariate, --field-window or --errors")
     if (choose or states) and not hidden:
@@ -161,19 +158,11 @@ def network(
         )
         sweep = jr.choose_hidden_units(spins, hidden, seed, **settings) if choose else None
         fit = jr.fit_kinetic_ising(spins, sweep.best if sweep else hidden, seed, standard_errors=errors, **settings)
-    if output:
-        jr.io.write_csv(fit.to_frame(), output)
+    page, figures = Page(f"Couplings: {file.name}"), {"units": fit.labels, **_figures(fit), "seed": seed}
+    _show_fit(page, fit, top)
+    if sweep:
+        _show_sweep(page, sweep)
+        figures["sweep"] = _figures(sweep)
     if states:
         _write_states(fit, states)
-    if plot:
-
-        def draw(axes: list[Any]) -> None:
-            jr.plot.couplings(fit, axes[0])
-            if sweep:
-                jr.plot.hidden_unit_sweep(sweep, axes[1])
-
-        save_figure(draw, plot, 2 if sweep else 1)
-    if json:
-        print_json(_figures(fit, sweep))
-    else:
-        _print(fit, sweep, top)
+    out.deliver(page, figures, fit.to_frame)

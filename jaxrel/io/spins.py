@@ -1,5 +1,6 @@
 """Tables of spins."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from jaxrel.io.arrays import read_arrays
 from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.text import FilePath, note, suffix_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SPELLINGS = {"true": "1", "false": "0", "\u22121": "-1"}
-_TRIAL_NAMES = "trial", "trials", "repeat", "sweep"
+_TRIAL = re.compile(r"(?i)(trial|repeat|sweep)s?[\W_]*(ids?|number|no\.?|index)?")
 
 
 class SpinTable(NamedTuple):
@@ -76,17 +78,17 @@ def read_spins(
     Args:
         path: The file. A spin is 0, 1, -1, true or false.
         columns: The units, by name; without a header, by number from 1. By default every column that has no other role.
-        trial: The column that says which trial a row belongs to. By default the one named trial, if there is one.
+        trial: The column that says which trial a row belongs to. By default the one named like trial, if there is one.
         covariates: The columns of known inputs.
         header: See `read_observations`, also for `separator` and `encoding`.
     """
-    if suffix_of(path) in (".npy", ".npz", ".mat") and not (columns or trial or covariates):
+    if suffix_of(path) in ARRAYS and not (columns or trial or covariates):
         return _from_arrays(path)
     import pandas as pd
 
     layout: dict[str, Any] = {"header": header, "separator": separator, "encoding": encoding}
     frame = read_columns(path, **layout)
-    if trial is None and (trial := next((x for x in frame.columns if x.casefold() in _TRIAL_NAMES), None)):
+    if trial is None and (trial := next((x for x in frame.columns if _TRIAL.fullmatch(x)), None)):
         note(f"read column {trial} as the trials")
     others = [_find(frame, name, path) for name in (*covariates, *([trial] if trial else []))]
     units = [_find(frame, name, path) for name in columns] or [i for i in range(frame.shape[1]) if i not in others]

@@ -58,9 +58,10 @@ def contact_map(result: DirectCouplings, ax: Axes | None = None, top: int | None
     scores = np.full((span, span), np.nan)
     scores[positions[first] - low, positions[second] - low] = result.scores[first, second]
     edges = low - 0.5, low + span - 0.5
-    highest = max(result.scores[first, second].max(initial=0), 1e-12)
+    # A few pairs, often disulphide bonds, would leave all others pale.
+    highest = max(result.scores[first, second][: len(positions) // 8 + 1].min() if len(first) else 1, 1e-12)
     image = ax.imshow(scores, "Blues", vmin=0, vmax=highest, origin="lower", extent=(*edges, *edges))
-    ax.figure.colorbar(image, ax=ax, label="score")
+    ax.figure.colorbar(image, ax=ax, label="score", extend="max")
     x, y = (positions[index[: len(positions) if top is None else top]] for index in (first, second))
     size = float(np.clip((200 / span) ** 2, 2, 60))
     if contacts is None:
