@@ -1,13 +1,15 @@
 """Slow checks of the network models: `python -m bench.network_checks [NAME ...]`. Status 1 means that one missed."""
 
+import multiprocessing
+import resource
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
 
@@ -62,6 +64,22 @@ def other_networks() -> Iterator[Row]:
         yield f"{n} + {n_hidden} x 15,000: worst J over floor of three", max(ratios), 0, 1.15
 
 
+def memory() -> Iterator[Row]:
+    def peak(n_steps: int) -> float:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(_peak_after_fit, n_steps).result()
+
+    short, middle, long = map(peak, (250_000, 500_000, 1_000_000))
+    yield "30 + 4: bytes per step, from 2.5e5 to 5e5 steps", (middle - short) / 250_000, 0, 1500
+    yield "30 + 4: bytes per step, from 5e5 to 1e6 steps", (long - middle) / 500_000, 0, 1500
+
+
+def _peak_after_fit(n_steps: int) -> float:
+    with warnings.catch_warnings(action="ignore"):  # three passes reach the peak, but do not converge
+        jr.fit_kinetic_ising(np.random.default_rng(0).integers(0, 2, (n_steps, 30), bool), 4, max_iterations=3)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def number_of_hidden() -> Iterator[Row]:
     spins = jr.simulate_kinetic_ising(random_network(40, 4), 20_001)[:, :40]
     yield "40 + 4 x 2e4: hidden units chosen", jr.choose_hidden_units(spins, 5).best, 4, 4
@@ -77,11 +95,10 @@ def contacts() -> Iterator[Row]:
 
 
 def grid_cells() -> Iterator[Row]:
-    cells = pd.read_csv(jr.datasets.fetch("gridcells/flekken_cells.csv")).query("type == 'grid'")
-    spikes, track = (np.load(jr.datasets.fetch(f"gridcells/flekken_{name}.npz")) for name in ("spikes", "position"))
-    spins = jr.bin_spikes([spikes[cell] for cell in cells.cell], 0.01, 0, track["post"][-1]) > 0
-    times, seen = (np.arange(len(spins)) + 0.5) / 100, np.isfinite(track["posx"] + track["posy"])
-    x, y = (np.interp(times, track["post"][seen], track[axis][seen]) for axis in ("posx", "posy"))
+    spikes, cells, position = jr.datasets.grid_cells()
+    spins = jr.bin_spikes(spikes, 0.01, 0, position.time.max())[:, cells.module > 0] > 0
+    cells, times, track = cells.query("module > 0"), (np.arange(len(spins)) + 0.5) / 100, position.dropna()
+    x, y = (np.interp(times, track.time, track[axis]) for axis in "xy")
     time_spent, *fired = (gaussian_filter(np.histogram2d(x, y, 40, weights=w)[0], 1) for w in (None, *spins.T))
     alike = np.corrcoef([rate[time_spent > 10] / time_spent[time_spent > 10] for rate in fired])
     with warnings.catch_warnings(action="ignore"):  # some pairs never fire in successive bins
@@ -97,6 +114,7 @@ CHECKS: list[Callable[[], Any]] = [
     few_hidden,
     many_hidden,
     other_networks,
+    memory,
     number_of_hidden,
     contacts,
     grid_cells,

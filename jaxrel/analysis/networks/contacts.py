@@ -113,15 +113,15 @@ def direct_couplings(
 
             model, minimum = fit_potts(codes, weights, n_letters, l2, max_iterations, progress)
             parts, ending = _scored_program(*model, int(n_gaps)), minimum[2:]
-        scores, norms, couplings, fields = map(np.asarray, parts)
+        scores, norms, couplings, fields = map(np.array, parts)
     notes, part, effective = [], alignment.take(columns=chosen), float(weights.sum())
     if weights.sum() / weights.max() < len(chosen):
         notes.append(f"{effective:,.1f} effective sequences are too few to rank pairs of {len(chosen):,} columns well")
     return DirectCouplings(
-        scores=scores.copy(),
-        norms=norms.copy(),
+        scores=scores,
+        norms=norms,
         couplings=couplings,
-        fields=fields.copy(),
+        fields=fields,
         alphabet=alphabet,
         positions=part.positions,
         residues=part.residues,

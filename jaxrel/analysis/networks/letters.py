@@ -25,7 +25,7 @@ def as_alignment(data: Any) -> Alignment:
     if array.ndim != 2 or array.dtype.kind not in "iu" or not array.size or not 32 < array.min() <= array.max() < 127:
         raise ValueError("alignment must come from read_alignment, or be a list of strings or a table of letters")
     letters = np.frombuffer(array.astype(np.uint8).tobytes().upper().replace(b".", b"-"), np.uint8).reshape(array.shape)
-    return Alignment(np.arange(len(letters)), letters, np.arange(1, letters.shape[1] + 1))
+    return Alignment(np.arange(len(letters)), letters, np.arange(1, len(letters.T) + 1))
 
 
 def from_states(data: Any) -> tuple[Any, str | None]:

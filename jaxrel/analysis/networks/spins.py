@@ -55,7 +55,7 @@ def as_trials(data: Any, name: str) -> Trials:
     for index, table in enumerate(tables):
         if table.ndim != 2 or not table.size or table.shape[1] != first.shape[1]:
             raise ValueError(
-                f"{name} must have a row per time and a column per unit, or be a list of such trials with the same"
+                f"{name} must have a row per time and a column per variable, or be a list of such trials with the same"
                 f" columns; {f'trial {index}' if is_list else 'it'} has shape {table.shape}"
             )
     columns = [list(table.columns) for table in (data if is_list else [data]) if hasattr(table, "columns")]

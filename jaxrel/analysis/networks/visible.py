@@ -15,7 +15,7 @@ from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.runtime.device import program
 from jaxrel.runtime.sums import by_tiles, total
 
-_TOLERANCE = 1e-6  # nats per unit, which is about a thousandth of a standard error
+_TOLERANCE = 2e-11  # nats per unit and step, which leaves about 1e-5 in a coupling
 
 _moments, _likelihood = program(kinetic.step_moments), program(partial(by_tiles, kinetic.visible_likelihood))
 _information, _errors = program(kinetic.unit_information), program(kinetic.wrong_predictions)
@@ -72,7 +72,7 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
         penalty, slope = penalised_program(point, coordinates, gradient)
         return np.asarray(penalty) - values, slope
 
-    minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress)
+    minimum = minimize(objective, start, _TOLERANCE * n, max_iterations, progress)
     network = jax.device_get(network_program(minimum.point, coordinates))
     values = np.asarray(penalised_program(minimum.point, coordinates, network)[0]) - minimum.value
     constant = (np.abs(rate) == 1) | (np.abs(squares[-1, :n_units]) == n)

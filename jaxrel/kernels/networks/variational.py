@@ -47,7 +47,8 @@ def variational_sweep(network: Network, tiles: Steps, fields: jax.Array, method:
         return jax.tree.map(jnp.add, total, gradient), slopes
 
     zero = jax.tree.map(jnp.zeros_like, network)
-    gradient, (as_source, as_target) = lax.scan(add_tile, zero, (hidden, shifted(hidden, -1), tiles))
+    gradient, slopes = lax.scan(add_tile, zero, (hidden, shifted(hidden, -1), tiles))
+    as_source, as_target = slopes
     return fields + _DAMPING * (as_source + shifted(as_target, 1) - fields), gradient
 
 
