@@ -69,9 +69,9 @@ def memory() -> Iterator[Row]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             return pool.submit(_peak_after_fit, n_steps).result()
 
-    short, middle, long = map(peak, (250_000, 500_000, 1_000_000))
-    yield "30 + 4: bytes per step, from 2.5e5 to 5e5 steps", (middle - short) / 250_000, 0, 1500
-    yield "30 + 4: bytes per step, from 5e5 to 1e6 steps", (long - middle) / 500_000, 0, 1500
+    short, long = map(peak, (250_000, 1_000_000))
+    yield "30 + 4: peak memory at 1e6 steps over that at 2.5e5", long / short, 0, 4
+    yield "30 + 4: bytes for each further step", (long - short) / 750_000, 0, 1500
 
 
 def _peak_after_fit(n_steps: int) -> float:

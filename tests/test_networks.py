@@ -1,6 +1,7 @@
 """The kinetic model. Most fits have 6 observed units and over 1,024 rows, so that they share compiled programs."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,20 @@ def test_likelihood_carries_across_chunks(spins, hidden_fit):
         expected, message = expected + np.log(message.sum()), message / message.sum()
     assert hidden_fit.log_likelihood == pytest.approx(expected, rel=1e-11)
     assert jr.held_out_likelihood(hidden_fit, spins) == pytest.approx(expected, rel=1e-11)
+
+
+def test_particles_take_over_past_ten_hidden_units(spins, hidden_fit):
+    idle = {name: np.pad(getattr(hidden_fit, name), (0, 10)) for name in ("couplings", "fields")}
+    larger = replace(hidden_fit, n_hidden=11, covariate_weights=np.zeros((17, 0)), **idle)
+    estimate, exact = (jr.held_out_likelihood(fit, spins[:200]) for fit in (larger, hidden_fit))
+    assert 0 < abs(estimate - exact) < 2
+
+
+def test_tap_says_when_it_has_gone_astray(spins, monkeypatch):
+    monkeypatch.setattr("jaxrel.analysis.networks.hidden._RATE", 100)
+    with pytest.warns(RuntimeWarning, match="do not use it|not converged"):
+        fit = jr.fit_kinetic_ising(spins[:2000], 1, method="tap", max_iterations=10)
+    assert "do not use it" in fit.notes[0]
 
 
 def test_hidden_means_come_back_by_trial(spins):

@@ -53,7 +53,7 @@ def make_plan(
     if n_hidden and (size := n_rows * (2**n_hidden if method == "exact" else n_hidden)) > MAX_HIDDEN_VALUES:
         raise ValueError(
             f"method {method!r} with {n_hidden} hidden units and {n_rows:,} times would need about"
-            f" {48 * size / 2**30:,.0f} GiB; use fewer of either{', or method stochastic' * (method == 'exact')}"
+            f" {64 * size / 2**30:,.0f} GiB; use fewer of either{', or method stochastic' * (method == 'exact')}"
         )
     counts = whole_number("n_starts", n_starts, 1), whole_number("max_iterations", max_iterations, 1)
     return Plan(n_hidden, method, method != "tap" if coupled is None else bool(coupled), *counts)
