@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import jax
 
-from bench import curves, jobs
+from bench import curves, jobs, networks
 
-JOBS = jobs.JOBS | curves.JOBS
+JOBS = jobs.JOBS | curves.JOBS | networks.JOBS
 ROUNDS = 3
 
 

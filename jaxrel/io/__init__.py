@@ -6,6 +6,7 @@ from jaxrel.io.counts import read_counts
 from jaxrel.io.observations import read_observations
 from jaxrel.io.output import write_csv
 from jaxrel.io.spikes import read_spikes
+from jaxrel.io.spins import read_spins
 from jaxrel.io.words import count_words, read_words
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "read_counts",
     "read_observations",
     "read_spikes",
+    "read_spins",
     "read_words",
     "write_csv",
 ]
