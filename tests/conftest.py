@@ -13,15 +13,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _private_program_cache(tmp_path_factory):
-    """Commands must not touch the user's cache, and tests of compilation must not find one."""
-    folder = str(tmp_path_factory.mktemp("cache"))
-    os.environ["XDG_CACHE_HOME"] = folder
-    jax.config.update("jax_compilation_cache_dir", folder)
-    jax.config.update("jax_enable_compilation_cache", False)
-
-
 @pytest.fixture
 def data():
     """The path of a real data file; the test is skipped without it."""

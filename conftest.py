@@ -1,0 +1,33 @@
+"""What the tests, the examples in the docs and the notebooks share."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def pytest_configure(config):
+    """One new cache for the whole run: commands must not touch the user's, and no program need compile twice."""
+    if hasattr(config, "workerinput"):
+        return
+    folder = tempfile.mkdtemp(prefix="jaxrel-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    os.environ.update(
+        XDG_CACHE_HOME=folder,
+        JAX_COMPILATION_CACHE_DIR=folder,
+        JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
+        JAX_COMPILATION_CACHE_MAX_SIZE=str(2**33),  # with a limit, JAX locks the folder against half-written files
+    )
+
+
+def pytest_collection_modifyitems(items):
+    """Tests never download, so a notebook on real data needs a local copy."""
+    for item in items:
+        if (
+            item.path.suffix == ".ipynb"
+            and "JAXREL_DATA" not in os.environ
+            and "jr.datasets." in Path(item.path).read_text("utf-8")
+        ):
+            item.add_marker(pytest.mark.skip(reason="needs the example data under JAXREL_DATA"))
