@@ -8,17 +8,32 @@ import typer
 from jaxrel.cli.analyze import analyze
 from jaxrel.cli.cluster import cluster
 from jaxrel.cli.compare import compare
+from jaxrel.cli.contacts import contacts
 from jaxrel.cli.convergence import convergence
 from jaxrel.cli.entropy import entropy
 from jaxrel.cli.frontier import frontier
 from jaxrel.cli.journal import Journal, keeping
 from jaxrel.cli.multiscale import multiscale
+from jaxrel.cli.network import network
 from jaxrel.cli.powerlaw import powerlaw
 from jaxrel.cli.rarefy import rarefy
 from jaxrel.cli.select import select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze, entropy, rarefy, compare, powerlaw, select, cluster, multiscale, convergence, frontier):
+for command in (
+    analyze,
+    entropy,
+    rarefy,
+    compare,
+    powerlaw,
+    select,
+    cluster,
+    multiscale,
+    network,
+    contacts,
+    convergence,
+    frontier,
+):
     app.command()(command)
 
 
