@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import jax
 
-from bench import curves, jobs, networks
+from bench import curves, jobs, networks, samples
 
-JOBS = jobs.JOBS | curves.JOBS | networks.JOBS
+JOBS = jobs.JOBS | curves.JOBS | networks.JOBS | samples.JOBS
 ROUNDS = 3
 
 

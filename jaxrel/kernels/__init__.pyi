@@ -19,10 +19,15 @@ from .estimators.closed_form import miller_madow as miller_madow
 from .estimators.closed_form import shrinkage as shrinkage
 from .estimators.closed_form import unseen_mass as unseen_mass
 from .estimators.closed_form import zhang as zhang
+from .estimators.diversity import expected_coverage as expected_coverage
+from .estimators.diversity import hill_number as hill_number
+from .estimators.diversity import size_for_coverage as size_for_coverage
+from .estimators.filtering import looks_filtered as looks_filtered
 from .estimators.interval import Interval as Interval
 from .estimators.interval import entropy_interval as entropy_interval
 from .estimators.mixtures import nsb as nsb
 from .estimators.mixtures import pitman_yor as pitman_yor
+from .estimators.pairing import circular_shift as circular_shift
 from .estimators.pairing import shuffle as shuffle
 from .informative.ascent import AscentInfo as AscentInfo
 from .informative.ascent import ascent_step as ascent_step
@@ -86,6 +91,7 @@ from .power_laws.synthetic import draw_power_law as draw_power_law
 from .power_laws.synthetic import power_law_sampler as power_law_sampler
 from .rows import spectrum_of_rows as spectrum_of_rows
 from .sampling.binomial import multinomial as multinomial
+from .sampling.hypergeometric import multivariate_hypergeometric as multivariate_hypergeometric
 from .sampling.plan import Sampler as Sampler
 from .sampling.plan import population_sampler as population_sampler
 from .sampling.plan import resampler as resampler
