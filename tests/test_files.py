@@ -181,6 +181,7 @@ def test_plain_arrays_have_no_header(tmp_path):
     ("name", "content", "cause"),
     [
         ("a.txt", "что это за чудо".encode("cp1251"), "--encoding"),
+        ("a.txt", "café crème brûlée".encode() + b" caf\xe9", "--encoding"),
         ("a.txt", b"\x89PNG\0\0\0\1\2\3", "not text"),
         ("a.csv.gz", gzip.compress(b"a\nb\n" * 99)[:-9], "cut short"),
         ("a.xlsx", b"a,b\n1,2\n", "not a spreadsheet"),
@@ -191,6 +192,11 @@ def test_unreadable_files_name_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=cause):
         jr.io.read_observations(tmp_path / name)
+
+
+def test_an_accent_far_down_a_plain_file_is_utf_8(tmp_path):
+    (tmp_path / "a.txt").write_text("oak " * 2**21 + "café", "utf-8")
+    assert jr.io.read_words(tmp_path / "a.txt").to_dict() == {"oak": 2**21, "café": 1}
 
 
 def test_a_missing_package_names_its_extra(run, tmp_path, monkeypatch):

@@ -123,3 +123,35 @@ assert not {"pandas", "matplotlib", "optax"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("kind", ["csr_matrix", "csc_array", "coo_array"])
+def test_sparse_rows_equal_dense_ones(kind):
+    from scipy import sparse
+
+    counts = np.array([[0, 5, 0, 1, 1], [2, 0, 0, 9, 0], [0, 5, 0, 1, 1]])
+    given = getattr(sparse, kind)(counts.astype(float))
+    np.testing.assert_array_equal(jr.resolution(given), jr.resolution(counts))
+    np.testing.assert_array_equal(jr.optimal_partition(given).probabilities, jr.optimal_partition(counts).probabilities)
+    assert sorted(jr.count(given).counts) == [1, 2]
+    with pytest.raises(ValueError, match=r"row 0 at position 1 is 2\.5"):
+        jr.relevance(given / 2)
+
+
+def test_wide_sparse_rows_are_never_written_out():
+    from scipy import sparse
+
+    given = sparse.coo_array(([1, 1, 2, 4], ([0, 0, 0, 1], [5, 5, 10**10, 7])), (2, 10**11))
+    assert jr.resolution(given, base=2).tolist() == [1, 0]
+    with pytest.raises(ValueError, match="written out"):
+        jr.optimal_partition(given)
+
+
+def test_results_show_in_a_notebook_with_labels_as_text():
+    page = jr.count(["<i>", "<i>", "b"])._repr_html_()
+    assert "<td>2</td>" in page
+    assert "&lt;i&gt;" in page
+    assert "<i>" not in page
+    records = [x for x in map(jr.__getattr__, jr.__all__) if isinstance(x, type) and hasattr(x, "to_frame")]
+    assert len(records) > 25
+    assert [x.__name__ for x in records if not hasattr(x, "_repr_html_")] == []

@@ -149,9 +149,9 @@ def test_counts_take_their_names_from_the_table(file):
         ("species,2019\noak,5\nash,3\n", "header or data"),
         (",50\nx,2\ny,3\n", "header or data"),
         ("inf\n5\n3\n", "line 1"),
-        ("survey,2026 total\nspecies,n\na,3\nb,4\n", "line 2 looks like a second header"),
+        ("survey,2026 total\nspecies,n\na,3\nb,4\n", "line 2 .* a second header"),
         ('s,n\n"a,3\nb,4\n', "quotation marks"),
-        (b"n\n\xff\n", "--encoding"),
+        (b"n\n\x81\n", "--encoding"),
         ("3\n4\n".encode("utf-16-le"), "--encoding"),
     ],
 )

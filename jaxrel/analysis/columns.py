@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxrel.analysis.inputs import is_pandas, refuse_tracer
+from jaxrel.analysis.inputs import dense, is_pandas, refuse_tracer
 from jaxrel.analysis.labels import label_array, label_codes
+from jaxrel.analysis.observations import MISSING, Missing
 from jaxrel.analysis.options import one_of
-from jaxrel.analysis.tallies import MISSING, Missing
 from jaxrel.records.alignment import Alignment
 
 
@@ -65,7 +65,7 @@ def as_columns(data: Any, missing: Missing = "raise") -> Columns:
     """Check an alignment, a DataFrame, a 2-D array or a list of rows. A string in a list is a row of letters."""
     refuse_tracer(data, "subset_spectrum")
     one_of("missing", missing, MISSING)
-    columns, names = _split(data)
+    columns, names = _split(dense(data))
     if not columns or not len(columns[0]):
         raise ValueError("the table has no rows or no columns")
     numbered, incomplete = [], np.zeros(len(columns[0]), bool)

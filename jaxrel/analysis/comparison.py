@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.ensembles import check_values
+from jaxrel.analysis.estimators import unseen_mass
 from jaxrel.analysis.inputs import Counts, as_batch, is_pandas
 from jaxrel.analysis.labels import label_array, label_codes
 from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number
@@ -26,7 +27,7 @@ from jaxrel.runtime.replicates import replicate
 
 def _unseen(search: Recipe, x: Traced) -> tuple[jax.Array, ...]:
     n_blocks = search.compute(x).n_blocks
-    return *kernels.unseen_block(x.spectrum, n_blocks, x.settings.prior), kernels.unseen_mass(x.spectrum)
+    return kernels.unseen_block(x.spectrum, n_blocks, x.settings.prior)
 
 
 def _run(span: int, key: jax.Array, operand: tuple[Spectrum, jax.Array, float]) -> tuple[jax.Array, ...]:
@@ -50,8 +51,8 @@ def unseen_states(
     """
     batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
     log_prior_odds = real_number("log_prior_odds", log_prior_odds)
-    change, discovery, good_turing = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
-    return UnseenStates(change + log_prior_odds, discovery, good_turing, batch.names)
+    change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
+    return UnseenStates(change + log_prior_odds, discovery, np.asarray(unseen_mass(counts))[()], batch.names)
 
 
 def random_partitions(

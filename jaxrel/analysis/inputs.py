@@ -1,9 +1,11 @@
 """Counts in any accepted form, checked and turned into spectra."""
 
+import math
 import numbers
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import jax
@@ -16,8 +18,9 @@ from jaxrel.records.spectrum import AnyArray, Spectrum
 from jaxrel.records.tally import Tally, state_labels
 
 Counts: TypeAlias = Any
-"""An integer array `(..., states)`, a mapping, a pandas Series or DataFrame, a `Tally` or a `Spectrum`."""
+"""An integer array `(..., states)`, a mapping, a pandas Series or DataFrame, sparse rows, a `Tally` or a `Spectrum`."""
 
+MAX_DENSE_BYTES = 2**32
 MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
 
 
@@ -27,14 +30,24 @@ class Batch:
 
     spectrum: Spectrum
     """Distinct ascending frequencies, padded to the widest sample."""
-    counts: np.ndarray
-    """As given: per state, or per class if `multiplicity` is set. Zero where there is nothing."""
+    given: Any
+    """`counts`, or the sparse matrix that holds them."""
     multiplicity: np.ndarray | None
     shape: tuple[int, ...]
     states: np.ndarray | None
     names: np.ndarray | None
     series: Series | None = None
     """The order of a lone sample's observations, if they depend on each other."""
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Per state, or per class if `multiplicity` is set. Zero where there is nothing."""
+        return dense(self.given)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of samples."""
+        return len(self.spectrum.frequency)
 
     def padded(self) -> Spectrum:
         """The spectra at a bucket's width."""
@@ -79,6 +92,23 @@ class Batch:
 def is_pandas(value: Any, *kinds: str) -> bool:
     """Whether `value` is of one of the named pandas types, without importing pandas."""
     return "pandas" in sys.modules and isinstance(value, tuple(getattr(sys.modules["pandas"], kind) for kind in kinds))
+
+
+def is_sparse(value: Any) -> bool:
+    """Whether `value` is one of SciPy's sparse arrays, without importing SciPy."""
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def dense(value: Any) -> Any:
+    """`value`, with its zeros written out if it is sparse."""
+    if not is_sparse(value):
+        return value
+    if (size := math.prod(value.shape) * value.dtype.itemsize) > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"this needs the sparse matrix written out, in {size / 2**30:,.0f} GiB; the limit is 4. Pass fewer rows, or"
+            " for counts pass jaxrel.spectrum(counts)"
+        )
+    return value.toarray()
 
 
 def refuse_tracer(value: Any, kernel: str) -> None:
@@ -150,10 +180,25 @@ def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
     return spectrum
 
 
+def _packed(counts: Any) -> tuple[Any, np.ndarray]:
+    """Sparse rows as checked integers, and each row's entries side by side."""
+    rows = counts.reshape(1, -1) if counts.ndim == 1 else counts
+    rows = sys.modules["scipy.sparse"].csr_array(rows, copy=True)
+    rows.sum_duplicates()
+    lengths = np.diff(rows.indptr)
+    filled = np.arange(max(lengths.max(initial=0), 1)) < lengths[:, None]
+    if (wrong := ~((rows.data >= 0) & (rows.data == np.floor(rows.data)))).any():
+        row = int(np.searchsorted(rows.indptr, wrong.argmax(), "right")) - 1
+        _whole_numbers(rows[[row]].toarray()[0], f"count of row {row}", None, None)
+    packed = np.zeros(filled.shape, rows.dtype)
+    packed[filled] = rows.data
+    return rows.astype(np.int64), packed.reshape(*counts.shape[:-1], filled.shape[1])
+
+
 def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: bool = False) -> Batch:
     """Check `counts` and find their spectra. `kernel` is what to recommend if they are traced."""
     refuse_tracer(counts, kernel)
-    states = names = multiplicity = series = None
+    states = names = multiplicity = series = sparse = None
     if isinstance(counts, Spectrum):
         counts, multiplicity = counts.frequency, _whole_numbers(counts.multiplicity, "multiplicity", None, None)
     elif isinstance(counts, Tally):
@@ -163,6 +208,8 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
         states, counts = np.fromiter(counts, object, len(counts)), list(counts.values())
         if any(np.ndim(value) for value in counts if type(value) is not int):
             raise ValueError("a mapping must give one count per state; for a batch pass pandas.DataFrame(counts)")
+    elif is_sparse(counts):
+        sparse, counts = _packed(counts)
     elif is_pandas(counts, "Series"):
         states = counts.index.to_numpy()
     elif is_pandas(counts, "DataFrame"):
@@ -183,4 +230,4 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
     largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
     if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
-    return Batch(spectrum, counts, multiplicity, shape, states, names, series)
+    return Batch(spectrum, counts if sparse is None else sparse, multiplicity, shape, states, names, series)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxrel.analysis.inputs import Batch, is_pandas
-from jaxrel.analysis.tallies import is_missing
+from jaxrel.analysis.observations import is_missing
 from jaxrel.records.tally import state_labels
 
 

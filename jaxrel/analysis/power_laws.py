@@ -8,9 +8,10 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
 from jaxrel.analysis.inputs import Counts, as_batch
+from jaxrel.analysis.observations import Missing
 from jaxrel.analysis.options import Seed, key_of, real_number, whole_number
 from jaxrel.analysis.statistics import Recipe, Settings, evaluate
-from jaxrel.analysis.tallies import Missing, paired_codes
+from jaxrel.analysis.tallies import paired_codes
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.power_laws import HiddenFieldSample, PowerLaw
 from jaxrel.records.spectrum import Spectrum

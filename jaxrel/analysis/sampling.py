@@ -28,7 +28,7 @@ def resample_batch(
     progress: bool | None = None,
 ) -> dict[str, Bootstrap]:
     """`bootstrap` of checked input, always by name."""
-    recipes, n_rows, n_seen = recipes_of(statistic), len(batch.counts), int(batch.spectrum.n_states.max())
+    recipes, n_rows, n_seen = recipes_of(statistic), batch.n_rows, int(batch.spectrum.n_states.max())
     n = check_values("n_resamples", n_resamples, n_rows * len(recipes))
     settings, unit = settings_for(recipes, prior, n_states, n_seen), nats_per_unit(base, batch.spectrum.sample_size)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])

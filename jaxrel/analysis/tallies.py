@@ -20,7 +20,6 @@ from jaxrel.analysis.observations import (
     row_keys,
     state_codes,
 )
-from jaxrel.analysis.observations import is_missing as is_missing
 from jaxrel.analysis.options import one_of, whole_number
 from jaxrel.analysis.series import BlockLength, check_block_length, check_length, with_series
 from jaxrel.records.tally import Tally, state_labels

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
-from jaxrel.cli.entropy import print_population
+from jaxrel.cli import options, outputs
+from jaxrel.cli.entropy import show_population
+from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
     from jaxrel.records.partitions import Partition
@@ -23,7 +24,8 @@ def analyze(
     counts: options.Counts = False,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     missing: options.Missing = options.MissingRule.RAISE,
     block_length: options.BlockLength = None,
     trials: options.Trials = None,
@@ -37,9 +39,8 @@ def analyze(
         Path | None,
         typer.Option(help="Write each state's count, block and probability as CSV; of many samples, their figures."),
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(help="Draw rank against probability, or many samples' entropies, as PNG, PDF or SVG.")
-    ] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Find which states a sample tells apart, and how informative it is.
 
@@ -47,38 +48,55 @@ def analyze(
 
     \b
     Examples:
-      jaxrel analyze book.txt --words
+      jaxrel analyze book.txt --words --report book.html
       jaxrel analyze sightings.csv --column species
       jaxrel analyze abundances.csv --counts --column site_a --output blocks.csv
       jaxrel analyze otu_table.tsv --counts --output samples.csv
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json
-    from jaxrel.cli.files import check_files, save_figure
 
-    check_files(file, output, plot)
+    out = outputs.Outputs([file], json, output, plot, report)
     options.use_program_cache()
-    reading = column, words, counts, header, separator, encoding, missing, block_length, trials, samples, ignore
+    reading = (
+        column,
+        words,
+        counts,
+        options.layout(header, separator, encoding, sheet),
+        missing,
+        block_length,
+        trials,
+        samples,
+        ignore,
+    )
     tally = options.read_samples(file, *reading)
+    page = Page(f"What the sample resolves: {file.name}")
     if not isinstance(tally, jr.Tally):
         from jaxrel.cli.samples import analyze_table
 
-        return analyze_table(tally, prior, resamples, seed, json, output, plot)
+        return analyze_table(page, tally, prior, resamples, seed, out)
     result = jr.analyze(tally, prior, resamples, seed)
-    if output:
-        jr.io.write_csv(result.partition.to_frame().sort_values("count", ascending=False, kind="stable"), output)
-    if plot:
-        save_figure(lambda axes: jr.plot.partition(result.partition, *axes), plot)
-    blocks = _blocks(result.partition)
-    if json:
-        figures = result.to_dict()
-        figures["partition"]["blocks"] = blocks
-        print_json(figures | {"dependence": tally.series and tally.series.to_dict(), "seed": seed})
-    else:
-        _print_blocks(file, blocks)
-        _print_figures(result, seed)
-        print()
-        print_population(result.entropy, result.unseen_mass, "nats", tally.series, words)
+    figures, partition = result.to_dict(), result.partition
+    figures["partition"]["blocks"] = blocks = _blocks(partition)
+    page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
+    _show_blocks(page, blocks)
+    _show_figures(page, result, seed)
+    show_population(page, result.entropy, result.unseen_mass, "nats", tally.series, words)
+    _add_pictures(page, result)
+    figures |= {"dependence": tally.series and tally.series.to_dict(), "seed": seed}
+    out.deliver(page, figures, lambda: partition.to_frame().sort_values("count", ascending=False, kind="stable"))
+
+
+def _add_pictures(page: Page, result: "Analysis") -> None:
+    import jaxrel as jr
+    from jaxrel.analysis.informative.frontier import MAX_FRONTIER_SIZE
+
+    meaning = "States from the commonest to the rarest. Each bar is a block, whose states get one probability."
+    page.figure(lambda ax: jr.plot.partition(result.partition, ax), meaning)
+    if 2 < result.sample_size <= MAX_FRONTIER_SIZE:
+        page.figure(
+            lambda ax: jr.plot.relevance_plane(int(result.sample_size), {"this sample": result}, ax),
+            "No sample of this size lies above the solid line. One that comes near it is as informative as can be.",
+        )
 
 
 def _blocks(partition: "Partition") -> list[dict[str, Any]]:
@@ -100,8 +118,8 @@ def _blocks(partition: "Partition") -> list[dict[str, Any]]:
     return rows
 
 
-def _print_blocks(file: Path, blocks: list[dict[str, Any]]) -> None:
-    from jaxrel.cli.display import print_table, printable, say
+def _show_blocks(page: Page, blocks: list[dict[str, Any]]) -> None:
+    from jaxrel.cli.display import printable
 
     def row(block: dict[str, Any]) -> list[str]:
         low, high = block["min_count"], block["max_count"]
@@ -114,17 +132,16 @@ def _print_blocks(file: Path, blocks: list[dict[str, Any]]) -> None:
             ", ".join(examples),
         ]
 
-    say(f"{printable(file.name)}: the blocks of states that this sample can tell apart.")
-    say("Within a block, counts differ too little to justify different probabilities.")
+    page.say("Within a block, counts differ too little to justify different probabilities.")
     rows = list(map(row, reversed(blocks)))
     if len(rows) > _MOST_ROWS:
         gap = ["...", "", "", "", f"({len(rows) - _MOST_ROWS:,} more; see --output)"]
         rows = [*rows[: _MOST_ROWS // 2], gap, *rows[-_MOST_ROWS // 2 :]]
-    print_table(["Block", "States", "Count", "Probability", "Examples"], rows, text_column=4)
+    meaning = "Commonest first. The probability is that of each state in the block."
+    page.table(["Block", "States", "Count", "Probability", "Examples"], rows, meaning, text_column=4)
 
 
-def _print_figures(result: "Analysis", seed: int) -> None:
-    from jaxrel.cli.display import print_table, say
+def _show_figures(page: Page, result: "Analysis", seed: int) -> None:
 
     partition = result.partition
     rows = [["Sample size M", f"{result.sample_size:,}"], ["States seen", f"{result.n_states:,}"]]
@@ -140,21 +157,20 @@ def _print_figures(result: "Analysis", seed: int) -> None:
         errors = [f"{spread.standard_error:.{digits}f}", f"{spread.bias:+z.{digits}f}"] if spread else []
         rows.append([label, value, *errors])
     rows.append(["Log evidence of Q*", f"{partition.log_evidence:,.2f}"])
-    print_table(["", "Value", *(["Standard error", "Bias"] if result.bootstrap else [])], rows, text_column=0)
-    say(
+    meaning = "Measures of this sample. Q* is the grouping into blocks that the counts support best."
+    page.table(["", "Value", *(["Standard error", "Bias"] if result.bootstrap else [])], rows, meaning)
+    page.say(
         "Entropies are in nats. Resolution says how finely the states divide the sample. Relevance says how much"
         " their counts reveal about which states are likelier; it is 0 if all are seen equally often."
     )
     if result.greatest_relevance > 1e-3:
-        say()
-        say(
+        page.say(
             f"No sample of this size and resolution has a relevance above {result.greatest_relevance:.4f}; this one"
             f" reaches {result.relevance / result.greatest_relevance:.0%} of that. Draws from equally likely states,"
             f" which have no structure, would score {result.uniform_relevance:.4f}."
         )
     if result.bootstrap:
-        say()
-        say(
+        page.say(
             f"Standard error and bias come from {result.bootstrap['resolution'].n_resamples:,} bootstrap resamples"
             f" (seed {seed}). They show how each figure moves when this sample is redrawn. They cannot account for"
             " states that the sample missed, so they give no range for the population."

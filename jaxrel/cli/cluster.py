@@ -37,7 +37,8 @@ def cluster(
     column: options.Columns = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     missing: options.Missing = options.MissingRule.RAISE,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write each series' cluster at each chosen cut as CSV.")] = None,
@@ -61,7 +62,7 @@ def cluster(
     out = outputs.Outputs([file], json, output, plot, report)
     if max_return is not None and (holds != Content.PRICES or not max_return > 0):
         raise ValueError("--max-return must be above 0, and needs --holds prices")
-    table = jr.io.read_columns(file, column or (), header=header, separator=separator, encoding=encoding)
+    table = jr.io.read_columns(file, column or (), **options.layout(header, separator, encoding, sheet))
     table = without_gaps(table, missing.value)
     options.use_program_cache()
     clustering = None

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
     from jaxrel.records.groups import Comparison
@@ -30,7 +31,8 @@ def compare(
     ignore: options.Ignore = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     resamples: options.Subsamples = 100,
     permutations: Annotated[int, typer.Option(help="Assignments of the samples to the groups.")] = 9999,
     level: options.Level = 0.95,
@@ -39,7 +41,8 @@ def compare(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write each sample's group and value as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the values by group, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Test whether a statistic differs between groups of samples of unequal depth.
 
@@ -49,16 +52,13 @@ def compare(
       jaxrel compare sites.csv --group habitat --size 500 --plot groups.png
     """
     import jaxrel as jr
-    from jaxrel.cli.display import print_json
-    from jaxrel.cli.files import check_files, save_figure
     from jaxrel.io.count_tables import read_grouped_table
     from jaxrel.io.metadata import read_metadata
 
     if group is None and metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    for source in filter(None, (file, metadata)):
-        check_files(source, output, plot)
-    layout = file, samples, column or (), ignore or (), header, separator, encoding
+    out = outputs.Outputs([file, metadata], json, output, plot, report)
+    layout = file, samples, column or (), ignore or (), options.layout(header, separator, encoding, sheet)
     if metadata:
         described = read_metadata(metadata, group, encoding)
         table, _ = read_grouped_table(*layout, known=described.names())
@@ -81,27 +81,24 @@ def compare(
         prior=prior,
         n_states=n_states,
     )
-    if output:
-        jr.io.write_csv(result.to_frame().reset_index(), output)
-    if plot:
-        save_figure(lambda axes: jr.plot.comparison(result, *axes), plot)
-    if json:
-        print_json(result.to_dict() | {"n_resamples": resamples, "seed": seed})
-    else:
-        _print_comparison(result)
+    page = Page(f"Groups compared: {file.name}")
+    _show_comparison(page, result)
+    page.figure(lambda ax: jr.plot.comparison(result, ax), "Each sample's value at the common depth, by group.")
+    figures = result.to_dict() | {"n_resamples": resamples, "seed": seed}
+    out.deliver(page, figures, lambda: result.to_frame().reset_index())
 
 
-def _print_comparison(result: "Comparison") -> None:
-    from jaxrel.cli.display import print_table, printable, say
-    from jaxrel.cli.samples import print_left_out
+def _show_comparison(page: Page, result: "Comparison") -> None:
+    from jaxrel.cli.display import printable
+    from jaxrel.cli.samples import show_left_out
 
     where = f"size of {result.size:,}" if result.coverage is None else f"coverage of {result.coverage:.2%}"
-    say(f"{result.statistic} of {len(result.values):,} samples at a common {where}. Entropies are in nats.")
+    page.say(f"{result.statistic} of {len(result.values):,} samples at a common {where}. Entropies are in nats.")
     rows = [
         [printable(name, 40), f"{(result.labels == number).sum():,}", f"{mean:z.4f}"]
         for number, (name, mean) in enumerate(zip(result.groups, result.means, strict=True))
     ]
-    print_table(["Group", "Samples", "Mean"], rows, text_column=0)
+    page.table(["Group", "Samples", "Mean"], rows, "The mean over each group's samples, once all have one depth.")
     rows = [
         [
             f"{printable(pair.second, 40)} less {printable(pair.first, 40)}",
@@ -111,11 +108,14 @@ def _print_comparison(result: "Comparison") -> None:
         ]
         for pair in result.contrasts
     ]
-    print_table(["", "Difference", f"{100 * result.level:g}% interval", "p-value"], rows, text_column=0)
+    meaning = "The p-value is how often groups that are alike would seem to differ this much."
+    page.table(["", "Difference", f"{100 * result.level:g}% interval", "p-value"], rows, meaning)
     tried = f"all {result.n_permutations:,}" if result.exact else f"{result.n_permutations:,} random"
-    say(f"The test uses {tried} assignments of the samples to the groups, and takes the samples as independent.")
+    page.say(f"The test uses {tried} assignments of the samples to the groups, and takes the samples as independent.")
     if len(rows) > 1:
-        say(f"These allow for all {len(rows):,} pairs. The test that any groups differ has p = {result.p_value:.4f}.")
+        page.say(
+            f"These allow for all {len(rows):,} pairs. The test that any groups differ has p = {result.p_value:.4f}."
+        )
     if result.exact and result.n_permutations < 40:
-        say("With so few samples, the p-value cannot be small however much the groups differ.")
-    print_left_out(result.left_out)
+        page.say("With so few samples, the p-value cannot be small however much the groups differ.")
+    show_left_out(page, result.left_out)

@@ -15,7 +15,7 @@ def contacts(
     reference: alignments.Reference = None,
     max_gaps: alignments.MaxGaps = None,
     max_identity: alignments.MaxIdentity = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
     method: Annotated[str, typer.Option(help="mean_field or pseudolikelihood.")] = "mean_field",
     identity: Annotated[float, typer.Option(help="Sequences at least this alike share one unit of weight.")] = 0.8,
     select: Annotated[int | None, typer.Option(help="Use only this many sites: the most relevant subset.")] = None,

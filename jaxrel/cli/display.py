@@ -44,8 +44,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
 
 def print_page(page: Page) -> None:
     """Print the paragraphs and tables of a page."""
-    for part in page.parts:
+    for before, part in zip([None, *page.parts], page.parts, strict=False):
         if isinstance(part, str):
+            if isinstance(before, str) and max(len(before), len(part)) > 100:
+                say()  # long paragraphs would run together
             say(printable(part, 2000))
         else:
             print_table(part.headings, (list(map(printable, row)) for row in part.rows), part.text_column)

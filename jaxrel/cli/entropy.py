@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
     from jaxrel.records.dependence import Series
@@ -19,7 +20,8 @@ def entropy(
     counts: options.Counts = False,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     missing: options.Missing = options.MissingRule.RAISE,
     block_length: options.BlockLength = None,
     trials: options.Trials = None,
@@ -33,6 +35,8 @@ def entropy(
     level: options.Level = 0.95,
     bits: Annotated[bool, typer.Option("--bits", help="Give bits in place of nats.")] = False,
     json: options.Json = False,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Estimate the entropy of the population behind a sample, with an interval.
 
@@ -51,14 +55,24 @@ def entropy(
     from jaxrel.analysis.estimators import DEFAULT_METHOD, population_of, warn_if_unbounded
     from jaxrel.analysis.inputs import as_batch
     from jaxrel.analysis.statistics import ESTIMATORS
-    from jaxrel.cli.display import print_json, print_table, say
-    from jaxrel.cli.samples import by_sample, explain_populations, population_columns, print_samples, without_empty
+    from jaxrel.cli.samples import by_sample, show_populations, show_samples, without_empty
 
+    out, page = outputs.Outputs([file], json, None, plot, report), Page(f"Entropy: {file.name}")
     methods = method or []
     if "all" in methods:
         methods = [name for name, recipe in ESTIMATORS.items() if n_states or not recipe.needs_states]
     options.use_program_cache()
-    reading = column, words, counts, header, separator, encoding, missing, block_length, trials, samples, ignore
+    reading = (
+        column,
+        words,
+        counts,
+        options.layout(header, separator, encoding, sheet),
+        missing,
+        block_length,
+        trials,
+        samples,
+        ignore,
+    )
     tally = options.read_samples(file, *reading)
     tally, left_out = (tally, {}) if isinstance(tally, jr.Tally) else without_empty(tally)
     batch, (base, unit) = as_batch(tally, "entropy_interval"), (2, "bits") if bits else (None, "nats")
@@ -67,28 +81,25 @@ def entropy(
     warn_if_unbounded(batch)
     names: Any = batch.names
     size, n_seen = (batch.unflatten(x).tolist() for x in (batch.spectrum.sample_size, batch.spectrum.n_states))
-    if json:
-        figures = {"sample_size": size, "n_states": n_seen, "unit": unit, "method": DEFAULT_METHOD}
-        for name in ("estimate", "low", "high", "level", "filtered"):
-            figures[name] = np.asarray(getattr(interval, name)).tolist()
-        figures |= {"unseen_mass": mass.tolist(), "estimates": estimates}
-        if batch.shape:
-            print_json({"samples": by_sample(names, figures), "left_out": left_out})
-        else:
-            print_json(figures | {"dependence": tally.series and tally.series.to_dict()})
-    elif batch.shape:
-        print_samples(names, {"Size": size, "States": n_seen, **population_columns(interval, mass)}, left_out)
-        explain_populations(interval, unit)
+    figures = {"sample_size": size, "n_states": n_seen, "unit": unit, "method": DEFAULT_METHOD}
+    for name in ("estimate", "low", "high", "level", "filtered"):
+        figures[name] = np.asarray(getattr(interval, name)).tolist()
+    figures |= {"unseen_mass": mass.tolist(), "estimates": estimates}
+    page.figure(lambda ax: jr.plot.entropy_interval(interval, ax), f"The estimate with its interval, in {unit}.")
+    others = "Other estimates of the same entropy. They differ most where many states were missed."
+    if batch.shape:
+        show_populations(page, interval, mass, unit, {"Size": size, "States": n_seen}, left_out)
         for name, values in estimates.items():
-            print_samples(names, {name: values}, {})
-    else:
-        print(f"{size:,} observations of {n_seen:,} states.\n")
-        print_population(interval, mass, unit, tally.series, words)
-        if estimates:
-            rows = [[name, "undefined" if math.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
-            print_table(["Estimator", f"Entropy ({unit})"], rows, text_column=0)
-            if batch.series:
-                say(f"Of these, only {DEFAULT_METHOD} allows for the dependence.")
+            show_samples(page, names, {name: values}, others)
+        return out.deliver(page, {"samples": by_sample(names, figures), "left_out": left_out})
+    page.say(f"{size:,} observations of {n_seen:,} states.")
+    show_population(page, interval, mass, unit, tally.series, words)
+    if estimates:
+        rows = [[name, "undefined" if math.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
+        page.table(["Estimator", f"Entropy ({unit})"], rows, others)
+        if batch.series:
+            page.say(f"Of these, only {DEFAULT_METHOD} allows for the dependence.")
+    out.deliver(page, figures | {"dependence": tally.series and tally.series.to_dict()})
 
 
 def _assumption(series: "Series | None", words: bool) -> str:
@@ -111,20 +122,21 @@ def _assumption(series: "Series | None", words: bool) -> str:
     return "The observations were tested for order effects, and count as independent."
 
 
-def print_population(
-    interval: "EntropyInterval", unseen_mass: float, unit: str, series: "Series | None", words: bool
+def show_population(
+    page: Page, interval: "EntropyInterval", unseen_mass: float, unit: str, series: "Series | None", words: bool
 ) -> None:
     """Say what the sample tells about its population, and on what assumption."""
-    from jaxrel.cli.display import say
 
     if interval.filtered:
-        say(f"Entropy of the population: {interval.estimate:.4f} {unit}, which is too low if rare states were removed")
-        say("Its interval and the unseen mass are withheld: singletons are far too few for a random sample.")
+        page.say(
+            f"Entropy of the population: {interval.estimate:.4f} {unit}, which is too low if rare states were removed"
+        )
+        page.say("Its interval and the unseen mass are withheld: singletons are far too few for a random sample.")
         return
     span = f"{interval.low:.4f} to {interval.high:.4f}"
     if math.isinf(interval.high):
         span = f"{interval.low:.4f} or more, as no state repeats"
         span += " except close by" if series and series.is_dependent else ""
-    say(f"Entropy of the population: {interval.estimate:.4f} {unit} ({100 * interval.level:g}% interval {span})")
-    say(f"Unseen states: about {100 * unseen_mass:.3g}% of the population's probability")
-    say(_assumption(series, words))
+    page.say(f"Entropy of the population: {interval.estimate:.4f} {unit} ({100 * interval.level:g}% interval {span})")
+    page.say(f"Unseen states: about {100 * unseen_mass:.3g}% of the population's probability")
+    page.say(_assumption(series, words))

@@ -19,7 +19,8 @@ def multiscale(
     time: Annotated[str | None, typer.Option(help="The column or array of the times. [default: detect]")] = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write each unit's area and z-score as CSV.")] = None,
@@ -36,7 +37,7 @@ def multiscale(
     import jaxrel as jr
 
     out = outputs.Outputs(files, json, output, plot, report)
-    spikes = jr.read_spikes(files, unit=unit, time=time, header=header, separator=separator, encoding=encoding)
+    spikes = jr.read_spikes(files, unit=unit, time=time, **options.layout(header, separator, encoding, sheet))
     options.use_program_cache()
     result = jr.multiscale_relevance(spikes, start, stop, tick, null, seed)
     frame, n_outside = result.to_frame(), sum(map(len, spikes.trains)) - result.n_spikes.sum()

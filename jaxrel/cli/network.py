@@ -90,7 +90,8 @@ def network(
     stop: Annotated[float | None, typer.Option(help="With --bin: where to end. [default: last spike]")] = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     hidden: Annotated[int, typer.Option(help="The number of hidden units.")] = 0,
     choose: Annotated[bool, typer.Option("--choose", help="Try up to --hidden of them on held-out steps.")] = False,
     hidden_couplings: Annotated[
@@ -137,7 +138,7 @@ def network(
         raise ValueError("--choose and --states need a number of --hidden units")
     if errors and hidden:
         raise ValueError("--errors is for fits with no --hidden units")
-    layout: dict[str, Any] = {"trial": trial, "header": header, "separator": separator, "encoding": encoding}
+    layout: dict[str, Any] = {"trial": trial, **options.layout(header, separator, encoding, sheet)}
     if width is None:
         if (unit, time, start, stop) != (None,) * 4:
             raise ValueError("--unit, --time, --start and --stop are for spike times, which need a --bin")

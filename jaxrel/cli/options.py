@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from jaxrel.io.tables import Layout
     from jaxrel.records.tally import Tally
 
 
@@ -38,7 +39,8 @@ Header = Annotated[
     bool | None, typer.Option("--header/--no-header", help="Whether the first row names the columns. [default: detect]")
 ]
 Separator = Annotated[str | None, typer.Option(help="One character, 'tab' or 'space'. [default: detect]")]
-Encoding = Annotated[str, typer.Option(help="The file's text encoding. [default: UTF-8]", show_default=False)]
+Encoding = Annotated[str | None, typer.Option(help="The file's text encoding. [default: detect]")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook, or the array of an .npz or .mat file.")]
 Missing = Annotated[MissingRule, typer.Option(help="What to do with a row that has an empty cell.")]
 Seed = Annotated[int, typer.Option(help="Seed of the random draws.")]
 Level = Annotated[float, typer.Option(help="How often an interval should hold the truth.")]
@@ -63,6 +65,11 @@ Prior = Annotated[float, typer.Option(help="The Dirichlet prior on the blocks' p
 NStates = Annotated[int | None, typer.Option(help="The number of possible states, for dirichlet and nsb.")]
 
 
+def layout(header: bool | None, separator: str | None, encoding: str | None, sheet: str | None) -> "Layout":
+    """The options of the table reader."""
+    return {"header": header, "separator": separator, "encoding": encoding, "sheet": sheet}
+
+
 def number_or_word(text: str | None) -> Any:
     """An option's value as a number, if it is one."""
     with suppress(TypeError, ValueError):
@@ -80,9 +87,7 @@ def read_sample(
     columns: list[str] | None,
     words: bool,
     counts: bool,
-    header: bool | None,
-    separator: str | None,
-    encoding: str,
+    layout: "Layout",
     missing: MissingRule,
     block_length: Any = None,
     trials: str | None = None,
@@ -91,26 +96,18 @@ def read_sample(
     from jaxrel import io
 
     if words:
-        if counts or columns or separator or header or trials:
+        if counts or columns or layout["separator"] or layout["header"] or layout["sheet"] or trials:
             raise ValueError(
-                "--words reads running text, so it takes no --counts, --column, --separator, --header or --trials"
+                "--words reads running text, so it takes no --counts, --column, --trials or other option of tables"
             )
-        return io.read_words(file, encoding, block_length=block_length)
+        return io.read_words(file, layout["encoding"], block_length=block_length)
     if not counts:
-        return io.read_observations(
-            file,
-            columns or (),
-            block_length=block_length,
-            trials=trials,
-            missing=missing.value,
-            header=header,
-            separator=separator,
-            encoding=encoding,
-        )
+        order: dict[str, Any] = {"block_length": block_length, "trials": trials}
+        return io.read_observations(file, columns or (), missing=missing.value, **order, **layout)
     if len(columns or ()) > 1:
         raise ValueError("--counts takes one --column")
     _refuse_missing_counts(missing)
-    return io.read_counts(file, columns[0] if columns else None, header=header, separator=separator, encoding=encoding)
+    return io.read_counts(file, columns[0] if columns else None, **layout)
 
 
 def read_samples(
@@ -118,9 +115,7 @@ def read_samples(
     columns: list[str] | None,
     words: bool,
     counts: bool,
-    header: bool | None,
-    separator: str | None,
-    encoding: str,
+    layout: "Layout",
     missing: MissingRule,
     block_length: str | None,
     trials: str | None,
@@ -134,13 +129,12 @@ def read_samples(
         if block_length or trials:
             raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
         _refuse_missing_counts(missing)
-        layout = samples, columns or (), ignore or (), header, separator, encoding
-        return read_grouped_table(file, *layout, lone_as_tally=True)[0]
+        return read_grouped_table(file, samples, columns or (), ignore or (), layout, lone_as_tally=True)[0]
     if samples or ignore:
         raise ValueError("--samples and --ignore are for a table of --counts")
     length = number_or_word(block_length or (None if words else "detect"))
     length = None if length == 1 and not trials else length  # so that the order need not be kept
-    return read_sample(file, columns, words, counts, header, separator, encoding, missing, length, trials)
+    return read_sample(file, columns, words, counts, layout, missing, length, trials)
 
 
 def use_program_cache() -> None:

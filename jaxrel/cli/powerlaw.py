@@ -20,7 +20,8 @@ def powerlaw(
     ] = False,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     missing: options.Missing = options.MissingRule.RAISE,
     minimum: Annotated[int | None, typer.Option(help="Where the law starts. [default: the best fit]")] = None,
     resamples: Annotated[int, typer.Option(help="Synthetic data sets for the p-value; 0 for none.")] = 1000,
@@ -41,7 +42,9 @@ def powerlaw(
     import jaxrel as jr
 
     out = outputs.Outputs([file], json, None, plot, report)
-    tally = options.read_sample(file, column, words, not (words or observations), header, separator, encoding, missing)
+    tally = options.read_sample(
+        file, column, words, not (words or observations), options.layout(header, separator, encoding, sheet), missing
+    )
     options.use_program_cache()
     fit = jr.fit_power_law(tally, minimum, resamples, seed)
     n_values, n_zeros = int(fit.values.n_states), int((tally.counts == 0).sum())

@@ -1,11 +1,13 @@
 """`jaxrel rarefy`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import options
+from jaxrel.cli import options, outputs
+from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
     from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
@@ -30,14 +32,16 @@ def rarefy(
     ignore: options.Ignore = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     resamples: options.Subsamples = 100,
     prior: options.Prior = 1.0,
     n_states: options.NStates = None,
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[Path | None, typer.Option(help="Write each sample's figures as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw each statistic against size, as PNG, PDF or SVG.")] = None,
+    plot: outputs.Plot = None,
+    report: outputs.Report = None,
 ) -> None:
     """Bring samples to a common size, so that their statistics can be compared.
 
@@ -49,22 +53,13 @@ def rarefy(
     import pandas as pd
 
     import jaxrel as jr
-    from jaxrel.cli.display import print_json, printable, say
-    from jaxrel.cli.files import check_files, save_figure
-    from jaxrel.cli.samples import print_samples, without_empty
+    from jaxrel.cli.samples import show_left_out, show_samples, without_empty
 
-    check_files(file, output, plot)
+    out = outputs.Outputs([file], json, output, plot, report)
     if drop_small and size is None:
         raise ValueError("--drop-small needs a --size")
-    table = jr.io.read_count_table(
-        file,
-        samples,
-        columns=column or (),
-        ignore=ignore or (),
-        header=header,
-        separator=separator,
-        encoding=encoding,
-    )
+    layout = options.layout(header, separator, encoding, sheet)
+    table = jr.io.read_count_table(file, samples, columns=column or (), ignore=ignore or (), **layout)
     table, left_out = without_empty(table)
     depth = table.sum(axis=1)
     if drop_small and depth.max() >= size:
@@ -78,32 +73,28 @@ def rarefy(
     frame = pd.DataFrame({"sample_size": depth, "size": first.size})
     for name, result in results.items():
         frame[name], frame[f"{name}_standard_deviation"] = result.mean, result.standard_deviation
-    if output:
-        jr.io.write_csv(frame.reset_index(), output)
-    if plot:
-        curves = jr.rarefaction_curve(
-            table, names, None, min(resamples, max(20, _CURVE_SUBSAMPLES // len(table))), **shared
-        )
-        save_figure(lambda axes: _draw(curves, first, axes), plot, len(names))
-    if json:
-        rows = frame.reset_index().to_dict("records")
-        settings = {"statistics": names, "coverage": first.coverage, "n_resamples": resamples, "seed": seed}
-        print_json({**settings, "samples": rows, "left_out": left_out})
-        return
+    page = Page(f"Samples at a common depth: {file.name}")
+    if plot or report:
+        n = min(resamples, max(20, _CURVE_SUBSAMPLES // len(table)))
+        for name, curve in jr.rarefaction_curve(table, names, None, n, **shared).items():
+            meaning = f"How {name} changes with the size of a subsample. A curve that is still rising has not settled."
+            page.figure(partial(_draw, curve, first), meaning)
     where = (
         f"of size {first.size[0]:,}" if first.coverage is None else f"that cover {first.coverage:.2%} of its population"
     )
-    say(f"{printable(file.name)}: each sample's mean over {resamples:,} subsamples {where}. Entropies are in nats.")
+    page.say(f"{file.name}: each sample's mean over {resamples:,} subsamples {where}. Entropies are in nats.")
     columns = {"Observations": depth, **({} if first.coverage is None else {"Size": first.size})}
-    print_samples(table.index, columns | {name: frame[name] for name in names}, left_out)
+    meaning = "Figures that can be compared. hill_0 counts states; hill_1 and hill_2 count common and dominant ones."
+    show_samples(page, table.index, columns | {name: frame[name] for name in names}, meaning)
+    show_left_out(page, left_out)
+    settings = {"statistics": names, "coverage": first.coverage, "n_resamples": resamples, "seed": seed}
+    figures = {**settings, "samples": frame.reset_index().to_dict("records"), "left_out": left_out}
+    out.deliver(page, figures, frame.reset_index)
 
 
-def _draw(curves: dict[str, "RarefactionCurve"], rarefied: "Rarefaction", axes: list[Any]) -> None:
+def _draw(curve: "RarefactionCurve", rarefied: "Rarefaction", ax: Any) -> None:
     from jaxrel.plot import rarefaction_curve
 
-    for curve, ax in zip(curves.values(), axes, strict=True):
-        rarefaction_curve(curve, ax)
-        if rarefied.coverage is None:
-            ax.axvline(rarefied.size[0], color="0.5", linestyle="--", linewidth=0.8)
-        if ax is not axes[0] and ax.get_legend():
-            ax.get_legend().remove()
+    rarefaction_curve(curve, ax)
+    if rarefied.coverage is None:
+        ax.axvline(rarefied.size[0], color="0.5", linestyle="--", linewidth=0.8)

@@ -41,7 +41,8 @@ def select(
     column: options.Columns = None,
     header: options.Header = None,
     separator: options.Separator = None,
-    encoding: options.Encoding = "utf-8-sig",
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     missing: options.Missing = options.MissingRule.RAISE,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -75,7 +76,7 @@ def select(
     else:
         if reference or max_gaps is not None:
             raise ValueError(f"{file} was read as a table, so it has no --reference or --max-gaps; name its --format")
-        table = jr.io.read_columns(file, column or (), header=header, separator=separator, encoding=encoding)
+        table = jr.io.read_columns(file, column or (), **options.layout(header, separator, encoding, sheet))
         data = without_gaps(table, missing.value)
         n_dropped, (n_rows, n_columns) = len(table) - len(data), data.shape
         summary = f"{n_rows:,} rows of {n_columns:,} columns."

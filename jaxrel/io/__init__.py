@@ -8,9 +8,11 @@ from jaxrel.io.observations import read_observations
 from jaxrel.io.output import write_csv
 from jaxrel.io.spikes import read_spikes
 from jaxrel.io.spins import read_spins
+from jaxrel.io.tables import Layout
 from jaxrel.io.words import count_words, read_words
 
 __all__ = [
+    "Layout",
     "as_numbers",
     "count_words",
     "read_alignment",

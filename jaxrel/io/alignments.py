@@ -83,7 +83,7 @@ def _numbering(name: str, whole: np.ndarray) -> np.ndarray:
     return seen
 
 
-def is_alignment(path: FilePath, encoding: str) -> bool:
+def is_alignment(path: FilePath, encoding: str | None) -> bool:
     """Whether a file's name or start shows an alignment. A pipe is not looked into, as that would use it up."""
     if suffix_of(path) in _SUFFIXES or suffix_of(path) in sheets.SUFFIXES or not os.path.isfile(path):
         return suffix_of(path) in _SUFFIXES
@@ -98,7 +98,7 @@ def read_alignment(
     reference: str | int | None = None,
     max_gaps: float | None = None,
     max_identity: float | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> Alignment:
     """Read the match columns of an alignment, which may be gzipped. Nothing is filtered unless asked for.
 
@@ -109,7 +109,7 @@ def read_alignment(
             /start-end counts from that start. Columns where it has a gap have no number, and are dropped.
         max_gaps: See `filter_alignment`.
         max_identity: See `filter_alignment`.
-        encoding: The file's text encoding.
+        encoding: The file's text encoding, if it is not detected.
     """
     with open_text(path, encoding) as file:
         text = file.read().strip().replace("\0", "") + "\n"

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from jaxrel.io.layout import is_text
-from jaxrel.io.tables import empty_cell, open_table
+from jaxrel.io.tables import Layout, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
 
 if TYPE_CHECKING:
@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 def read_columns(
     path: FilePath,
     columns: Sequence[str | int] = (),
-    *,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> "pd.DataFrame":
     """Read a table as text, indexed by line number. An empty cell is "". The arguments are `read_observations`'."""
     from unicodedata import normalize
@@ -34,7 +31,7 @@ def read_columns(
             self[cell] = normalize("NFC", cell.strip())
             return self[cell]
 
-    with open_table(path, columns, header, separator, encoding) as table:
+    with open_table(path, columns, **layout) as table:
         positions = [table.position(column) for column in columns] or table.data_columns()
         lines, rows, tidy = [], [], Cells().__getitem__
         for line, cells in table.rows:

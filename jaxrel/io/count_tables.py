@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 from unicodedata import normalize
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from jaxrel.analysis.options import one_of
 from jaxrel.io.counts import counts_in_column, counts_of_row, is_total, numeric_columns
 from jaxrel.io.layout import is_text
-from jaxrel.io.tables import Table, open_table
+from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _axis(table: Table, label: int | None, data: list[int], known: Collection[st
     )
 
 
-def _layout(table: Table, columns: Columns, others: Columns) -> tuple[int | None, list[int]]:
+def _roles(table: Table, columns: Columns, others: Columns) -> tuple[int | None, list[int]]:
     """The column of names, and those of counts."""
     chosen, taken = [table.position(column) for column in columns], [table.position(column) for column in others]
     label = _name_column(table, chosen + taken)
@@ -119,9 +119,7 @@ def read_grouped_table(
     samples: str | None,
     columns: Columns,
     ignore: Columns,
-    header: bool | None,
-    separator: str | None,
-    encoding: str,
+    layout: Layout,
     group: str | None = None,
     known: Collection[str] = (),
     lone_as_tally: bool = False,
@@ -132,18 +130,16 @@ def read_grouped_table(
     """
     samples = samples if samples is None else one_of("samples", samples, ("rows", "columns"))
     others = [*ignore, *([] if group is None else [group])]
-    with open_table(
-        path, [*columns, *others, *([] if lone_as_tally else _CORNERS)], header, separator, encoding
-    ) as table:
+    with open_table(path, [*columns, *others, *([] if lone_as_tally else _CORNERS)], **layout) as table:
         may_be_lone = lone_as_tally and samples != "rows"
         if may_be_lone and len(columns) == 1:
             return counts_in_column(table, table.position(columns[0])), []
         if may_be_lone and not columns and len(numeric_columns(table, table.data_columns())) < 2:
             return counts_in_column(table, None), []
-        label, data = _layout(table, columns, others)
+        label, data = _roles(table, columns, others)
         if may_be_lone and len(data) == 1:
             return counts_in_column(table, data[0]), []
-        if header is None and not table.names and label is not None and len(data) > 1:
+        if layout.get("header") is None and not table.names and label is not None and len(data) > 1:
             # Samples may be numbered, and their header would then be read as a row of counts.
             raise ValueError(f"the first row of {path} could be a header or data; pass --header or --no-header")
         if len(data) == 1 and label is not None and len({row[label] for row in table.head}) < len(table.head):
@@ -164,9 +160,7 @@ def read_count_table(
     *,
     columns: Columns = (),
     ignore: Columns = (),
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> "pd.DataFrame":
     """Read many samples' counts into a DataFrame with a row per sample and a column per state.
 
@@ -178,7 +172,7 @@ def read_count_table(
             names shows it, as "#OTU ID", "species", "sample" or "site" do, or the table has a taxonomy column.
         columns: Those that hold counts, by name or by number from 1. By default, all that hold numbers.
         ignore: Columns whose numbers are not counts.
-        header: As in `read_observations`, like `separator` and `encoding`.
+        layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
     """
     columns, ignore = ([x] if isinstance(x, str) else x for x in (columns, ignore))
-    return read_grouped_table(path, samples, columns, ignore, header, separator, encoding)[0]
+    return read_grouped_table(path, samples, columns, ignore, layout)[0]

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from typing import Unpack
 
 import numpy as np
 
 from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
 from jaxrel.io.layout import is_number
-from jaxrel.io.tables import Table, open_table
+from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
 from jaxrel.records.tally import Tally
 
@@ -109,14 +110,11 @@ def counts_in_column(table: Table, position: int | None) -> Tally:
 def read_counts(
     path: FilePath,
     column: str | int | None = None,
-    *,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> Tally:
     """Read one count per row. Each row is a state, named by the first other column, or else by its number from 1.
 
     `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
     """
-    with open_table(path, [] if column is None else [column], header, separator, encoding) as table:
+    with open_table(path, [] if column is None else [column], **layout) as table:
         return counts_in_column(table, None if column is None else table.position(column))

@@ -36,9 +36,9 @@ class Metadata:
         return found
 
 
-def read_metadata(path: FilePath, group: str | None, encoding: str = "utf-8-sig") -> Metadata:
+def read_metadata(path: FilePath, group: str | None, encoding: str | None = None) -> Metadata:
     """Read a table with a header and a row per sample. `group` names its column of groups, if it has over two."""
-    with open_table(path, [], True, None, encoding) as table:
+    with open_table(path, [], header=True, encoding=encoding) as table:
         if table.width < 2 or (group is None and table.width > 2):
             names = ", ".join(map(table.name, range(table.width)))
             raise ValueError(f"{path} needs a column of samples and one of groups, named with --group ({names:.200})")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, Unpack
 from unicodedata import normalize
 
 import numpy as np
@@ -13,7 +13,7 @@ from jaxrel.analysis.observations import MISSING, Missing
 from jaxrel.analysis.options import one_of
 from jaxrel.analysis.series import BlockLength, check_block_length, with_series
 from jaxrel.io.order import PIECE, Recorder
-from jaxrel.io.tables import Row, Table, open_table
+from jaxrel.io.tables import Layout, Row, Table, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
 from jaxrel.records.tally import Tally
 
@@ -46,10 +46,7 @@ def _record(
                 if not first_gap and (gap := next((i for i in positions if not cells[i].strip()), None)) is not None:
                     first_gap = line
                     if missing == "raise":
-                        raise ValueError(
-                            f"{table.path}, line {line}: column {table.name(gap)} is empty;"
-                            " pass --missing drop to leave such rows out, or --missing state to count them"
-                        )
+                        raise empty_cell(table.path, line, table.name(gap))
             pending.append(found)
         if not pending:
             return number, first_gap
@@ -63,9 +60,7 @@ def read_observations(
     block_length: BlockLength = None,
     trials: str | int | None = None,
     missing: Missing = "raise",
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> Tally:
     """Count the rows of a file. Cells are text, so 001, 01, 1 and NA are four states.
 
@@ -75,16 +70,14 @@ def read_observations(
         block_length: As in `count`. The commands use "detect". Without it or `trials`, the rows' order is not kept.
         trials: The column that names each row's trial.
         missing: What to do with a row that has an empty cell: "raise", "drop", or count it as a "state".
-        header: Whether the first row names the columns. By default the rows decide, and then the file's kind.
-        separator: One character, "tab" or "space". By default it is detected.
-        encoding: The file's text encoding.
+        layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
     """
     one_of("missing", missing, MISSING)
     columns = [columns] if isinstance(columns, str) else columns
     block_length, wanted = check_block_length(block_length), [*columns, *([] if trials is None else [trials])]
     keeps_order = block_length is not None or trials is not None
     states, trial_numbers = Recorder(keeps_order), Recorder(True)
-    with open_table(path, wanted, header, separator, encoding, keep_blank=missing == "state") as table:
+    with open_table(path, wanted, missing == "state", **layout) as table:
         trial = None if trials is None else table.position(trials)
         positions = [table.position(column) for column in columns] or [i for i in table.data_columns() if i != trial]
         if not positions:

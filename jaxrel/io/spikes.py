@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from jaxrel.analysis.spikes import as_spikes
 from jaxrel.io.arrays import read_arrays
 from jaxrel.io.columns import as_numbers, read_columns
 from jaxrel.io.sheets import ARRAYS
+from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
 from jaxrel.records.spikes import Spikes
 
@@ -60,7 +61,7 @@ def _from_pairs(times: np.ndarray, units: np.ndarray, trials: np.ndarray | None)
     )
 
 
-def _from_table(path: FilePath, given: Mapping[str, str | None], layout: dict[str, Any]) -> Spikes:
+def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout) -> Spikes:
     frame = read_columns(path, **layout)
     roles = _roles(frame.columns, given, path)
     others = [name for name in frame if name not in roles.values()]
@@ -92,6 +93,8 @@ def _are_signals(vectors: list[np.ndarray]) -> bool:
 
 def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
     arrays = read_arrays(path)
+    if len(arrays) == 1 and (fields := (records := next(iter(arrays.values()))).dtype.names) and records.ndim == 1:
+        arrays = {field: records[field] for field in fields}
     roles = _roles(arrays, given, path)
     if "unit" in roles and "time" in roles and arrays[roles["time"]].dtype.kind != "O":
         columns = {role: arrays[name].ravel() for role, name in roles.items()}
@@ -128,9 +131,7 @@ def read_spikes(
     unit: str | None = None,
     time: str | None = None,
     trial: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> Spikes:
     """Read spike times from one file or several.
 
@@ -142,10 +143,9 @@ def read_spikes(
         unit: The column or array of the units, by name or by number from 1, if its name is not a usual one.
         time: Likewise for the times.
         trial: Likewise for the trials.
-        header: See `read_observations`, also for `separator` and `encoding`.
+        layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
     """
     given = {"unit": unit, "time": time, "trial": trial}
-    layout = {"header": header, "separator": separator, "encoding": encoding}
     parts = [
         _from_arrays(one, given) if suffix_of(one) in ARRAYS else _from_table(one, given, layout)
         for one in ([path] if isinstance(path, str | PathLike) else path)

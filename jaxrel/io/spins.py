@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
 from jaxrel.io.arrays import read_arrays
 from jaxrel.io.columns import as_numbers, read_columns
 from jaxrel.io.sheets import ARRAYS
+from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
 
 if TYPE_CHECKING:
@@ -54,11 +55,15 @@ def _spins(frame: "pd.DataFrame", path: FilePath) -> "pd.DataFrame":
     return pd.DataFrame(values.astype(np.int8)[codes].reshape(frame.shape), columns=frame.columns)
 
 
-def _from_arrays(path: FilePath) -> SpinTable:
-    arrays = [array for array in read_arrays(path).values() if array.size > 1]
+def _from_arrays(path: FilePath, sheet: str | None) -> SpinTable | None:
+    """The spins of a file that is no table of named columns."""
+    arrays = [x for name, x in read_arrays(path).items() if x.size > 1 and sheet in (None, name)]
+    if arrays and all(x.ndim == 1 and x.shape == arrays[0].shape for x in arrays):
+        return None
     if len(arrays) != 1 or arrays[0].ndim not in (2, 3):
         raise ValueError(
-            f"{path} must hold one array, (time, units) or (trials, time, units); spike times need a --bin"
+            f"{path} must hold one array, (time, units) or (trials, time, units), or name it with --sheet;"
+            " spike times need a --bin"
         )
     return SpinTable(arrays if arrays[0].ndim == 2 else list(arrays[0]), None)
 
@@ -69,9 +74,7 @@ def read_spins(
     *,
     trial: str | None = None,
     covariates: Sequence[str] = (),
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
+    **layout: Unpack[Layout],
 ) -> SpinTable:
     """Read a table with a row per time and a column per unit, or one such array from an .npy, .npz or .mat file.
 
@@ -80,13 +83,13 @@ def read_spins(
         columns: The units, by name; without a header, by number from 1. By default every column that has no other role.
         trial: The column that says which trial a row belongs to. By default the one named like trial, if there is one.
         covariates: The columns of known inputs.
-        header: See `read_observations`, also for `separator` and `encoding`.
+        layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
     """
-    if suffix_of(path) in ARRAYS and not (columns or trial or covariates):
-        return _from_arrays(path)
+    is_array = suffix_of(path) in ARRAYS and not (columns or trial or covariates)
+    if is_array and (found := _from_arrays(path, layout.get("sheet"))):
+        return found
     import pandas as pd
 
-    layout: dict[str, Any] = {"header": header, "separator": separator, "encoding": encoding}
     frame = read_columns(path, **layout)
     if trial is None and (trial := next((x for x in frame.columns if _TRIAL.fullmatch(x)), None)):
         note(f"read column {trial} as the trials")

@@ -5,11 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import TypedDict
 
 from jaxrel.io import sheets
 from jaxrel.io.delimited import Row, Source, read_delimited
 from jaxrel.io.layout import HEAD_LINES, is_header, is_text
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
+
+
+class Layout(TypedDict, total=False):
+    """What every reader of tables can be told. Each is found out by default."""
+
+    header: bool | None
+    """Whether the first row names the columns."""
+    separator: str | None
+    """One character, "tab" or "space"."""
+    encoding: str | None
+    sheet: str | None
+    """The sheet of a workbook, or the array of an .npz or .mat file."""
 
 
 def _plain(name: str) -> str:
@@ -104,7 +117,8 @@ def _find_header(
             raise ValueError(f"{shown} could be a header or data; pass --header or --no-header")
         if header and len(below) > 1 and is_header(below[0], below[1:], False):
             raise ValueError(
-                f"line {head[start + 1][0]} looks like a second header; delete one, or pass --header if it is data"
+                f"line {head[start + 1][0]} has text above numbers; mend it, delete it if it is a second header, or"
+                " pass --header if it is data"
             )
         if header:
             note(f"read {shown} as the header (--no-header counts it)")
@@ -152,10 +166,11 @@ def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_bla
 def open_table(
     path: FilePath,
     wanted: Sequence[str | int],
-    header: bool | None,
-    separator: str | None,
-    encoding: str | None,
     keep_blank: bool = False,
+    *,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> Iterator[Table]:
     """Start reading a table. With `keep_blank`, a blank row between two others is a row of empty cells."""

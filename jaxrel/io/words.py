@@ -15,6 +15,7 @@ from jaxrel.io.text import FilePath, open_text
 from jaxrel.records.tally import Tally
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_LAST_BREAK = regex.compile(r"[\s\p{P}\p{N}]", regex.REVERSE)
 _PIECE = 2**20
 
 
@@ -53,14 +54,18 @@ def count_words(text: str) -> Tally:
     return _tally([text])
 
 
-def read_words(path: FilePath, encoding: str = "utf-8-sig", *, block_length: BlockLength = None) -> Tally:
+def read_words(path: FilePath, encoding: str | None = None, *, block_length: BlockLength = None) -> Tally:
     """`count_words` of a file, read piece by piece. With a `block_length`, as in `count`, their order is kept."""
     block_length = check_block_length(block_length)
 
     def pieces() -> Iterator[str]:
         with open_text(path, encoding) as file:
+            rest = ""
             while piece := file.read(_PIECE):
-                yield piece + file.readline()
+                cut = _LAST_BREAK.search(piece := rest + piece)
+                rest = piece[cut.end() if cut else 0 :]
+                yield piece[: len(piece) - len(rest)]
+            yield rest
 
     tally = _tally(pieces()) if block_length is None else _tally_in_order(pieces(), block_length)
     if not len(tally):

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxrel.records.display import Tabular
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -12,7 +14,7 @@ GAP = ord("-")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Alignment:
+class Alignment(Tabular):
     """A multiple sequence alignment."""
 
     names: np.ndarray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe
+from jaxrel.records.display import Tabular, columns_of, describe
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _first_highest(values: np.ndarray) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Tabular):
     """A dendrogram of series, and its likeliest cut."""
 
     linkage: np.ndarray
@@ -61,7 +61,7 @@ class Clustering:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RelevanceCurve:
+class RelevanceCurve(Tabular):
     """Entropies in nats, with an entry for each cut: each labeling, or a linkage after 0, 1, 2, ... merges."""
 
     resolution: np.ndarray
@@ -123,7 +123,7 @@ class RelevanceCurve:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultiscaleRelevance:
+class MultiscaleRelevance(Tabular):
     """The multiscale relevance of each train. A lone train has no axis of trains."""
 
     area: AnyArray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe
+from jaxrel.records.display import Tabular, columns_of, describe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SerialDependence:
+class SerialDependence(Tabular):
     """How observations resemble those that follow, in windows of lags. `bool()` tells whether they are dependent."""
 
     order: Order

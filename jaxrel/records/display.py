@@ -1,5 +1,6 @@
 """Results as short text and as tables."""
 
+import html
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,3 +38,15 @@ def per_sample(record: Any, *fields: str) -> "pd.DataFrame":
     """`columns_of`, with a row for each sample of the record's batch."""
     frame = columns_of(record, *fields)
     return frame.set_axis(sample_names(record.names, len(frame))).rename_axis("sample")
+
+
+class Tabular:
+    """A result that a notebook shows as its summary above its table."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(max_rows=20, max_cols=20, float_format="{:.6g}".format, border=0)
+        # The classes stop the notebook from reading a $ in a label as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><code>{html.escape(repr(self))}</code>{table}</div>'

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import describe, per_sample
+from jaxrel.records.display import Tabular, describe, per_sample
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EntropyInterval:
+class EntropyInterval(Tabular):
     """The population's entropy: the Chao-Wang-Jost estimate, and an interval that holds it with probability `level`."""
 
     estimate: AnyArray
@@ -65,7 +65,7 @@ class MutualInformation:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class UnseenStates:
+class UnseenStates(Tabular):
     """What a sample says about the states that it missed."""
 
     log_odds: AnyArray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import describe
+from jaxrel.records.display import Tabular, describe
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Contrast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """A statistic in groups of samples, all brought to one size.
 
     With more than two groups, `difference`, `low`, `high` and `p_value` are those of the pair that differs most

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe
+from jaxrel.records.display import Tabular, columns_of, describe
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curve:
+class Curve(Tabular):
     """Points in the plane of resolution and relevance, one for each mu."""
 
     sample_size: int
@@ -59,7 +59,7 @@ class PoissonCurve(Curve):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RelevanceBounds:
+class RelevanceBounds(Tabular):
     """Curves on either side of the greatest H[K] at each resolution."""
 
     upper: Curve
@@ -82,7 +82,7 @@ class RelevanceBounds:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chains:
+class Chains(Tabular):
     """Where each chain ended. Each array has a row per chain."""
 
     objective: np.ndarray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import describe, sample_names
+from jaxrel.records.display import Tabular, describe, sample_names
 from jaxrel.records.spectrum import AnyArray, Spectrum
 from jaxrel.records.tally import state_labels
 
@@ -31,7 +31,7 @@ class Blocks(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Partition:
+class Partition(Tabular):
     """Blocks of states that share a probability. In a batch, every array has the batch's leading axes."""
 
     n_blocks: AnyArray
@@ -92,7 +92,7 @@ class Partition:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MergeHistory:
+class MergeHistory(Tabular):
     """The greedy path from the frequency partition to the paper's Q*."""
 
     spectrum: Spectrum

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, sample_names
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Draws:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PartitionPosterior:
+class PartitionPosterior(Tabular):
     """Averages over all partitions of the sorted counts into runs, weighted by their evidence. In nats."""
 
     log_evidence: AnyArray
@@ -75,7 +75,7 @@ class PartitionPosterior:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RandomPartitions:
+class RandomPartitions(Tabular):
     """Where runs of random merging ended. Each array has a row per run; entropies are in nats."""
 
     n_blocks: np.ndarray

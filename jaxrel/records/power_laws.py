@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import describe, per_sample
+from jaxrel.records.display import Tabular, describe, per_sample
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PowerLaw:
+class PowerLaw(Tabular):
     """The fit of p(x) proportional to x^-exponent, for whole x from `minimum` up."""
 
     exponent: AnyArray

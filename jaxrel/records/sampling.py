@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import describe, per_sample
+from jaxrel.records.display import Tabular, describe, per_sample
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
+class Bootstrap(Tabular):
     """A statistic on a sample and on its resamples.
 
     It shows the statistic's spread and bias. Its quantiles are no confidence interval for the population:
@@ -52,7 +52,7 @@ class Bootstrap:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
+class Simulation(Tabular):
     """A statistic on fresh samples from a population."""
 
     statistic: str

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe
+from jaxrel.records.display import Tabular, columns_of, describe
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ SYMBOLS = {"frequency": "H[K]", "optimal": "H[Q*]"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SubsetScores:
+class SubsetScores(Tabular):
     """The entropies of subsets of columns, in nats."""
 
     resolution: AnyArray
@@ -35,7 +35,7 @@ class SubsetScores:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(Tabular):
     """The most relevant subset that was found, and where the runs ended."""
 
     best: np.ndarray
@@ -136,7 +136,7 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SelectionSweep:
+class SelectionSweep(Tabular):
     """Selections of several sizes."""
 
     selections: dict[str, tuple[Selection, ...]]

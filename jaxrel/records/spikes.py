@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jaxrel.records.display import Tabular
+
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Spikes:
+class Spikes(Tabular):
     """The spike times of some units, in seconds."""
 
     units: np.ndarray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import describe
+from jaxrel.records.display import Tabular, describe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ class Performance(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Convergence:
+class Convergence(Tabular):
     """Estimators compared on shared samples. Entropies are in nats."""
 
     rows: list[Performance]
@@ -52,7 +52,7 @@ class Convergence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scaling:
+class Scaling(Tabular):
     """How the partitions K and Q* grow with the sample. Arrays are `(sample sizes, samples)`."""
 
     sample_sizes: np.ndarray

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxrel.records.display import describe, sample_names
+from jaxrel.records.display import Tabular, describe, sample_names
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.partitions import Partition
 from jaxrel.records.sampling import Bootstrap
@@ -32,7 +32,7 @@ def _plain(record: object, *names: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Tabular):
     """Everything that `jaxrel analyze` prints. Entropies are in nats."""
 
     sample_size: AnyArray

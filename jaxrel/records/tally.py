@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxrel.records.dependence import Series
-from jaxrel.records.display import describe
+from jaxrel.records.display import Tabular, describe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,7 @@ def state_labels(states: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tally:
+class Tally(Tabular):
     """The state `states[i]`, a label or a row, was seen `counts[i]` times. Tallies add, also with `sum`."""
 
     states: np.ndarray

@@ -8,9 +8,10 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.columns import as_columns
 from jaxrel.analysis.inputs import as_batch, refuse_tracer
+from jaxrel.analysis.observations import Missing
 from jaxrel.analysis.options import check_prior, one_of
 from jaxrel.analysis.statistics import NAMED, Settings, evaluate
-from jaxrel.analysis.tallies import Missing, count
+from jaxrel.analysis.tallies import count
 from jaxrel.kernels.selection.subsets import Table
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.selection import SubsetScores

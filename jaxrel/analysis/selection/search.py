@@ -12,9 +12,9 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.columns import Columns, as_columns
+from jaxrel.analysis.observations import Missing
 from jaxrel.analysis.options import Seed, host_generator, key_of, whole_number
 from jaxrel.analysis.selection.scores import PARTITIONS, device_table, prior_for, scores_of, working_bytes
-from jaxrel.analysis.tallies import Missing
 from jaxrel.kernels.selection.subsets import Table
 from jaxrel.kernels.sizes import pad_to
 from jaxrel.records.selection import Selection, SelectionSweep
