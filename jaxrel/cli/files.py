@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jaxrel.io.output import check_output, whole_file
+from jaxrel.drafts import check_output, whole_file
 
 
 def check_files(source: Path | None, table: Path | None, plot: Path | None) -> None:

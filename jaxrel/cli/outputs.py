@@ -27,7 +27,7 @@ class Outputs:
     report: Path | None = None
 
     def __post_init__(self) -> None:
-        from jaxrel.io.output import check_output
+        from jaxrel.drafts import check_output
 
         taken = list(filter(None, self.sources))
         for path in filter(None, (self.table, self.plot, self.report)):
@@ -39,7 +39,8 @@ class Outputs:
     def deliver(self, page: Page, figures: dict[str, Any], frame: Callable[[], Any] | None = None) -> None:
         """Write the files that were asked for, and print the `page` or else the `figures` as JSON."""
         from jaxrel.cli.display import print_json, print_page
-        from jaxrel.io.output import whole_file, write_csv
+        from jaxrel.drafts import whole_file
+        from jaxrel.io.output import write_csv
 
         if self.table and frame:
             write_csv(frame(), self.table)

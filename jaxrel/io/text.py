@@ -7,13 +7,12 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Any, TextIO
 
 import chardet
 
-FilePath: TypeAlias = str | PathLike[str]
+from jaxrel.drafts import FilePath
 
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**22

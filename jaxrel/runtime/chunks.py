@@ -1,4 +1,4 @@
-"""Long work in chunks: under a memory budget, on every core, and open to Ctrl-C."""
+"""Long work in chunks: under a memory budget, on every core and device, and open to Ctrl-C."""
 
 import os
 import threading
@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxrel.kernels.sizes import bucket, pad_to
-from jaxrel.runtime.device import current_device, on_cpu, program, scope
+from jaxrel.runtime.device import current_device, local_devices, on_cpu, program, scope
 from jaxrel.runtime.progress import progress_bar
 
 CPU_CHUNK_BYTES = 2**23  # a CPU is fastest on chunks that stay in its caches
@@ -23,26 +23,33 @@ Task = Callable[[], int]
 
 def chunk_size(item_bytes: int, n_items: int) -> int:
     """How many items to compute at once: a power of two that fits the budget, or 1."""
+    n_devices = len(local_devices())
+    share = -(-n_items // n_devices)
     if on_cpu():
-        budget, most = CPU_CHUNK_BYTES, 256
+        budget, most = CPU_CHUNK_BYTES, 256 if n_devices == 1 else min(256, bucket(share, 8))
     else:
-        budget, most = (current_device().memory_stats() or {}).get("bytes_limit", 2**33) // 8, bucket(n_items, 256)
-    return 1 if n_items == 1 else min(most, 1 << max(budget // item_bytes, 1).bit_length() - 1)
+        budget, most = (current_device().memory_stats() or {}).get("bytes_limit", 2**33) // 8, bucket(share, 256)
+    return 1 if n_items == 1 else min(most, 1 << max(budget // int(item_bytes), 1).bit_length() - 1)
 
 
 def _n_threads(chunk_bytes: int) -> int:
     # XLA runs a loop on one core, so a CPU takes a thread per core. On an accelerator a second thread
     # queues the next chunk while the first fetches its results.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, CPU_BUDGET_BYTES // chunk_bytes)) if on_cpu() else 2
+    n_devices = len(local_devices())
+    return max(1, min(max(cores, n_devices), CPU_BUDGET_BYTES // chunk_bytes)) if on_cpu() else 2 * n_devices
 
 
 def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str, progress: bool | None = None) -> None:
-    """Run every task inside `scope`. After an error or Ctrl-C, those under way finish and no other starts."""
-    pending, device = iter(tasks), current_device()
+    """Run every task inside `scope`. After an error or Ctrl-C, those under way finish and no other starts.
+
+    Each device takes the next task when it is free. Chunks loop for different times and may be redone with more room,
+    so one sharded program would keep all devices waiting for the slowest.
+    """
+    pending, devices = iter(tasks), local_devices()
     lock, stop = threading.Lock(), threading.Event()
 
-    def work(advance: Callable[[int], object]) -> None:
+    def work(device: Any, advance: Callable[[int], object]) -> None:
         with jax.default_device(device), scope():
             done = 0
             while not stop.is_set():
@@ -56,7 +63,7 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     n_threads = _n_threads(chunk_bytes)
     with progress_bar(n_items, label, progress) as advance, ThreadPoolExecutor(n_threads) as pool:
         try:
-            workers = [pool.submit(work, advance) for _ in range(n_threads)]
+            workers = [pool.submit(work, devices[i % len(devices)], advance) for i in range(n_threads)]
             # Waking now and then lets Ctrl-C through on every platform and in notebooks.
             while (state := wait(workers, 0.1, FIRST_EXCEPTION)).not_done:
                 for worker in state.done:

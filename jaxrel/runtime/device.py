@@ -21,6 +21,16 @@ def current_device() -> Any:
     return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
 
 
+def is_pinned() -> bool:
+    """Whether the user has chosen one device, with `jax.default_device`. Work then stays on it."""
+    return not isinstance(jax.default_device.value, str | None)
+
+
+def local_devices() -> list[Any]:
+    """The devices of this process that share long work."""
+    return [current_device()] if is_pinned() else jax.local_devices(backend=jax.default_device.value)
+
+
 def on_cpu() -> bool:
     """Whether programs run on the CPU."""
     return bool(current_device().platform == "cpu")

@@ -1,5 +1,6 @@
 """Searching for most informative samples with many chains."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import jax
@@ -12,6 +13,7 @@ from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu, check_size
 from jaxrel.analysis.informative.objective import PARTITIONS, Objective, objective_of
 from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number, whole_number
+from jaxrel.drafts import FilePath
 from jaxrel.kernels.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum
 from jaxrel.records.spectrum import Spectrum
@@ -19,6 +21,7 @@ from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
 from jaxrel.runtime.replicates import replicate_keys
+from jaxrel.runtime.segments import joined, run_replicates
 
 MAX_SEARCH_SIZE = 10**5
 MAX_STEPS = 10**7
@@ -50,10 +53,6 @@ def _starting_states(size: int, n_chains: int | None, n_states: Any) -> np.ndarr
     return np.resize(given.astype(np.int64), n)
 
 
-def _join(parts: list[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
-
-
 def maximize_relevance(
     sample_size: int,
     mu: float,
@@ -67,6 +66,7 @@ def maximize_relevance(
     n_states: Any = None,
     prior: float = 1.0,
     trace: bool = False,
+    checkpoint: FilePath | None = None,
     progress: bool | None = None,
 ) -> Maximum:
     """Search for the sample of this size with the greatest relevance + mu * resolution.
@@ -86,6 +86,7 @@ def maximize_relevance(
         n_states: The numbers of states that the chains start with, used in turn; by default 2.5% to 95% of M.
         prior: The Dirichlet prior of Q*.
         trace: Whether to keep each chain's objective after every step.
+        checkpoint: A file in which to save finished chains, and from which to resume.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
     """
     size, mu = check_size(sample_size, MAX_SEARCH_SIZE), float(check_mu(real_number("mu", mu)))
@@ -107,32 +108,31 @@ def maximize_relevance(
         resolution, relevance = map_rows(lambda x: _measures_program(x, goal), spectra, 2**17, "chains")
         return relevance + mu * resolution, resolution, relevance
 
-    parts, traces = [], []
-    with progress_bar(len(n_states), "chains", progress) as advance:
-        for first in range(0, len(n_states), _BLOCK):
-            numbers = np.arange(first, min(first + _BLOCK, len(n_states)))
-            rows = numbers, n_states[numbers]
-            starts = map_rows(lambda x: _starts_program(key, *x, size, capacity), rows, 128 * capacity, "chains")
-            initial = measure(starts)[0]
-            if is_ascent:
-                ends, n_moves, gains = ascend(kernels.ChainState(starts, initial), goal, trace, advance)
-                bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else gains
-            else:
-                cooling, states = schedule(size, n_steps, temperature), kernels.ChainState(starts, initial)
-                done, path = anneal(key, numbers, states, cooling, goal, trace, advance)
-                ends, bests, n_moves = done.state.spectrum, done.best.spectrum, done.n_moves
-            parts.append((ends, bests, n_moves))
-            if trace:
-                traces.append(np.column_stack([initial, path]))
-    ends, bests, n_moves = _join(parts)
+    def block(numbers: np.ndarray, advance: Callable[[int], object]) -> tuple[Any, ...]:
+        rows = numbers, n_states[numbers]
+        starts = map_rows(lambda x: _starts_program(key, *x, size, capacity), rows, 128 * capacity, "chains")
+        states = kernels.ChainState(starts, initial := measure(starts)[0])
+        if is_ascent:
+            ends, n_moves, gains = ascend(states, goal, trace, advance)
+            bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else gains
+        else:
+            done, path = anneal(key, numbers, states, schedule(size, n_steps, temperature), goal, trace, advance)
+            ends, bests, n_moves = done.state.spectrum, done.best.spectrum, done.n_moves
+        return ends, bests, n_moves, np.column_stack([initial, path]) if trace else None
+
+    def compute(first: int, stop: int, show: bool | None) -> Any:
+        with progress_bar(stop - first, "chains", show) as advance:
+            parts = [block(np.arange(low, min(low + _BLOCK, stop)), advance) for low in range(first, stop, _BLOCK)]
+        return jax.tree.unflatten(jax.tree.structure(parts[0]), joined(list(map(jax.tree.leaves, parts))))
+
+    identity = size, mu, partition, method, key, n_steps, temperature, n_states, prior, bool(trace)
+    ends, bests, n_moves, paths = run_replicates(
+        compute, len(n_states), identity, "chains", progress, checkpoint, sizes=(32, 2**62)
+    )
     final = measure(ends)
     visited = final if is_ascent else measure(bests)
     winner = int(np.argmax(visited[0]))
     objective, resolution, relevance = (values[winner] for values in visited)
-    paths = None
-    if trace:
-        longest = max(path.shape[1] for path in traces)
-        paths = np.vstack([np.pad(path, ((0, 0), (0, longest - path.shape[1])), "edge") for path in traces])
     ends = Spectrum(*(field[:, : ends.n_classes.max()] for field in ends))
     chains = Chains(*final, ends, n_moves, n_moves / (n_moves + 1 if is_ascent else n_steps), paths)
     best = Spectrum(*(field[winner, bests.multiplicity[winner] > 0] for field in bests))
