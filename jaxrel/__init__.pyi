@@ -64,6 +64,7 @@ from .records.posterior import PartitionPosterior as PartitionPosterior
 from .records.posterior import RandomPartitions as RandomPartitions
 from .records.power_laws import HiddenFieldSample as HiddenFieldSample
 from .records.power_laws import PowerLaw as PowerLaw
+from .records.reduction import Reduction as Reduction
 from .records.sampling import Bootstrap as Bootstrap
 from .records.sampling import Simulation as Simulation
 from .records.selection import Selection as Selection

@@ -15,10 +15,12 @@ from jaxrel.analysis.columns import Columns, as_columns
 from jaxrel.analysis.options import Seed, host_generator, key_of, whole_number
 from jaxrel.analysis.selection.scores import PARTITIONS, device_table, prior_for, scores_of, working_bytes
 from jaxrel.analysis.tallies import Missing
+from jaxrel.drafts import FilePath
 from jaxrel.kernels.selection.subsets import Table
 from jaxrel.kernels.sizes import pad_to
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.runtime.chunks import map_loops
+from jaxrel.runtime.segments import run_replicates
 
 MAX_RUN_CELLS = 2**28
 _ENUMERATE = 2000  # up to this many subsets, scoring all is no slower than searching
@@ -55,12 +57,15 @@ class _Search:
     prior: float | None
     key: jax.Array
     progress: bool | None
+    checkpoint: FilePath | None = None
 
-    def climbs(self, table: Table, starts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    def climbs(
+        self, table: Table, starts: Iterable[np.ndarray], progress: bool | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The subset that each start leads to, and its objective."""
         orders, n_columns = pad_to(np.array(list(starts), np.int32), len(table.digits)), len(self.columns.names)
         items, shared = (orders, np.full(len(orders), self.n)), (table, n_columns, self.prior)
-        orders, values = map_loops(_climb, items, shared, working_bytes(table), "runs", self.progress)
+        orders, values = map_loops(_climb, items, shared, working_bytes(table), "runs", progress)
         return _masks(orders[:, : self.n], n_columns), values
 
     def best(self, table: Table, runs: tuple[np.ndarray, np.ndarray], generator: Callable[..., Any]) -> np.ndarray:
@@ -74,21 +79,29 @@ class _Search:
             distinct = np.unique(subsets, axis=0, return_index=True)[1]
             leaders = subsets[distinct[np.argsort(-values[distinct], stable=True)[:4]]]
             numbers = range(min(-(-self.n_runs // 2), 32))
-            more = self.climbs(table, (_near(leaders[i % len(leaders)], generator(stage, i)) for i in numbers))
+            starts = (_near(leaders[i % len(leaders)], generator(stage, i)) for i in numbers)
+            more = self.climbs(table, starts, self.progress)
             subsets, values = np.concatenate([subsets, more[0]]), np.concatenate([values, more[1]])
         return subsets[values.argmax()]
 
     def run(self, table: Table, *replicate: int) -> Selection:
         """The selection on one table."""
         names, generator = self.columns.names, partial(host_generator, self.key, *replicate)
-        runs = self.climbs(table, (generator(_RUNS, i).permutation(len(names)) for i in range(self.n_runs)))
+
+        def compute(first: int, stop: int, show: bool | None) -> tuple[np.ndarray, np.ndarray]:
+            return self.climbs(table, (generator(_RUNS, i).permutation(len(names)) for i in range(first, stop)), show)
+
+        identity = table, len(names), self.n, self.prior, self.key, replicate
+        checkpoint = None if replicate else self.checkpoint
+        runs = run_replicates(compute, self.n_runs, identity, "runs", self.progress, checkpoint, sizes=(4, 2**62))
         best = self.best(table, runs, partial(generator, _RESTARTS))
         resolution, relevance = scores_of(table, best[None], self.prior)
         return Selection(
             np.flatnonzero(best),
             relevance[0],
             resolution[0],
-            *runs,
+            runs[0],
+            runs[1],
             names,
             self.columns.codes.shape[1],
             PARTITIONS[self.prior is not None],
@@ -104,6 +117,12 @@ class _Search:
         """The selection on half of the rows. Drawing with replacement would make duplicates, which distort H[K]."""
         rows = host_generator(self.key, _SUBSAMPLE, number).permutation(self.columns.codes.shape[1])[::2]
         return replace(self.run(device_table(self.columns.codes[:, rows]), _SUBSAMPLE, number), sample_size=len(rows))
+
+    def whole(self, n_null: int, n_subsamples: int) -> Selection:
+        """The selection on the table itself, with its nulls and subsamples."""
+        nulls = map(self.shuffled, range(whole_number("n_null", n_null, 0)))
+        halves = map(self.subsampled, range(whole_number("n_subsamples", n_subsamples, 0)))
+        return replace(self.run(device_table(self.columns.codes)), nulls=tuple(nulls), subsamples=tuple(halves))
 
 
 def _checked(columns: Columns, n: int, n_runs: int, prior: float | None, seed: Seed, progress: bool | None) -> _Search:
@@ -127,6 +146,7 @@ def select_variables(
     n_subsamples: int = 0,
     prior: float = 1.0,
     missing: Missing = "raise",
+    checkpoint: FilePath | None = None,
     progress: bool | None = None,
 ) -> Selection:
     """Find the `n` columns whose rows have the greatest relevance, and rank columns by how often runs choose them.
@@ -141,13 +161,11 @@ def select_variables(
         seed: Of the starts, the shuffles and the subsamples.
         n_null: How often to repeat the selection with each column shuffled by itself.
         n_subsamples: How often to repeat it on half of the rows, drawn without replacement.
+        checkpoint: A file in which to save the finished runs on the whole table, and from which to resume.
         prior: See `score_subsets`, also for `missing` and `progress`.
     """
-    sweep = selection_sweep(
-        data, [n], n_runs, [partition], seed,
-        n_null=n_null, n_subsamples=n_subsamples, prior=prior, missing=missing, progress=progress,
-    )  # fmt: skip
-    return sweep.selections[partition][0]
+    search = _checked(as_columns(data, missing), n, n_runs, prior_for(partition, prior), seed, progress)
+    return replace(search, checkpoint=checkpoint).whole(n_null, n_subsamples)
 
 
 def selection_sweep(
@@ -172,11 +190,4 @@ def selection_sweep(
         name: [_checked(columns, n, n_runs, prior_for(name, prior), seed, progress) for n in sizes]
         for name in partitions
     }
-    n_null, n_subsamples = whole_number("n_null", n_null, 0), whole_number("n_subsamples", n_subsamples, 0)
-    table = device_table(columns.codes)
-
-    def whole(search: _Search) -> Selection:
-        nulls, halves = map(search.shuffled, range(n_null)), map(search.subsampled, range(n_subsamples))
-        return replace(search.run(table), nulls=tuple(nulls), subsamples=tuple(halves))
-
-    return SelectionSweep({name: tuple(map(whole, row)) for name, row in searches.items()})
+    return SelectionSweep({name: tuple(x.whole(n_null, n_subsamples) for x in row) for name, row in searches.items()})

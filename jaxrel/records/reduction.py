@@ -1,0 +1,47 @@
+"""What is left of replicates that were too many to keep."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxrel.records.display import describe, per_sample
+from jaxrel.records.spectrum import AnyArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction:
+    """The moments, extremes and histogram of a statistic's replicates."""
+
+    statistic: str
+    estimate: AnyArray
+    """The statistic of the sample itself; NaN in a simulation."""
+    mean: AnyArray
+    standard_error: AnyArray
+    """The standard deviation of the replicates."""
+    minimum: AnyArray
+    maximum: AnyArray
+    best: AnyArray
+    """The number of the first replicate that reached `maximum`."""
+    n_finite: AnyArray
+    """The replicates that count here: all on which the statistic is finite."""
+    edges: np.ndarray
+    """Of 256 bins. The outer two have no end; the rest span twice the range of the first 4,096 replicates."""
+    histogram: np.ndarray
+    n_devices: int
+    names: np.ndarray | None = None
+
+    @property
+    def bias(self) -> AnyArray:
+        """`mean` less `estimate`."""
+        return self.mean - self.estimate
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample of the batch."""
+        return per_sample(self, "estimate", "mean", "standard_error", "minimum", "maximum", "n_finite")
+
+    def __repr__(self) -> str:
+        return describe(self, "statistic", "mean", "standard_error", "minimum", "maximum", "n_finite")
