@@ -83,6 +83,7 @@ from .records.power_laws import HiddenFieldSample as HiddenFieldSample
 from .records.power_laws import PowerLaw as PowerLaw
 from .records.rarefaction import Rarefaction as Rarefaction
 from .records.rarefaction import RarefactionCurve as RarefactionCurve
+from .records.reduction import Reduction as Reduction
 from .records.sampling import Bootstrap as Bootstrap
 from .records.sampling import Simulation as Simulation
 from .records.selection import Selection as Selection

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import is_dataclass
 
 import jax
 import jax.numpy as jnp
@@ -152,6 +153,6 @@ def test_results_show_in_a_notebook_with_labels_as_text():
     assert "<td>2</td>" in page
     assert "&lt;i&gt;" in page
     assert "<i>" not in page
-    records = [x for x in map(jr.__getattr__, jr.__all__) if isinstance(x, type) and hasattr(x, "to_frame")]
+    records = [x for x in map(jr.__getattr__, jr.__all__) if is_dataclass(x) and hasattr(x, "to_frame")]
     assert len(records) > 25
     assert [x.__name__ for x in records if not hasattr(x, "_repr_html_")] == []

@@ -11,6 +11,7 @@ from scipy.special import entr
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.estimators import DEFAULT_METHOD
 from jaxrel.analysis.functions import name_of
+from jaxrel.analysis.large_ensembles import Running
 from jaxrel.analysis.options import Seed, check_level, real_number
 from jaxrel.analysis.populations import Population, check_sample_size, gives_truth
 from jaxrel.analysis.simulation import one_population, simulate_recipes
@@ -127,7 +128,7 @@ def convergence(
                 n_states=n_states,
                 level=level,
                 row=row,
-                progress=progress,
+                running=Running(progress=progress),
             )
             for estimator, values in zip(recipes, columns, strict=True):
                 rows.append(

@@ -48,13 +48,13 @@ def sampler_source(sampler: kernels.Sampler, observed: Spectrum | None = None) -
     return Source(_resample, sampler, sampler.n_classes, BYTES_PER_STATE * sampler.n_slots, observed)
 
 
-def check_values(name: str, n: Any, n_columns: int) -> int:
+def check_values(name: str, n: Any, n_columns: int, remedy: str = "split the work") -> int:
     """The number of replicates as an int, if `n_columns` values of each fit in memory."""
     n = whole_number(name, n, 1)
     if n * n_columns > MAX_VALUES:
         raise ValueError(
             f"{n * n_columns:,} values would need {8 * n * n_columns / 2**30:,.0f} GiB; the limit is {MAX_VALUES:,}."
-            f" Lower {name} or split the work"
+            f" Lower {name} or {remedy}"
         )
     return int(n)
 
@@ -83,17 +83,19 @@ def run_ensemble(
     chunk_size: int | None = None,
     progress: bool | None = None,
     first_row: int = 0,
+    span: tuple[int, int] | None = None,
 ) -> tuple[list[Any], Any]:
     """Each recipe's values, and the sources' extras, in arrays `(n_rows, n)`.
 
-    If the sources have an observed sample, its values follow in one more column. `largest_bytes` is the memory for
-    one draw from the largest source.
+    `span` (first, stop) chooses other columns than 0 to n; column n is of the source's observed sample.
+    `largest_bytes` is the memory for one draw from the largest source.
     """
+    low, high = span or (0, n)
     columns: dict[int, np.ndarray] = {}
     tree: Any = None
     chunk_size = None if chunk_size is None else whole_number("chunk_size", chunk_size, 1)
 
-    def compute(source: Source, row: int, first: int, size: int, n_columns: int) -> int:
+    def compute(source: Source, row: int, first: int, size: int) -> int:
         nonlocal tree
         vectorise = side_by_side(source.draw_bytes)
         while True:
@@ -108,9 +110,9 @@ def run_ensemble(
             source = replace(source, operand=wider, n_classes=wider.n_classes)
         leaves, tree = jax.tree.flatten((evaluate_chunk(spectra, settings, tuple(recipes)), extra))
         for index, leaf in enumerate(map(np.asarray, leaves)):
-            column = columns.setdefault(index, np.empty((n_rows, n_columns), leaf.dtype))
-            column[row, first : first + size] = leaf[: n_columns - first]
-        return min(size, n - first)
+            column = columns.setdefault(index, np.empty((n_rows, high - low), leaf.dtype))
+            column[row, first - low : first - low + size] = leaf[: high - first]
+        return min(size, min(n, high) - first)
 
     def tasks() -> Iterator[chunks.Task]:
         for row, source in enumerate(sources):
@@ -119,7 +121,7 @@ def run_ensemble(
             draw_bytes = source.draw_bytes // (1 if side_by_side(source.draw_bytes) else 16)
             item_bytes = max(bytes_per_spectrum(recipes, source.n_classes), draw_bytes)
             size = chunk_size or chunks.chunk_size(item_bytes, n_columns)
-            yield from (partial(compute, source, row, first, size, n_columns) for first in range(0, n_columns, size))
+            yield from (partial(compute, source, row, first, size) for first in range(low, high, size))
 
-    chunks.run_tasks(tasks(), n_rows * n, largest_bytes, "samples", progress)
+    chunks.run_tasks(tasks(), n_rows * (min(n, high) - low), largest_bytes, "samples", progress)
     return jax.tree.unflatten(tree, [columns[index] for index in range(len(columns))])

@@ -1,19 +1,23 @@
 """The bootstrap."""
 
-from collections.abc import Mapping
-from typing import Any, overload
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.blocks import block_source
-from jaxrel.analysis.ensembles import check_values, run_ensemble, sampler_source
+from jaxrel.analysis.ensembles import Source, sampler_source
 from jaxrel.analysis.estimators import filtered_rows
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
+from jaxrel.analysis.large_ensembles import Running
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit
+from jaxrel.analysis.reductions import reduction
 from jaxrel.analysis.statistics import NAMED, Statistic, Statistics, check_classes, is_single, recipes_of, settings_for
+from jaxrel.drafts import FilePath
 from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states
 from jaxrel.records.sampling import Bootstrap
+from jaxrel.runtime.hosts import n_devices
 
 
 def resample_batch(
@@ -24,37 +28,48 @@ def resample_batch(
     prior: float,
     n_states: int | None = None,
     base: Base = None,
-    chunk_size: int | None = None,
-    progress: bool | None = None,
-) -> dict[str, Bootstrap]:
+    running: Running = Running(),  # noqa: B008
+) -> dict[str, Any]:
     """`bootstrap` of checked input, always by name."""
     recipes, n_rows, n_seen = recipes_of(statistic), batch.n_rows, int(batch.spectrum.n_states.max())
-    n = check_values("n_resamples", n_resamples, n_rows * len(recipes))
+    n = running.check_number("n_resamples", n_resamples, n_rows * len(recipes))
     settings, unit = settings_for(recipes, prior, n_states, n_seen), nats_per_unit(base, batch.spectrum.sample_size)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])
     check_states(n_seen)
-    sources = (sampler_source(kernels.resampler(sample), sample) for sample in map(batch.sample, range(n_rows)))
-    columns, _ = run_ensemble(
-        [block_source(batch)] if batch.series else sources,
-        n_rows,
-        list(recipes.values()),
-        settings,
-        n,
-        key_of(seed),
-        BYTES_PER_STATE * n_seen,
-        chunk_size,
-        progress,
-    )
-    results = {}
+
+    def sources() -> Iterable[Source]:
+        if batch.series:
+            return [block_source(batch)]
+        return (sampler_source(kernels.resampler(sample), sample) for sample in map(batch.sample, range(n_rows)))
+
+    series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
+    identity, need = (batch.spectrum, series), BYTES_PER_STATE * n_seen
+    columns, _ = running.run(sources, identity, (n_rows, n), recipes, settings, key_of(seed), need, has_observed=True)
+    results: dict[str, Any] = {}
     for (name, recipe), values in zip(recipes.items(), columns, strict=True):
-        if recipe.is_entropy:
-            values /= unit[:, None]
+        divisor = unit if recipe.is_entropy else None
         if recipe is NAMED["unseen_mass"]:
-            values[filtered_rows(batch)] = np.nan
-        results[name] = Bootstrap(name, batch.unflatten(values[:, n]), batch.unflatten(values[:, :n]), 1, batch.names)
+            divisor = np.where(filtered_rows(batch), np.nan, 1)
+        if running.reduce:
+            results[name] = reduction(name, values, divisor, batch.shape, batch.names)
+            continue
+        if divisor is not None:
+            values /= divisor[:, None]
+        estimate, samples = batch.unflatten(values[:, n]), batch.unflatten(values[:, :n])
+        results[name] = Bootstrap(name, estimate, samples, n_devices(), batch.names)
     return results
 
 
+@overload
+def bootstrap(
+    counts: Counts,
+    statistic: Statistics,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    *,
+    reduce: Literal[True],
+    **options: Any,
+) -> Any: ...
 @overload
 def bootstrap(
     counts: Counts, statistic: Statistic, n_resamples: int = ..., seed: Seed = ..., **options: Any
@@ -78,7 +93,9 @@ def bootstrap(  # type: ignore[misc]
     base: Base = None,
     chunk_size: int | None = None,
     progress: bool | None = None,
-) -> Bootstrap | dict[str, Bootstrap]:
+    checkpoint: FilePath | None = None,
+    reduce: bool = False,
+) -> Any:
     """How far a statistic moves between multinomial resamples of the sample.
 
     This measures spread and bias. It gives no confidence interval for the population, because a resample never
@@ -99,10 +116,13 @@ def bootstrap(  # type: ignore[misc]
         base: The unit of the named entropies, as in `resolution`.
         chunk_size: Resamples computed at once; by default set from the memory budget. It changes no draw.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+        checkpoint: A file in which to save progress, and from which to resume.
+        reduce: Whether to keep only moments, extremes and a histogram. The result is then a `Reduction`.
 
     >>> bootstrap([40, 30, 2, 1, 1], "n_blocks", n_resamples=200).samples.shape
     (200,)
     """
     batch = as_batch(counts, "resample")
-    results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states, base, chunk_size, progress)
+    running = Running(chunk_size, progress, checkpoint, reduce)
+    results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states, base, running)
     return next(iter(results.values())) if is_single(statistic) else results

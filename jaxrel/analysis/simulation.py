@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.ensembles import check_values, run_ensemble
+from jaxrel.analysis.ensembles import Source, check_values
 from jaxrel.analysis.inputs import is_pandas
+from jaxrel.analysis.large_ensembles import Running
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of
 from jaxrel.analysis.partitions import SEARCHES, Method
 from jaxrel.analysis.populations import Population, as_probabilities, check_sample_size, source_of
+from jaxrel.analysis.reductions import reduction
 from jaxrel.analysis.statistics import Recipe, Statistics, Traced, check_classes, is_single, recipes_of, settings_for
+from jaxrel.drafts import FilePath
 from jaxrel.records.sampling import Simulation
 from jaxrel.records.studies import Scaling
+from jaxrel.runtime.hosts import n_devices
 
 
 def simulate_recipes(
@@ -27,8 +31,7 @@ def simulate_recipes(
     n_states: int | None = None,
     level: float = 0.95,
     row: int = 0,
-    chunk_size: int | None = None,
-    progress: bool | None = None,
+    running: Running = Running(),  # noqa: B008
 ) -> tuple[list[Any], Any]:
     """`run_ensemble` on a sampler, or on checked probabilities with a row for each population."""
     rows = [population] if callable(population) else population.reshape(-1, population.shape[-1])
@@ -38,12 +41,17 @@ def simulate_recipes(
     settings, key = settings_for(recipes, prior, n_states, n_possible)._replace(confidence=level), key_of(seed)
     first = source_of(rows[0], sample_size)
     check_classes(recipes.values(), first.n_classes)
-    sources = (source_of(other, sample_size) if i else first for i, other in enumerate(rows))
-    columns, truth = run_ensemble(
-        sources, len(rows), list(recipes.values()), settings, n, key, first.draw_bytes, chunk_size, progress, row
+
+    def sources() -> Iterable[Source]:
+        return (source_of(other, sample_size) if i else first for i, other in enumerate(rows))
+
+    identity = first.draw.user.digest if callable(population) else rows, sample_size  # type: ignore[attr-defined]
+    columns, truth = running.run(
+        sources, identity, (len(rows), n), recipes, settings, key, first.draw_bytes, False, row
     )
-    if any(recipe.needs_states and np.isnan(x).any() for recipe, x in zip(recipes.values(), columns, strict=True)):
-        raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")
+    for recipe, values in zip(recipes.values(), columns, strict=True):
+        if recipe.needs_states and np.any(values.n < n if running.reduce else np.isnan(values)):
+            raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")
     return columns, truth
 
 
@@ -59,6 +67,8 @@ def simulate(
     base: Base = None,
     chunk_size: int | None = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
+    reduce: bool = False,
 ) -> Any:
     """A statistic on fresh samples: a `Simulation`, or for a list of statistics a dict of them.
 
@@ -79,15 +89,13 @@ def simulate(
     population = population if callable(population) else as_probabilities(population)
     shape = () if callable(population) else population.shape[:-1]
     recipes, size = recipes_of(statistic), check_sample_size(sample_size)
-    n, unit = (
-        check_values("n_samples", n_samples, int(np.prod(shape)) * len(recipes)),
-        nats_per_unit(base, np.array(size)),
-    )
-    columns, _ = simulate_recipes(
-        population, size, recipes, n, seed, prior=prior, n_states=n_states, chunk_size=chunk_size, progress=progress
-    )
+    running, unit = Running(chunk_size, progress, checkpoint, reduce), nats_per_unit(base, np.array(size))
+    n = running.check_number("n_samples", n_samples, int(np.prod(shape)) * len(recipes))
+    columns, _ = simulate_recipes(population, size, recipes, n, seed, prior=prior, n_states=n_states, running=running)
     results = {
-        name: Simulation(name, (values / unit if recipe.is_entropy else values).reshape(*shape, n), 1, names)
+        name: reduction(name, values, unit if recipe.is_entropy else None, shape, names)
+        if reduce
+        else Simulation(name, (values / unit if recipe.is_entropy else values).reshape(*shape, n), n_devices(), names)
         for (name, recipe), values in zip(recipes.items(), columns, strict=True)
     }
     return next(iter(results.values())) if is_single(statistic) else results

@@ -69,6 +69,13 @@ class Recipe:
     floats_per_class: int = 16
     """Its working memory, apart from a search's."""
 
+    @property
+    def digest(self) -> bytes | str:
+        """What it computes, whatever the user calls it."""
+        if isinstance(self.compute, _UserKernel):
+            return self.compute.user.digest
+        return next((name for name, recipe in NAMED.items() if recipe is self), "")
+
 
 def _estimator(kernel: Callable[[Spectrum], jax.Array], floats_per_class: int = 16) -> Recipe:
     return Recipe(lambda x: kernel(x.spectrum), is_entropy=True, floats_per_class=floats_per_class)

@@ -3,6 +3,7 @@
 from jaxrel.analysis.estimators import population_of
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs import Counts, as_batch
+from jaxrel.analysis.large_ensembles import Running
 from jaxrel.analysis.options import Seed, whole_number
 from jaxrel.analysis.partitions import search
 from jaxrel.analysis.sampling import resample_batch
@@ -27,7 +28,7 @@ def analyze(
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
-        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, progress=progress)
+        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, running=Running(progress=progress))
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
     entropy, unseen_mass = population_of(batch, 0.95)

@@ -126,7 +126,7 @@ def network(
       jaxrel network spins.csv --equilibrium --json
     """
     import jaxrel as jr
-    from jaxrel.io.output import check_output
+    from jaxrel.drafts import check_output
     from jaxrel.io.spins import read_spins
 
     out = outputs.Outputs([file], json, output, plot, report)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe, per_sample, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, per_sample, sample_names
 from jaxrel.records.spectrum import AnyArray
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Subsamples:
+class _Subsamples(Tabular):
     statistic: str
     size: AnyArray
     """The observations in each subsample, in the shape of `mean`."""
