@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export JAXREL_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs gallery bench
 
 demo: .venv/.plain
 	$(BIN)/python -c "from pydoc_data.topics import topics; open('.venv/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
@@ -19,6 +19,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
+
+gallery: .venv/.dev
+	$(BIN)/python tools/gallery.py
 
 bench: .venv/.dev
 	$(BIN)/python -m bench

@@ -6,11 +6,11 @@ validation:
   unrecognized_links: warn
   anchors: warn
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false
+hooks: [tools/api_page.py]
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 plugins:
@@ -20,6 +20,7 @@ plugins:
         python:
           options:
             docstring_options: { warn_missing_types: false }
+            heading_level: 3
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -136,6 +136,10 @@ def test_command_finds_planted_clusters_from_series_prices_or_correlations(run, 
     returns = pd.DataFrame(series(0, signal=1) / 100).add_prefix("s")
     prices = np.exp(returns.cumsum()).set_axis(pd.date_range("2020", periods=200).rename("Day of trade"))
     returns.to_csv(tmp_path / "returns.csv", index=False, sep=";", decimal=",")
+    with_total = pd.concat([returns, returns.sum().to_frame().T]).assign(remark=["a"] * 200 + ["Total"])
+    with_total.to_csv(tmp_path / "total.csv", index=False)
+    total, plain = (run("cluster", tmp_path / name, "--json")[1] for name in ("total.csv", "returns.csv"))
+    assert total == plain
     returns.corr().to_csv(tmp_path / "matrix.csv")
     prices.to_csv(tmp_path / "prices.csv")
     for arguments in ["returns.csv"], ["matrix.csv"], ["prices.csv", "--holds", "prices"]:

@@ -56,25 +56,29 @@ def cluster(
       jaxrel cluster kmeans.csv --holds labelings
     """
     import jaxrel as jr
-    from jaxrel.io.columns import as_numbers, without_gaps, without_row_names
+    from jaxrel.io.columns import as_numbers, without_gaps, without_labels
+    from jaxrel.io.layout import is_text
     from jaxrel.io.series import correlation_of
 
     out = outputs.Outputs([file], json, output, plot, report)
     if max_return is not None and (holds != Content.PRICES or not max_return > 0):
         raise ValueError("--max-return must be above 0, and needs --holds prices")
     table = jr.io.read_columns(file, column or (), **options.layout(header, separator, encoding, sheet))
+    if not column and holds != Content.LABELINGS:
+        table = without_labels(table)
+    elif not column and (first := table.iloc[:, 0]).is_unique and first.map(is_text).all():
+        table = table.iloc[:, 1:]  # the points' names
     table = without_gaps(table, missing.value)
     options.use_program_cache()
     clustering = None
     if holds == Content.LABELINGS:
-        curve = jr.relevance_curve(without_row_names(table) if table.iloc[:, 0].is_unique and not column else table)
+        curve = jr.relevance_curve(table)
     elif holds == Content.LINKAGE:
         if table.shape[1] != 4:
             raise ValueError(f"a linkage has 4 columns, but {file} has {table.shape[1]}")
         curve = jr.relevance_curve(as_numbers(table).to_numpy())
     else:
-        numbers = as_numbers(table if column else without_row_names(table))
-        clustering = jr.cluster_correlations(correlation_of(numbers, holds, max_return), refine)
+        clustering = jr.cluster_correlations(correlation_of(as_numbers(table), holds, max_return), refine)
         curve = jr.relevance_curve(clustering)
     cuts = {"peak": curve.peak, "slope": curve.slope_point}
     figures: dict[str, Any] = {"sample_size": curve.sample_size}

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from jaxrel.io.layout import is_text
+from jaxrel.io.counts import is_total
+from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LABEL = re.compile(r"(?i)date|day|year|month|time\w*|index|id|step")
 
 
 def read_columns(
@@ -37,6 +40,11 @@ def read_columns(
         for line, cells in table.rows:
             lines.append(line)
             rows.append(list(map(tidy, map(cells.__getitem__, positions))))
+    if len(rows) > 2 and any(
+        cell and is_total(cell) and all(x[i] != cell for x in rows[:-1]) for i, cell in enumerate(rows[-1])
+    ):
+        note(f"left out line {lines.pop()}, which is labelled as a total")
+        rows.pop()
     frame = pd.DataFrame(np.array(rows, object), pd.Index(lines, name="line"), map(table.name, positions), object)
     frame.attrs.update(path=str(path), separator=table.separator)
     return frame
@@ -54,13 +62,17 @@ def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
     return frame[~empty.any(axis=1)]
 
 
-def without_row_names(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """A table of numbers without a first column of names, dates or times."""
-    name = frame.columns[0]
-    if all(map(is_text, frame.iloc[:100, 0])) or re.fullmatch(r"(?i)date|day|year|month|time\w*|index|id|step", name):
-        note(f"left out the first column, {name}, as row names")
-        return frame.iloc[:, 1:]
-    return frame
+def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A table of numbers without its columns of text, dates or row numbers."""
+    is_label = [
+        bool(_LABEL.fullmatch(name)) or not any(map(is_number, cells[:100].str.replace("\N{MINUS SIGN}", "-")))
+        for name, cells in frame.items()
+    ]
+    if all(is_label):
+        raise ValueError(f"{frame.attrs['path']} has no column of numbers")
+    if any(is_label):
+        note(f"left out as labels: {', '.join(frame.columns[is_label]):.200}")
+    return frame.loc[:, np.logical_not(is_label)]
 
 
 def _spelled(cells: "pd.Series", thousands: str, decimal: str) -> np.ndarray:
