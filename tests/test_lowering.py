@@ -1,0 +1,79 @@
+"""Every public kernel lowers for CUDA and TPU, with no float64 in 32-bit mode. That shows no more than it says."""
+
+import inspect
+
+import jax
+import numpy as np
+import pytest
+
+from jaxrel import kernels
+
+ON_THE_HOST = {"max_classes", "population_sampler", "power_law_sampler", "resampler"}
+NAMES = [name for name in kernels.__all__ if not isinstance(getattr(kernels, name), type) and name not in ON_THE_HOST]
+STATIC = {"n_classes": 8, "capacity": 64, "n_counts": 8, "n_single": 8, "n_spins": 4, "n_letters": 3, "n_values": 4}
+STATIC |= {"objective": kernels.relevance, "method": "tap"}
+
+
+def arguments(name):
+    """Arguments by their names: those that are traced, and those that select the program."""
+
+    def floats(*shape):
+        return np.full(shape, 0.5, np.float32)
+
+    def integers(*shape):
+        return np.ones(shape, np.int32)
+
+    spectrum = kernels.Spectrum(np.arange(1, 9, dtype=np.int32), integers(8))
+    steps = kernels.Steps(floats(16, 2), floats(16, 2), floats(16, 1), integers(16), np.ones(16, bool))
+    potts = {"couplings": floats(4, 4, 3, 3), "fields": floats(4, 3), "weights": floats(8)}
+    traced = {
+        **dict.fromkeys(["first", "second", "sizes", "labels", "values", "counts", "ticks", "n_bins"], integers(8)),
+        **dict.fromkeys(["group", "order"], integers(8)),
+        **dict.fromkeys(
+            ["sample_size", "n_states", "size", "length", "n", "n_spikes", "n_ticks", "n_blocks", "top"], 5
+        ),
+        **dict.fromkeys(["mu", "total", "temperature", "resolution", "coverage", "duration", "exponent"], 0.5),
+        **dict.fromkeys(["minimum", "x"], 2.0),
+        **dict.fromkeys(["present", "subset"], np.ones(8, bool)),
+        **dict.fromkeys(["rows", "codes"], integers(8, 4)),
+        **{"key": jax.random.key(0), "spectrum": spectrum, "weights": floats(8), "correlation": floats(8, 8)},
+        **{"couplings": floats(3, 3), "fields": floats(3), "spins": floats(8, 3), "outside": floats(8, 3)},
+        **{"start": floats(3), "pairs": floats(4, 4, 3, 3), "steps": steps, "hidden": floats(16, 1)},
+        "network": kernels.Network(floats(3, 3), floats(3), floats(3, 1), floats(2, 3)),
+        "particles": floats(1, 4),
+        "state": kernels.ChainState(spectrum, 0.5),
+    }
+    built = {
+        "rungs": lambda: kernels.ladder(100, 8, 8),
+        "table": lambda: kernels.table_of(integers(8, 8), 4),
+        "paths": lambda: kernels.partition_posterior(spectrum).paths,
+    }
+    traced |= {
+        "ascent_step": {"state": integers(16)},
+        "ising_sweep": {"spins": floats(3)},
+        "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
+        "explained_share": {"values": floats(8)},
+        "gibbs_sweep": {"tiles": jax.tree.map(lambda x: x[None], steps), "hidden": floats(1, 16, 1)},
+        **dict.fromkeys(["contact_scores", "potts_pseudolikelihood", "zero_sum_gauge"], potts),
+    }.get(name, {})
+    if name in ("resample", "draw_power_law"):
+        traced["sampler"] = (
+            kernels.resampler(spectrum) if name == "resample" else kernels.power_law_sampler(spectrum, 2, 2)
+        )
+    static = STATIC | {
+        "draw_ising": {"sample_size": 8},
+        "hidden_field_spins": {"sample_size": 8},
+        "hill_number": {"order": 2},
+        "uniform_ticks": {"size": 8},
+    }.get(name, {})
+    parameters = inspect.signature(getattr(kernels, name)).parameters.values()
+    needed = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+    given = {key: jax.eval_shape(built[key]) if key in built else traced[key] for key in needed if key not in static}
+    return given, {key: static[key] for key in needed if key in static}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_kernel_lowers(name):
+    traced, static = arguments(name)
+    program = jax.jit(lambda traced: jax.tree.leaves(getattr(kernels, name)(**traced, **static)))
+    assert "f64" not in jax.export.export(program, platforms=("cuda", "tpu"))(traced).mlir_module()
