@@ -1,4 +1,4 @@
-"""Slow checks of error rates: `python -m bench.calibration [compare|chains|independent|filtered ...]`."""
+"""Slow checks of error rates: `python -m bench.calibration [compare|chains|independent|filtered|tables ...]`."""
 
 import sys
 import warnings
@@ -54,6 +54,13 @@ def regimes(stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
 
 
+def rates(n_cells: int, low: float, high: float, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
+    """Words of cells that fire independently, all at one of two rates."""
+    n_firing = np.array([word.bit_count() for word in range(2**n_cells)])
+    laws = np.stack([rate**n_firing * (1 - rate) ** (n_cells - n_firing) for rate in (low, high)])
+    return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
+
+
 def clusters(n_clusters: int, n_states: int, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     laws = np.kron(np.eye(n_clusters), populations.zipf(0.5, n_states)[None])
     return emitted(laws, sticky(populations.uniform(n_clusters), stay, n, rng)[0], rng)
@@ -99,6 +106,8 @@ CHAINS: dict[str, Chain] = {
     "10 spins, redrawn at 0.05, M = 10,000": partial(spins, 10, 0.2, 0.05, 10_000),
     "AR(1) 0.98 in 20 bins, M = 10,000": partial(binned, 0.98, 20, 10_000),
     "two hidden regimes, stay 0.99, M = 10,000": partial(regimes, 0.99, 10_000),
+    "8 cells at two close rates, stay 0.996, M = 5,000": partial(rates, 8, 0.07, 0.12, 0.996, 5000),
+    "8 cells at two close rates, stay 0.996, M = 20,000": partial(rates, 8, 0.07, 0.12, 0.996, 20_000),
     "period 2, M = 2,000": partial(periodic, 2, 1, 2000),
     "period 60 in 6 phases, M = 6,000": partial(periodic, 6, 10, 6000),
     "sliding windows of 10 bits, M = 5,000": partial(windows, 10, 5000),

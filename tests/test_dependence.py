@@ -44,6 +44,16 @@ def test_intervals_cover_on_slow_chains_and_lose_the_bias():
     assert jr.entropy(tallies[0]) == results[0].estimate
 
 
+def test_a_faint_correlation_that_lasts_widens_the_interval():
+    laws = np.stack([jr.populations.zipf(exponent, 50) for exponent in (1, 1.25)])
+    truth, n_covered = stats.entropy(laws.mean(axis=0)), 0
+    for seed in range(40):
+        regime, draws = chain(seed, 0.997, 12_000, [0.5, 0.5]), [chain(100 + seed, 0, 12_000, p) for p in laws]
+        interval = jr.entropy_interval(jr.count(np.choose(regime, draws), "auto"))
+        n_covered += interval.low < truth < interval.high
+    assert n_covered >= 36
+
+
 def test_a_period_does_not_hide_slow_mixing():
     walk = np.cumsum(np.random.default_rng(0).choice([-1, 1], 3000)) % 40
     assert jr.count(walk, "auto").series.spacing > 40**2 / (2 * np.pi**2)  # the walk's relaxation time

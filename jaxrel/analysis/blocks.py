@@ -21,7 +21,7 @@ from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
 
 _PIECE = 2**18  # observations handled at once, so that a long series needs little more memory than its codes
-_FEWEST_UNITS, _MOST_UNITS = 16, 512
+_FEWEST_UNITS, _MOST_UNITS = 8, 512
 _BLOCKS_PER_UNIT = 4  # neighbouring units share the dependence across their ends, which longer ones dilute
 _N_SPACED = 32
 

@@ -69,7 +69,9 @@ def lag_profile(spectrum: Spectrum, repeats: jax.Array, frequencies: jax.Array, 
 
     effect = jnp.stack([n * excess, jnp.where(spread > 0, covariance / spread, 0)]) / n_pairs
     clumps = effect[:1] > _NEGLIGIBLE * jnp.sqrt(jnp.sum(multiplicity * (frequency > 1)))
-    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), effect > _NEGLIGIBLE, clumps, excess[None])
+    # The variance of the mean surprise grows by the correlations' sum, so a faint one matters if it lasts.
+    matters = jnp.stack([effect[0], effect[1] * n_pairs / n]) > _NEGLIGIBLE
+    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters, clumps, excess[None])
 
 
 def surprise_variances(
