@@ -9,6 +9,7 @@ import numpy as np
 from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
 from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs import as_batch
+from jaxrel.analysis.lags import scan_lags
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.series import order_of
 from jaxrel.analysis.statistics import ESTIMATORS, evaluate, settings_for
@@ -16,11 +17,13 @@ from jaxrel.analysis.tallies import Missing, paired_codes
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.estimators.pairing import circular_shift, shuffle, spectrum_of_pairs
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
+from jaxrel.records.dependence import Order
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import scope
 
 _CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
+_CONDITIONS_TESTED = 8
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,24 @@ class _Shuffle:
         return spectrum_of_pairs(x, moved, length, self.n_cells), None
 
 
-def _is_series(codes: np.ndarray) -> bool:
-    counts = np.bincount(codes)
-    return order_of(codes, np.arange(len(counts)), counts, is_series=False)[0] == "dependent"
+def _order(codes: np.ndarray) -> Order:
+    states, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    return order_of(codes, states, counts, is_series=False)[0]
+
+
+def _needs_shifts(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the order of the pairs would make unrelated x and y look related beside their shuffles."""
+    if (of_x := _order(x)) == "independent" or (of_y := _order(y)) == "independent":
+        return False
+    if of_x == of_y:
+        return of_x == "dependent"
+    # Conditions given in blocks look like sorted rows. But sorting leaves the other variable in random order within
+    # each condition, or sorted too, while a series stays a series there.
+    blocks, series = (x, y) if of_x == "sorted" else (y, x)
+    if _order(blocks * (series.max() + 1) + series) == "sorted":
+        return False
+    largest = np.argsort(np.bincount(blocks), kind="stable")[-_CONDITIONS_TESTED:]
+    return any(scan_lags(series[blocks == condition]).block_length > 1 for condition in largest)
 
 
 def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
@@ -77,7 +95,8 @@ def mutual_information(
         n_permutations: Shuffles or shifts for the null; 0 for none.
         seed: An int or a JAX key.
         null: "shuffle" puts y in random order. "shift" turns it as a ring, which keeps its serial dependence. "auto"
-            shifts if both x and y are serially dependent, and not merely sorted.
+            shifts if both x and y are serially dependent, or if one comes in blocks and the other is dependent
+            within them.
         n_states: For "dirichlet" and "nsb", the numbers of possible states of x and of y.
         prior: The Dirichlet prior of "dirichlet" and of the partitions.
         base: The unit, as in `resolution`.
@@ -105,7 +124,7 @@ def mutual_information(
     of_x, of_y, of_pairs = (evaluate(batch, recipe, given)[0] for batch, given in zip(batches, settings, strict=True))
     shuffled = np.zeros(0)
     if one_of("null", null, ("auto", "shuffle", "shift")) == "auto":
-        null = "shift" if n and _is_series(x) and _is_series(y) else "shuffle"
+        null = "shift" if n and _needs_shifts(x, y) else "shuffle"
     if n:
         source = _shuffles(x, y, null == "shift")
         shuffled = run_ensemble([source], 1, [recipe], settings[2], n, key, source.draw_bytes, None, progress)[0][0][0]
