@@ -77,6 +77,21 @@ def test_samples_that_cannot_take_part_are_named():
     assert "'failed'" in repr(result)
 
 
+@pytest.mark.parametrize("nothing", [[], {}, jr.count([])])
+def test_a_sample_with_no_states_is_left_out(nothing):
+    result = jr.compare([*EQUAL.to_numpy(), nothing], [*GROUPS, "dry"], "resolution")
+    assert result.left_out == {9: "it is empty"}
+    assert result.difference == pytest.approx(VALUES[4:].mean() - VALUES[:4].mean())
+
+
+@pytest.mark.parametrize("pair", [[("a", 1), ("a", 2)], np.array(["2020-01", "2021-01"], "M8[ns]")])
+def test_tuples_and_dates_are_labels(pair):
+    groups = [pair[0]] * 4 + [pair[1]] * 5 if isinstance(pair, list) else pair.repeat([4, 5])
+    result = jr.compare(EQUAL, groups, "resolution")
+    assert list(map(str, result.groups)) == list(map(str, pair))
+    assert result.difference == pytest.approx(VALUES[4:].mean() - VALUES[:4].mean())
+
+
 def test_a_categorical_sets_the_direction():
     result = jr.compare(EQUAL, pd.Categorical(GROUPS, ["dry", "=wet"]), "resolution")
     assert result.difference == pytest.approx(VALUES[:4].mean() - VALUES[4:].mean())

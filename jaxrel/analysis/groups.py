@@ -22,6 +22,16 @@ MAX_GROUPS = 100
 _FAILED = 10  # by default, a sample this many times smaller than is typical does not set the size for all
 
 
+def _labels(groups: Any) -> np.ndarray:
+    """`groups` as an array, in which a tuple is one label and a date stays a date."""
+    if isinstance(groups, list | tuple) and any(isinstance(label, tuple) for label in groups):
+        return np.fromiter(groups, object)
+    labels = label_array(groups)
+    if labels.dtype.kind in "mM" and np.datetime_data(labels.dtype)[0] == "ns":  # tolist() would give integers
+        return np.fromiter(labels, object) if labels.ndim == 1 else labels
+    return labels
+
+
 def _group_numbers(batch: Batch, groups: Any, missing: str) -> tuple[tuple[Any, ...], np.ndarray]:
     """The groups in order, and the position among them of each sample's; -1 if it has none."""
     names = sample_names(batch.names, len(batch.counts)).tolist()
@@ -31,7 +41,7 @@ def _group_numbers(batch: Batch, groups: Any, missing: str) -> tuple[tuple[Any, 
             raise ValueError("groups names a sample twice; give each sample one group")
         only_numbered = groups.index.tolist() == list(range(len(groups))) and not groups.index.isin(names).any()
         groups = groups if only_numbered else dict(groups.items())
-    labels = np.fromiter(map(groups.get, names), object) if isinstance(groups, Mapping) else label_array(groups)
+    labels = np.fromiter(map(groups.get, names), object) if isinstance(groups, Mapping) else _labels(groups)
     if labels.shape != (len(names),):
         given = f"{len(labels):,} labels" if labels.ndim == 1 else f"shape {labels.shape}"
         raise ValueError(f"groups has {given}, but there are {len(names):,} samples; give one label for each sample")
@@ -76,8 +86,9 @@ def compare(
 
     Args:
         counts: A batch with a row for each sample; or a list or a dict of samples, each in any form.
-        groups: A label for each sample. A mapping or a Series is matched to the samples by name. A difference is the
-            later label's mean less the earlier one's, in sorted order or in that of a pandas Categorical.
+        groups: A label for each sample. A mapping is matched to the samples by name, and so is a Series if they have
+            names; beside an array or a list its index is ignored. A difference is the later label's mean less the
+            earlier one's, in sorted order or in that of a pandas Categorical.
         statistic: As in `bootstrap`, like the options that are not listed here.
         seed: An int or a JAX key.
         size: The common size; smaller samples are left out. By default it is that of the smallest sample, not

@@ -1,7 +1,7 @@
 """Statistics at a common size or a common coverage."""
 
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
@@ -28,6 +28,11 @@ _OWN_COVERAGE = Recipe(
 _SIZE_FOR_COVERAGE = Recipe(lambda x: size_for_coverage(x.spectrum, x.settings.coverage))
 
 
+def _or_zero(sample: Any) -> Any:
+    """A sample with no states at all as one with a count of 0."""
+    return [0] if isinstance(sample, Sized) and not len(sample) else sample
+
+
 def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
     """`as_batch`, which here also takes a list or a dict of samples that need not share their states."""
     parts = list(counts.values()) if isinstance(counts, Mapping) else counts
@@ -35,7 +40,7 @@ def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
         names = np.fromiter(counts, object, len(parts)) if isinstance(counts, Mapping) else None
         alike = names is None and all(isinstance(part, list | tuple | np.ndarray) for part in parts)
         if not alike or len(set(map(len, parts))) > 1 or isinstance(parts[0], Spectrum):
-            samples = [as_batch(part, "multivariate_hypergeometric", allow_empty=True) for part in parts]
+            samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
             for sample in samples:
                 sample.require_one("each entry of a list or a dict of samples")
             width = max(sample.spectrum.frequency.shape[1] for sample in samples)
