@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 from scipy.stats import entropy, norm
 
@@ -177,6 +178,21 @@ def filtered(n_runs: int = 2000) -> Iterator[list[str]]:
         yield [name, *cells]
 
 
+def tables(n_runs: int = 100) -> Iterator[list[str]]:
+    yield ["Samples", "Honest: withheld", "Filtered: withheld", "Coverage of the rest", "If none were withheld"]
+    rng, p = np.random.default_rng(0), POPULATIONS["lognormal 1.5 on 2,000"]
+    for n_samples in (3, 6, 12, 20, 30, 60):
+        found = []
+        for counts in rng.multinomial(1000, p, (n_runs, n_samples)):
+            cut = counts * (counts.sum(axis=0) > 1)
+            honest, ours, plain = map(jr.entropy_interval, (pd.DataFrame(counts), pd.DataFrame(cut), cut))
+            covered = ((x.low <= entropy(p)) & (entropy(p) <= x.high) for x in (ours, plain))
+            found.append([honest.filtered, ours.filtered, *covered])
+        alarms, withheld, held, unchecked = np.mean(found, axis=(0, 2))
+        rest = f"{held / (1 - withheld):.1%}" if withheld < 1 else "-"
+        yield [str(n_samples), f"{alarms:.1%}", f"{withheld:.1%}", rest, f"{unchecked:.1%}"]
+
+
 def compare(n_runs: int = 400) -> Iterator[list[str]]:
     statistics = ["hill_0", "resolution", "relevance"]
     yield ["Samples", "Populations", *(f"{name}: rejects, interval holds 0" for name in statistics)]
@@ -202,7 +218,7 @@ def main() -> None:
     """Run the checks that are named, or all. A number among the arguments sets the runs for each figure."""
     warnings.simplefilter("ignore", RuntimeWarning)
     n_runs, names = [int(x) for x in sys.argv[1:] if x.isdecimal()], [x for x in sys.argv[1:] if not x.isdecimal()]
-    for check in (compare, chains, independent, filtered):
+    for check in (compare, chains, independent, filtered, tables):
         if check.__name__ in names or not names:
             for number, row in enumerate(check(*n_runs)):
                 print(f"| {' | '.join(row)} |" + ("" if number else "\n|---|" + "--:|" * (len(row) - 1)), flush=True)

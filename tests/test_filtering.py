@@ -36,6 +36,26 @@ def test_filtered_samples_lose_their_interval_and_unseen_mass(least):
     assert interval.estimate[1] < interval.low[0]
 
 
+def test_a_filter_on_the_whole_table_is_seen_in_its_sum(run, tmp_path):
+    honest = pd.DataFrame(np.random.default_rng(0).multinomial(1000, jr.populations.zipf(1, 2000), 5), list("abcde"))
+    cut = honest.loc[:, honest.sum() > 1]
+    with pytest.warns(RuntimeWarning, match="too few singletons"):
+        assert jr.entropy_interval(cut).filtered.all()
+    with pytest.raises(ValueError, match="coverage rests on singletons"):
+        jr.rarefy(cut, "hill_0", coverage="common")
+    for table in (honest, honest.iloc[[0, 0, 1, 1]], pd.DataFrame(-np.sort(-honest.to_numpy()))):
+        assert jr.unseen_mass(table).tolist() == pytest.approx((table == 1).sum(axis=1) / 1000)
+    cut.T.rename_axis("#OTU ID").to_csv(tmp_path / "otus.csv")
+    samples = json.loads(run("entropy", tmp_path / "otus.csv", "--counts", "--json")[1])["samples"]
+    assert [sample["high"] for sample in samples] == [None] * 5
+
+
+def test_subsamples_of_a_filtered_sample_give_no_unseen_mass():
+    with pytest.warns(RuntimeWarning, match="sample 1 has far too few singletons"):
+        mass = jr.rarefy([SAMPLE, SAMPLE * (SAMPLE > 1)], "unseen_mass", 1, 20).mean
+    assert mass == pytest.approx([1, np.nan], nan_ok=True)
+
+
 def test_the_commands_withhold_them_too(run, tmp_path):
     np.savetxt(tmp_path / "counts.txt", SAMPLE[SAMPLE > 1], "%d")
     command = "analyze", tmp_path / "counts.txt", "--counts", "--resamples", 0

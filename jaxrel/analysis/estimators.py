@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from jaxrel.analysis.blocks import isolated_share, series_interval
+from jaxrel.analysis.filtering import filtered_together
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, check_level, key_of, nats_per_unit, one_of
 from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, NAMED, Recipe, evaluate, settings_for
@@ -64,7 +65,7 @@ def _withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray
     """The rows that were `filtered`, with a warning. A dependent series lacks singletons for a reason of its own."""
     if batch.series and batch.series.spacing > 1:
         return np.zeros(1, bool)
-    if filtered.any():
+    if (filtered := filtered | filtered_together(batch)).any():
         warnings.warn(
             f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
             " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"

@@ -8,9 +8,20 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from jaxrel.analysis.ensembles import check_values
+from jaxrel.analysis.estimators import filtered_rows
+from jaxrel.analysis.filtering import filtered_together
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, whole_number
-from jaxrel.analysis.statistics import Recipe, Settings, Statistics, evaluate, is_single, recipes_of, settings_for
+from jaxrel.analysis.statistics import (
+    NAMED,
+    Recipe,
+    Settings,
+    Statistics,
+    evaluate,
+    is_single,
+    recipes_of,
+    settings_for,
+)
 from jaxrel.analysis.subsamples import run_subsamples
 from jaxrel.kernels.estimators.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.filtering import looks_filtered
@@ -56,7 +67,7 @@ def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
 def own_coverage(batch: Batch) -> np.ndarray:
     """Each sample's estimated coverage; 0 for an empty one."""
     coverage, filtered = evaluate(batch, _OWN_COVERAGE)
-    if filtered.any():
+    if (filtered := filtered | filtered_together(batch)).any():
         raise ValueError(
             f"coverage rests on singletons, and {batch.called(filtered)} far too few for a random sample, as when"
             " rare states were filtered out; use a common size instead"
@@ -104,6 +115,9 @@ def subsample_values(
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
     spectra = Spectrum(*(field[rows] for field in batch.spectrum))
     columns = run_subsamples(spectra, size, rows, list(recipes.values()), settings, n, key_of(seed), progress)
+    for recipe, values in zip(recipes.values(), columns, strict=True):
+        if recipe is NAMED["unseen_mass"]:
+            values[filtered_rows(batch)[rows]] = np.nan
     return {
         name: values / unit[:, None] if recipe.is_entropy else values
         for (name, recipe), values in zip(recipes.items(), columns, strict=True)

@@ -76,3 +76,14 @@ def looks_filtered(spectrum: Spectrum) -> jax.Array:
     explanation of a lack of low counts, and both tests ask whether even that one fails.
     """
     return jnp.minimum(_chance_of_so_few(spectrum), _chance_of_none(spectrum)) < _LEVEL
+
+
+def states_cut(spectrum: Spectrum) -> jax.Array:
+    """A low estimate of the number of states that were removed for lying below the lowest count, k.
+
+    It is f(k - 1) >= k / (k + 1) f(k)^2 / f(k + 1), the bound of `looks_filtered`.
+    """
+    frequency, multiplicity = as_floats(spectrum)
+    k = jnp.min(jnp.where(multiplicity > 0, frequency, jnp.inf))
+    at, above = (jnp.sum(multiplicity * (frequency == count)) for count in (k, k + 1))
+    return k / (k + 1) * at * (at - 1) / (above + 1)
