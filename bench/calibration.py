@@ -1,4 +1,4 @@
-"""Slow checks of error rates: `python -m bench.calibration [compare|chains|independent|filtered ...]`."""
+"""Slow checks of error rates: `python -m bench.calibration [compare|chains|independent|filtered|tables ...]`."""
 
 import sys
 import warnings
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 from scipy.stats import entropy, norm
 
@@ -54,6 +55,13 @@ def regimes(stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
 
 
+def rates(n_cells: int, low: float, high: float, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
+    """Words of cells that fire independently, all at one of two rates."""
+    n_firing = np.array([word.bit_count() for word in range(2**n_cells)])
+    laws = np.stack([rate**n_firing * (1 - rate) ** (n_cells - n_firing) for rate in (low, high)])
+    return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
+
+
 def clusters(n_clusters: int, n_states: int, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
     laws = np.kron(np.eye(n_clusters), populations.zipf(0.5, n_states)[None])
     return emitted(laws, sticky(populations.uniform(n_clusters), stay, n, rng)[0], rng)
@@ -99,6 +107,8 @@ CHAINS: dict[str, Chain] = {
     "10 spins, redrawn at 0.05, M = 10,000": partial(spins, 10, 0.2, 0.05, 10_000),
     "AR(1) 0.98 in 20 bins, M = 10,000": partial(binned, 0.98, 20, 10_000),
     "two hidden regimes, stay 0.99, M = 10,000": partial(regimes, 0.99, 10_000),
+    "8 cells at two close rates, stay 0.996, M = 5,000": partial(rates, 8, 0.07, 0.12, 0.996, 5000),
+    "8 cells at two close rates, stay 0.996, M = 20,000": partial(rates, 8, 0.07, 0.12, 0.996, 20_000),
     "period 2, M = 2,000": partial(periodic, 2, 1, 2000),
     "period 60 in 6 phases, M = 6,000": partial(periodic, 6, 10, 6000),
     "sliding windows of 10 bits, M = 5,000": partial(windows, 10, 5000),
@@ -168,6 +178,21 @@ def filtered(n_runs: int = 2000) -> Iterator[list[str]]:
         yield [name, *cells]
 
 
+def tables(n_runs: int = 100) -> Iterator[list[str]]:
+    yield ["Samples", "Honest: withheld", "Filtered: withheld", "Coverage of the rest", "If none were withheld"]
+    rng, p = np.random.default_rng(0), POPULATIONS["lognormal 1.5 on 2,000"]
+    for n_samples in (3, 6, 12, 20, 30, 60):
+        found = []
+        for counts in rng.multinomial(1000, p, (n_runs, n_samples)):
+            cut = counts * (counts.sum(axis=0) > 1)
+            honest, ours, plain = map(jr.entropy_interval, (pd.DataFrame(counts), pd.DataFrame(cut), cut))
+            covered = ((x.low <= entropy(p)) & (entropy(p) <= x.high) for x in (ours, plain))
+            found.append([honest.filtered, ours.filtered, *covered])
+        alarms, withheld, held, unchecked = np.mean(found, axis=(0, 2))
+        rest = f"{held / (1 - withheld):.1%}" if withheld < 1 else "-"
+        yield [str(n_samples), f"{alarms:.1%}", f"{withheld:.1%}", rest, f"{unchecked:.1%}"]
+
+
 def compare(n_runs: int = 400) -> Iterator[list[str]]:
     statistics = ["hill_0", "resolution", "relevance"]
     yield ["Samples", "Populations", *(f"{name}: rejects, interval holds 0" for name in statistics)]
@@ -193,7 +218,7 @@ def main() -> None:
     """Run the checks that are named, or all. A number among the arguments sets the runs for each figure."""
     warnings.simplefilter("ignore", RuntimeWarning)
     n_runs, names = [int(x) for x in sys.argv[1:] if x.isdecimal()], [x for x in sys.argv[1:] if not x.isdecimal()]
-    for check in (compare, chains, independent, filtered):
+    for check in (compare, chains, independent, filtered, tables):
         if check.__name__ in names or not names:
             for number, row in enumerate(check(*n_runs)):
                 print(f"| {' | '.join(row)} |" + ("" if number else "\n|---|" + "--:|" * (len(row) - 1)), flush=True)

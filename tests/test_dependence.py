@@ -44,6 +44,16 @@ def test_intervals_cover_on_slow_chains_and_lose_the_bias():
     assert jr.entropy(tallies[0]) == results[0].estimate
 
 
+def test_a_faint_correlation_that_lasts_widens_the_interval():
+    laws = np.stack([jr.populations.zipf(exponent, 50) for exponent in (1, 1.25)])
+    truth, n_covered = stats.entropy(laws.mean(axis=0)), 0
+    for seed in range(40):
+        regime, draws = chain(seed, 0.997, 12_000, [0.5, 0.5]), [chain(100 + seed, 0, 12_000, p) for p in laws]
+        interval = jr.entropy_interval(jr.count(np.choose(regime, draws), "auto"))
+        n_covered += interval.low < truth < interval.high
+    assert n_covered >= 36
+
+
 def test_a_period_does_not_hide_slow_mixing():
     walk = np.cumsum(np.random.default_rng(0).choice([-1, 1], 3000)) % 40
     assert jr.count(walk, "auto").series.spacing > 40**2 / (2 * np.pi**2)  # the walk's relaxation time
@@ -144,6 +154,18 @@ def test_shifts_keep_dependence_in_the_null():
     assert result.null_kind == "shift"
     assert np.unique(result.null.round(9)) == pytest.approx(np.unique(np.round(every_shift, 9)))
     assert result.p_value == pytest.approx(np.mean(np.array(every_shift) >= every_shift[0]), abs=0.03)
+
+
+def test_conditions_in_blocks_are_told_from_sorted_rows():
+    blocks, repeated = np.repeat(np.arange(4), 300), np.tile(np.repeat(np.arange(4), 100), 3)
+    for x in (blocks, repeated):
+        results = [jr.mutual_information(x, chain(seed, 0.95, 1200) % 3, "plugin", 99, seed) for seed in range(20)]
+        assert sum(result.p_value <= 0.05 for result in results) <= 3
+    assert jr.mutual_information(chain(0, 0.95, 1200), blocks, "plugin", 99).null_kind == "shift"
+    response = (chain(0, 0, 1200) + blocks) % 7
+    for y in (response, response[np.lexsort((response, blocks))]):
+        result = jr.mutual_information(blocks, y, "plugin", 99)
+        assert (result.null_kind, result.p_value) == ("shuffle", 0.01)
 
 
 def test_the_reader_keeps_order_as_its_codes_widen(tmp_path, monkeypatch):
