@@ -40,6 +40,36 @@ def test_other_spellings_of_the_same_alignment():
         np.testing.assert_array_equal(jr.direct_couplings(data).scores, expected)
 
 
+def test_states_take_the_letters_of_a_given_alphabet():
+    result = jr.direct_couplings((CODES + 20) % 21, alphabet="ACDEFGHIKLMNPQRSTVWY-")
+    np.testing.assert_allclose(result.scores, mean_field_scores(CODES), atol=1e-10)
+    with pytest.raises(ValueError, match="state 20, but the alphabet has only 4"):
+        jr.direct_couplings(CODES, alphabet="ACGU")
+
+
+def test_ambiguous_nucleotides_are_gaps_and_not_amino_acids():
+    result = jr.direct_couplings(np.array(list("R" + "ACGT" * 5))[CODES])
+    assert result.alphabet == "-ACGT"
+    np.testing.assert_allclose(result.scores, mean_field_scores(np.r_[0, [1, 2, 3, 4] * 5][CODES], 5), atol=1e-10)
+
+
+def test_columns_that_never_vary_are_no_contacts():
+    expected, weights = np.zeros((13, 13)), np.ones(500)
+    expected[2:12, 2:12] = jr.direct_couplings(SEQUENCES, weights=weights).scores
+    result = jr.direct_couplings([f"C-{row}C" for row in SEQUENCES], weights=weights)
+    np.testing.assert_allclose(result.scores, expected, atol=1e-10)
+
+
+def test_positions_survive_a_frame_and_must_match_a_selection():
+    letters = np.frombuffer("".join(SEQUENCES).encode(), np.uint8).reshape(500, 10)
+    alignment = jr.Alignment(np.arange(500), letters, np.arange(10, 110, 10))
+    pairs = jr.direct_couplings(alignment.to_frame()).to_frame()
+    assert (len(pairs), *pairs.loc[0, ["position_1", "position_2"]]) == (45, 20, 90)
+    selection = jr.select_variables(alignment.take(columns=slice(0, 9)), 2, n_runs=1)
+    with pytest.raises(ValueError, match="other positions"):
+        jr.direct_couplings(alignment.take(columns=slice(1, 10)), columns=selection)
+
+
 def test_pseudolikelihood_is_maximised():
     codes, weights, upper = CODES[:, [1, 8, 3]] % 3, RNG.random(500), np.triu(np.ones((3, 3)), 1)[:, :, None, None]
     rows, row = np.unique(codes, axis=0, return_inverse=True)

@@ -36,6 +36,8 @@ def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
     n = len(positions)
     if isinstance(columns, Selection) and len(columns.names) != n:
         raise ValueError(f"the selection is among {len(columns.names):,} columns, but the alignment has {n:,}")
+    if isinstance(columns, Selection) and columns.gap_share is not None and (columns.names != positions).any():
+        raise ValueError("the selection is among other positions than the alignment's; read and filter both alike")
     chosen = np.asarray(np.arange(n) if columns is None else getattr(columns, "best", columns))
     chosen = np.flatnonzero(chosen) if chosen.dtype == bool and chosen.shape == (n,) else chosen
     if chosen.ndim != 1 or len(chosen) < 2:
@@ -81,12 +83,13 @@ def direct_couplings(
         pseudocount: For mean field: the share of each frequency that is replaced by the uniform one.
         l2: For pseudolikelihood: the penalty is l2 / 2 times the squared couplings. By default 0.4 (columns - 1).
         alphabet: The letters, with "-" for the gap. By default amino acids, or nucleotides if there is little else.
+            For a table of states, the letter of each state in turn.
         max_iterations: For pseudolikelihood: the most passes over the data.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
     """
-    method, (data, states) = one_of("method", method, MAX_COLUMN_LETTERS), from_states(alignment)
+    method, (data, alphabet) = one_of("method", method, MAX_COLUMN_LETTERS), from_states(alignment, alphabet)
     alignment = as_alignment(data)
-    chosen, (codes, alphabet) = _chosen(columns, alignment.positions), encode(alignment.letters, states or alphabet)
+    chosen, (codes, alphabet) = _chosen(columns, alignment.positions), encode(alignment.letters, alphabet)
     min_separation = whole_number("min_separation", min_separation, 0)
     max_iterations, n_letters, n_gaps = (
         whole_number("max_iterations", max_iterations, 1),

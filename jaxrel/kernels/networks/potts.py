@@ -45,13 +45,18 @@ def pair_frequencies(codes: jax.Array, weights: jax.Array, n_letters: int) -> ja
 
 
 def mean_field_couplings(pairs: jax.Array, pseudocount: float = 0.5) -> tuple[jax.Array, jax.Array]:
-    """Couplings and fields from `pair_frequencies` (Morcos et al. 2011), in the gauge where letter 0 has none."""
+    """Couplings and fields from `pair_frequencies` (Morcos et al. 2011), in the gauge where letter 0 has none.
+
+    A column that never varies gets no couplings. The pseudocount alone would tie all such columns strongly together.
+    """
     n, n_letters = pairs.shape[1:3]
     single = (1 - pseudocount) * jnp.einsum("iiaa->ia", pairs) + pseudocount / n_letters
     kept, same = single[:, 1:], jnp.eye(n, dtype=bool)[:, :, None, None]
     joint = (1 - pseudocount) * pairs[..., 1:, 1:] + pseudocount / n_letters**2
     joint = jnp.where(same, kept[:, None, :, None] * jnp.eye(n_letters - 1), joint)
-    covariance = _as_matrix(joint - kept[:, None, :, None] * kept[:, None, :])
+    varies = jnp.count_nonzero(jnp.einsum("iiaa->ia", pairs), axis=1) > 1
+    counts = same | (varies[:, None] & varies)[:, :, None, None]
+    covariance = _as_matrix(jnp.where(counts, joint - kept[:, None, :, None] * kept[:, None, :], 0))
     inverse = cho_solve(cho_factor(covariance, lower=True), jnp.eye(len(covariance), dtype=pairs.dtype))
     couplings = jnp.where(same, 0, -_as_blocks(inverse.T, n))
     fields = jnp.log(kept / single[:, :1]) - (couplings * kept[:, None, :]).sum(axis=(1, 3))
@@ -71,7 +76,8 @@ def contact_scores(couplings: jax.Array) -> tuple[jax.Array, jax.Array]:
     norms = jnp.sqrt(jnp.sum(couplings**2, axis=(2, 3)))
     norms, n = (norms + norms.T) / 2, len(norms)
     sums = norms.sum(axis=1)
-    correction = jnp.outer(sums, sums) * n / ((n - 1) * jnp.where(sums.any(), sums.sum(), 1))
+    n_coupled = jnp.maximum(jnp.count_nonzero(sums), 2)
+    correction = jnp.outer(sums, sums) * n_coupled / ((n_coupled - 1) * jnp.where(sums.any(), sums.sum(), 1))
     return jnp.where(jnp.eye(n, dtype=bool), 0, norms - correction), norms
 
 
