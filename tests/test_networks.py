@@ -60,6 +60,13 @@ def test_trials_keep_their_steps_apart(spins):
     np.testing.assert_allclose(fit.couplings[0], expected[:6], atol=2e-5)
     np.testing.assert_array_equal(jr.fit_kinetic_ising(list(trials)).couplings, fit.couplings)
     assert fit.n_steps == 4000
+    cells = np.fromiter(trials, object)
+    np.testing.assert_array_equal(jr.fit_kinetic_ising(cells).couplings, fit.couplings)
+
+
+def test_trials_that_look_transposed_get_a_note(spins):
+    with pytest.warns(RuntimeWarning, match="30 units but no trial of over 6 rows"):
+        jr.fit_kinetic_ising(spins.reshape(-1, 30, 6).swapaxes(1, 2))
 
 
 def test_covariates_and_varying_fields_with_their_errors():
@@ -100,6 +107,22 @@ def test_hidden_unit_is_recovered(whole, spins, hidden_fit):
     assert np.mean(hidden_fit.hidden_states[:, 0] * matched(hidden_fit.couplings, TRUTH, 6)[1][6] == whole[:, 6]) > 0.9
     assert hidden_fit.converged
     assert hidden_fit.method == "exact"
+
+
+def test_slow_hidden_units_are_found_past_a_lesser_maximum():
+    """Up and down states in sparse spikes. The first start alone ends with 1.7 times the error."""
+    rng = np.random.default_rng(31)
+    truth = rng.normal(0, 0.1, (18, 18))
+    truth[:15, 15:] = np.abs(rng.normal(0, 0.8, (15, 3))) * (rng.random((15, 3)) < 0.5)
+    truth[range(15, 18), range(15, 18)] = 1.5
+    fields, rows = np.r_[truth[:15].sum(axis=1) - 2, truth[15:, :15].sum(axis=1) - 0.3], [-np.ones(18)]
+    for noise in rng.logistic(size=(6000, 18)) / 2:
+        rows.append(np.where(truth @ rows[-1] + fields > noise, 1, -1))
+    rows = np.array(rows[1:])
+    with pytest.warns(RuntimeWarning, match="separable"):
+        fits = jr.fit_kinetic_ising(rows[:, :15], 3), jr.fit_kinetic_ising(rows)
+    error, floor = (relative_error(fit.couplings[:15, :15], truth[:15, :15]) for fit in fits)
+    assert error < 1.15 * floor
 
 
 def test_likelihood_carries_across_chunks(spins, hidden_fit):
@@ -163,6 +186,23 @@ def test_silent_unit_has_no_couplings_and_a_note(spins, options):
     assert "never changed" in repr(fit)
 
 
+def test_inputs_that_never_vary_leave_the_errors_of_the_fields(spins):
+    padded = np.c_[spins[:, :5], -np.ones(6000)]
+    with pytest.warns(RuntimeWarning, match="unit 5 never changed"):
+        fit = jr.fit_kinetic_ising(padded, covariates=np.full(6000, 3.0), standard_errors=True)
+    design = np.c_[spins[:-1, :5], np.ones(5999)]
+    theta = design @ regression(design[:, :5], spins[1:, 0], 1)
+    covariance = np.linalg.inv(design.T / np.cosh(theta) ** 2 @ design + np.diag([1] * 5 + [0]))
+    assert fit.field_errors[0] == pytest.approx(np.sqrt(covariance[5, 5]), rel=1e-4)
+
+
+def test_a_unit_that_fires_in_the_first_row_is_not_called_silent(spins):
+    with pytest.warns(RuntimeWarning, match="separable|unit 5 changed only in a trial's first row"):
+        fit = jr.fit_kinetic_ising(np.c_[spins[:, :5] > 0, np.arange(6000) == 0])
+    assert "couplings to there are left at 0" in fit.notes[1]
+    np.testing.assert_allclose(fit.couplings[5], 0, atol=1e-12)
+
+
 @pytest.mark.parametrize("l2", [1, 0])
 @pytest.mark.parametrize(("sources", "note"), [([1], "coupling 1 -> 0"), ([1, 2, 3], "unit 0")])
 def test_separable_data_give_finite_couplings_and_a_note(sources, note, l2):
@@ -203,6 +243,8 @@ GOOD = np.eye(4)
         ([GOOD, np.eye(3)], {}, "trial 1 has shape"),
         (GOOD[:1], {}, "at least two rows"),
         (np.ones((3, 5000)), {}, "transpose"),
+        (np.eye(6, 300), {}, "only 6 rows.*transpose"),
+        (GOOD, {"covariates": {"speed": [1, 2, 3, 4]}}, "pass a DataFrame"),
         (GOOD, {"n_hidden": -1}, "n_hidden"),
         (GOOD, {"n_hidden": 11, "method": "exact"}, "up to 10"),
         (np.ones((10**6, 1), bool), {"n_hidden": 10, "method": "exact"}, "GiB"),

@@ -8,7 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.analysis.networks.descent import minimize
-from jaxrel.analysis.networks.spins import DEFAULT_L2, announce, as_spins, check_l2, describe_gaps, unseen_pairs
+from jaxrel.analysis.networks.spins import (
+    DEFAULT_L2,
+    announce,
+    as_spins,
+    check_l2,
+    check_layout,
+    describe_gaps,
+    unseen_pairs,
+)
 from jaxrel.analysis.options import one_of, whole_number
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
@@ -80,7 +88,7 @@ def fit_ising(
     """
     trials, l2, max_iterations = as_spins(spins), check_l2(l2), whole_number("max_iterations", max_iterations, 1)
     n, n_units = trials.rows.shape
-    method = choose_method(method, "pseudolikelihood", n_units)
+    method, layout = choose_method(method, "pseudolikelihood", n_units), check_layout(trials)
     with scope():
         chunks = in_chunks(_distinct(trials.rows))
         products, sums = total(_moments_program, chunks)
@@ -108,5 +116,5 @@ def fit_ising(
     # Entropy is log Z less the model's mean log weight, and the gradient is how far its moments are from the data's.
     entropy = (np.sum(minimum.point * gradient) - value) / n if method == "exact" else np.nan
     unseen = np.tril(unseen_pairs(products, sums, sums, n), -1)
-    notes = announce(describe_gaps(constant, unseen, "--", trials.names, l2), *minimum[2:])
+    notes = announce(layout + describe_gaps(constant, unseen, "--", trials.names, l2), *minimum[2:])
     return IsingFit(couplings, fields, float(value), float(entropy), *minimum[2:], method, n, l2, trials.names, notes)

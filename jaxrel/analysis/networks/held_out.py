@@ -66,7 +66,7 @@ def choose_hidden_units(
     covariates: Any = None,
     field_window: int | None = None,
     l2: float = DEFAULT_L2,
-    n_starts: int = 1,
+    n_starts: int | None = None,
     max_iterations: int = MAX_ITERATIONS,
     progress: bool | None = None,
 ) -> HiddenUnitSweep:

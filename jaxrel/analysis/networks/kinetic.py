@@ -21,6 +21,8 @@ MAX_HIDDEN = 256
 MAX_HIDDEN_VALUES = 2**27
 MAX_ITERATIONS = 2000
 _FEW_HIDDEN = 6
+_MOST_STARTS = 4
+_SHORT_DESCENT = 60  # iterations; fits to simulated networks that ended on a lesser maximum all took more
 
 
 class Plan(NamedTuple):
@@ -29,12 +31,12 @@ class Plan(NamedTuple):
     n_hidden: int
     method: str
     coupled: bool
-    n_starts: int
+    n_starts: int | None
     max_iterations: int
 
 
 def make_plan(
-    recording: Recording, n_hidden: int, method: str, coupled: bool | None, n_starts: int, max_iterations: int
+    recording: Recording, n_hidden: int, method: str, coupled: bool | None, n_starts: int | None, max_iterations: int
 ) -> Plan:
     """Check the options, choose the method, and refuse a fit that is too large."""
     n_hidden, method = whole_number("n_hidden", n_hidden, 0), one_of("method", method, METHODS)
@@ -55,8 +57,9 @@ def make_plan(
             f"method {method!r} with {n_hidden} hidden units and {n_rows:,} times would need about"
             f" {64 * size / 2**30:,.0f} GiB; use fewer of either{', or method stochastic' * (method == 'exact')}"
         )
-    counts = whole_number("n_starts", n_starts, 1), whole_number("max_iterations", max_iterations, 1)
-    return Plan(n_hidden, method, method != "tap" if coupled is None else bool(coupled), *counts)
+    n_starts = None if n_starts is None else whole_number("n_starts", n_starts, 1)
+    coupled = method != "tap" if coupled is None else bool(coupled)
+    return Plan(n_hidden, method, coupled, n_starts, whole_number("max_iterations", max_iterations, 1))
 
 
 def fit_hidden(
@@ -72,12 +75,20 @@ def fit_hidden(
 
     def fit_from(number: int) -> HiddenFit:
         own_key = jax.random.fold_in(key, number)
-        start = starting_point(visible, coordinates, inputs, own_key)
+        start = starting_point(visible, coordinates, inputs, own_key, number)
         if plan.method == "exact":
             return fit_exactly(recording, coordinates, start, plan.max_iterations, progress)
         return fit_by_sweeps(recording, coordinates, start, plan.method, plan.max_iterations, own_key, progress)
 
-    fit = max(map(fit_from, range(plan.n_starts)), key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
+    fit = fit_from(0)
+    in_doubt = plan.method == "exact" and plan.n_hidden > 1 and fit.converged and fit.n_iterations > _SHORT_DESCENT
+    for number in range(1, plan.n_starts or (_MOST_STARTS if in_doubt else 1)):
+        other = fit_from(number)
+        # A hidden unit with nothing to explain gains about one nat per observed unit, so less is no difference.
+        agree = abs(other.log_likelihood - fit.log_likelihood) < recording.n_units
+        fit = max(fit, other, key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
+        if agree and plan.n_starts is None:
+            break
     return fit._replace(converged=False) if _went_astray(fit, visible, plan) else fit
 
 
@@ -115,7 +126,10 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
 
 def _standard_errors(recording: Recording, visible: VisibleFit, l2: float) -> dict[str, Any]:
     n, (centre, spread) = recording.n_units, recording.covariate_scale
-    field, variances = np.r_[np.zeros(n), -centre / spread, 1], []
+    # An input that never varies has its weight held at 0, so its part of the drive belongs to the field.
+    spins, covariates = recording.spins.rows[recording.moves], recording.covariates.rows[recording.moves]
+    fixed = np.where(np.ptp(spins, axis=0) == 0, spins[0], 0)
+    field, variances = np.r_[fixed, np.where(np.ptp(covariates, axis=0) > 0, -centre / spread, 0), 1], []
     for unit in range(n):
         covariance = covariances(recording, visible, l2, unit)
         variances.append(np.r_[np.diag(covariance)[:-1], np.einsum("i,ij,j", field, covariance, field)])
@@ -138,7 +152,7 @@ def fit_kinetic_ising(
     field_window: int | None = None,
     l2: float = DEFAULT_L2,
     standard_errors: bool = False,
-    n_starts: int = 1,
+    n_starts: int | None = None,
     max_iterations: int = MAX_ITERATIONS,
     progress: bool | None = None,
 ) -> KineticIsingFit:
@@ -158,7 +172,8 @@ def fit_kinetic_ising(
         l2: The penalty is l2 / 2 times the sum of squares of the couplings, the field offsets and the weights of the
             standardised covariates. The default is a normal prior of unit variance.
         standard_errors: Whether to compute them. They need `n_hidden=0`.
-        n_starts: Fit hidden units from this many starts, and keep the likeliest.
+        n_starts: Fit hidden units from this many starts, and keep the likeliest. By default an exact fit that
+            had far to go starts again until two agree, up to four times in all.
         max_iterations: The most passes over the data, for each start.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
     """

@@ -1,5 +1,6 @@
 """A recording as steps on the device, in chunks of one size."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -61,6 +62,8 @@ class Recording:
 
 def _as_columns(covariates: Any, lengths: np.ndarray) -> Any:
     """A lone covariate, given as a vector or as a vector per trial, in the form of several."""
+    if isinstance(covariates, Mapping):
+        raise ValueError("covariates must be a table with a row per time; for named columns, pass a DataFrame")
     if hasattr(covariates, "to_frame"):
         return covariates.to_frame()
     if hasattr(covariates, "columns") or not hasattr(covariates, "__len__") or not np.size(covariates[:1]):

@@ -45,6 +45,8 @@ def _numbers(table: Any, name: str) -> np.ndarray:
 
 def as_trials(data: Any, name: str) -> Trials:
     """A table, a stack of tables or a list of tables, joined."""
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+        data = list(data)  # as a MATLAB cell array of trials is read
     is_list = isinstance(data, list | tuple) and len(data) > 0 and _numbers(data[0], name).ndim == 2
     tables = [_numbers(table, name) for table in (data if is_list else [data])]
     if (n_cells := sum(table.size for table in tables)) > MAX_SPINS:
@@ -87,6 +89,17 @@ def as_spins(data: Any) -> Trials:
             f" {remedy if np.isnan(rows[row, column]) else 'for spike counts, pass counts > 0'}"
         )
     return trials._replace(rows=np.ascontiguousarray(2 * up.view(np.int8) - 1))
+
+
+def check_layout(trials: Trials) -> list[str]:
+    """Refuse spins to fit whose rows can only be units; and give a note if they may be."""
+    (n_rows, n_units), longest = trials.rows.shape, trials.lengths.max()
+    remedy = "rows must be times and columns units, so transpose it if its rows are units"
+    if n_units >= 100 and n_units > 5 * n_rows:
+        raise ValueError(f"spins has {n_units:,} units but only {n_rows:,} rows, too few to fit; {remedy}")
+    if n_units >= 30 and (n_units > n_rows or n_units > 4 * longest):
+        return [f"spins has {n_units:,} units but no trial of over {longest:,} rows; {remedy}"]
+    return []
 
 
 def check_l2(l2: Any) -> float:

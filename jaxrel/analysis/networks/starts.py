@@ -54,14 +54,35 @@ def with_hidden(
     return Coordinates(*parts)
 
 
-def starting_point(visible: VisibleFit, coordinates: Coordinates, couplings: np.ndarray, key: jax.Array) -> np.ndarray:
-    """The fit without hidden units, with the `common_inputs` turned at random.
+def _varimax(couplings: np.ndarray) -> np.ndarray:
+    """The rotation after which each hidden unit drives few observed ones strongly (Kaiser's varimax)."""
+    turn = np.eye(couplings.shape[1])
+    for _ in range(100):
+        turned = couplings @ turn
+        left, _, right = np.linalg.svd(couplings.T @ (turned * (turned**2 - np.mean(turned**2, axis=0))))
+        turn = left @ right
+    return turn
+
+
+def starting_point(
+    visible: VisibleFit, coordinates: Coordinates, couplings: np.ndarray, key: jax.Array, number: int
+) -> np.ndarray:
+    """The fit without hidden units, with the `common_inputs` turned apart in the first two starts, and then at random.
 
     The noise matters where there are none: with no coupling from a hidden unit, its gradient is zero.
+
+    That fit credits the observed units with the memory of a slow hidden one, and can leave it at a lesser maximum. So
+    every second start has no couplings among observed units, and slow hidden ones that mostly keep them at rest.
     """
     (n, n_hidden), rng = couplings.shape, host_generator(key)
-    turn = np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
+    turn = _varimax(couplings) if number < 2 else np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
     weights = np.einsum("ih,hk->ik", couplings, turn) + rng.normal(0, 0.02, couplings.shape)
-    scale = np.asarray(coordinates.scale)[:n, n : n + n_hidden]
-    weights = np.divide(weights, scale, out=np.zeros_like(weights), where=scale > 0)
-    return pad_to(np.insert(visible.minimum.point, [n] * n_hidden, weights, axis=1), n + n_hidden, axis=0)
+    point = pad_to(np.insert(visible.minimum.point, [n] * n_hidden, 0, axis=1), n + n_hidden, axis=0)
+    mean, scale = np.asarray(coordinates.mean), np.asarray(coordinates.scale)
+    added, hidden = np.zeros(point.shape), slice(n, n + n_hidden)
+    added[:n, hidden] = weights
+    if number % 2:
+        point[:, :n], rest = 0, 0.6 * np.sign(mean[:n] @ weights)
+        added[:, hidden] = np.vstack([1.5 * weights, np.eye(n_hidden)])
+        added[:, len(mean)] = np.r_[np.zeros(n), np.arctanh(rest)] - added[:, hidden] @ rest
+    return point + np.divide(added, scale, out=np.zeros(point.shape), where=scale > 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxrel.analysis.networks.descent import Minimum, minimize
 from jaxrel.analysis.networks.recording import Recording
-from jaxrel.analysis.networks.spins import describe_gaps, held_by, name_units, unseen_pairs
+from jaxrel.analysis.networks.spins import check_layout, describe_gaps, held_by, name_units, unseen_pairs
 from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
@@ -62,6 +62,7 @@ def _start(coordinates: Coordinates, products: np.ndarray, n: int) -> np.ndarray
 def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: bool | None) -> VisibleFit:
     """Fit all units side by side."""
     n, n_units, names = recording.n_steps, recording.n_units, recording.spins.names
+    notes = check_layout(recording.spins)
     squares, products = total(_moments, recording.chunks)
     rate = products[:, -1] / n
     coordinates = _coordinates(recording, squares, rate, l2)
@@ -75,9 +76,19 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
     minimum = minimize(objective, start, _TOLERANCE * n, max_iterations, progress)
     network = jax.device_get(network_program(minimum.point, coordinates))
     values = np.asarray(penalised_program(minimum.point, coordinates, network)[0]) - minimum.value
-    constant = (np.abs(rate) == 1) | (np.abs(squares[-1, :n_units]) == n)
+    fixed_target, fixed_source = np.abs(rate) == 1, np.abs(squares[-1, :n_units]) == n
+    constant = fixed_target | fixed_source
     unseen = unseen_pairs(products[:, :n_units], products[:, -1], squares[-1, :n_units], n)
-    notes = describe_gaps(constant, unseen, "->", names, l2)
+    notes += describe_gaps(fixed_target & fixed_source, unseen, "->", names, l2)
+    for one_sided, end, way in (
+        (fixed_target & ~fixed_source, "first", "to"),
+        (fixed_source & ~fixed_target, "last", "from"),
+    ):
+        if one_sided.any():
+            notes.append(
+                f"{name_units(one_sided, names)} changed only in a trial's {end} row, so the couplings {way} there are"
+                " left at 0"
+            )
     flat = ~coordinates.scale[np.abs(rate).argmin(), :field].astype(bool)
     varies = np.diag(squares)[:-1] - squares[-1, :-1] ** 2 / n > 0.5
     if flat.sum() > np.sum(~varies) and not constant.all():
