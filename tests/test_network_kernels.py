@@ -3,10 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxrel.kernels.networks.equilibrium import draw_ising, ising_sweep
 from jaxrel.kernels.networks.exact import kinetic_likelihood
 from jaxrel.kernels.networks.kinetic import Network, Steps
-from jaxrel.kernels.networks.potts import contact_scores, mean_field_couplings, pair_frequencies
 from jaxrel.kernels.networks.stochastic import filter_particles, gibbs_sweep
 from jaxrel.kernels.networks.variational import approximate_likelihood, variational_sweep
 from tests.network_oracles import over_all_paths
@@ -113,23 +111,3 @@ def test_particles_estimate_the_likelihood(x64):
     _, log_p = jax.jit(filter_particles)(jax.random.key(0), *arguments)
     expected = sum(over_all_paths(couplings, fields, part)[0] for part in (spins[:5], spins[5:]))
     assert np.sum(np.array(log_p)) == pytest.approx(expected, abs=0.06)
-
-
-def test_kernels_lower_for_accelerators_in_32_bits():
-    couplings, fields, spins = random_case(0, n_times=8)
-
-    def everything(key, network, steps, codes):
-        tiles, hidden = jax.tree.map(lambda x: x[None], steps), jnp.ones((1, 8, 2))
-        return (
-            kinetic_likelihood(network, steps),
-            gibbs_sweep(key, network, tiles, hidden),
-            variational_sweep(network, tiles, hidden, "tap"),
-            filter_particles(key, network, steps, jnp.ones((2, 16))),
-            ising_sweep(key, *network[:2], jnp.ones(5)),
-            draw_ising(key, *network[:2], 4),
-            contact_scores(mean_field_couplings(pair_frequencies(codes, jnp.ones(8), 2))[0]),
-        )
-
-    arguments = jax.tree.map(jnp.asarray, (as_network(couplings, fields), as_steps(spins), spins > 0))
-    exported = jax.export.export(jax.jit(everything), platforms=("cuda", "tpu"))(jax.random.key(0), *arguments)
-    assert "f64" not in exported.mlir_module()

@@ -15,7 +15,7 @@ def filtered_together(batch: Batch) -> np.ndarray:
 
     Only a DataFrame says that its rows share their states. The sum of random samples is a random sample too.
     """
-    counts, none = batch.counts, np.zeros(len(batch.counts), bool)
+    counts, none = batch.given, np.zeros(batch.n_rows, bool)
     if batch.names is None or batch.states is None or len(counts) < 2:
         return none
     pooled = counts.sum(axis=0, dtype=float)

@@ -34,7 +34,7 @@ def _labels(groups: Any) -> np.ndarray:
 
 def _group_numbers(batch: Batch, groups: Any, missing: str) -> tuple[tuple[Any, ...], np.ndarray]:
     """The groups in order, and the position among them of each sample's; -1 if it has none."""
-    names = sample_names(batch.names, len(batch.counts)).tolist()
+    names = sample_names(batch.names, batch.n_rows).tolist()
     categories = getattr(getattr(groups, "dtype", None), "categories", None)
     if is_pandas(groups, "Series") and batch.names is not None and groups.index.tolist() != names:
         if groups.index.has_duplicates:

@@ -155,7 +155,7 @@ def rarefy(
     if coverage is None:
         size = int(batch.spectrum.sample_size.min()) if size is None else whole_number("size", size, 1)
         _refuse_larger(batch, size)
-        sizes = np.full(len(batch.counts), size)
+        sizes = np.full(batch.n_rows, size)
     else:
         check_coverage(coverage, size)
         own = own_coverage(batch)

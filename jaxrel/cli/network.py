@@ -104,7 +104,7 @@ def network(
     ] = "auto",
     l2: Annotated[float, typer.Option(help="The penalty on squared couplings.")] = 1.0,
     errors: Annotated[bool, typer.Option("--errors", help="Give standard errors; needs no hidden units.")] = False,
-    starts: Annotated[int, typer.Option(help="Fit hidden units from this many starts, and keep the best.")] = 1,
+    starts: Annotated[int | None, typer.Option(help="Starts for the hidden units. [default: until two agree]")] = None,
     max_iterations: Annotated[int, typer.Option(help="The most passes over the data.")] = 2000,
     seed: options.Seed = 0,
     top: Annotated[int, typer.Option(min=0, help="How many couplings to print.")] = 10,

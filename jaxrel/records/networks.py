@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxrel.records.display import columns_of, describe, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, sample_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ def _with_notes(record: Any, *names: str) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KineticIsingFit:
+class KineticIsingFit(Tabular):
     """A kinetic Ising model, for spins of -1 and +1. Observed units come first, then hidden ones, strongest first."""
 
     couplings: np.ndarray
@@ -87,7 +87,7 @@ class KineticIsingFit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HiddenUnitSweep:
+class HiddenUnitSweep(Tabular):
     """Fits with several numbers of hidden units, scored on steps that they did not see. Likelihoods are per step."""
 
     n_hidden: np.ndarray
@@ -110,7 +110,7 @@ class HiddenUnitSweep:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IsingFit:
+class IsingFit(Tabular):
     """p(s) proportional to exp(fields.s + s.couplings.s / 2), for spins of -1 and +1."""
 
     couplings: np.ndarray

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxrel.analysis.inputs import refuse_tracer
+from jaxrel.analysis.inputs import dense, refuse_tracer
 from jaxrel.analysis.options import real_number
 
 MAX_UNITS = 4096
@@ -31,10 +31,11 @@ class Trials(NamedTuple):
 
 def _numbers(table: Any, name: str) -> np.ndarray:
     refuse_tracer(table, "kinetic_likelihood")
+    table = dense(table)
     if np.ma.is_masked(table):
         raise ValueError(f"{name} has masked values; cut the recording into trials around them")
     try:
-        array = np.asarray(table.toarray() if hasattr(table, "toarray") else table)
+        array = np.asarray(table)
         array = array.astype(float) if array.dtype.kind == "O" else array
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be numbers in rows of equal length, with none missing") from None
