@@ -58,6 +58,7 @@ def test_the_table_at_a_thousand_observations():
 
 
 @pytest.mark.parametrize("size", range(1, 31))
+@pytest.mark.filterwarnings("ignore:.*too few singletons")  # some of all possible samples look filtered
 def test_the_frontier_equals_enumeration_and_stays_under_its_bounds(size):
     mu = np.array([-3, -1, -0.9, -0.5, 0, 0.3, 1, 2.5, 8])
     table = np.array([measures(counts) for counts in integer_partitions(size)])

@@ -32,8 +32,9 @@ def hidden_fit(spins):
 
 
 def regression(inputs, target, l2):
-    model = LogisticRegression(C=4 / l2 if l2 else np.inf, solver="newton-cholesky", tol=1e-12).fit(inputs, target)
-    return np.r_[model.coef_[0], model.intercept_] / 2
+    scale = np.sqrt(4 / max(l2, 1e-8))  # scikit-learn's default penalty on scaled inputs is this one
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(scale * inputs, target)
+    return np.r_[scale * model.coef_[0], model.intercept_] / 2
 
 
 @pytest.mark.parametrize("l2", [0, 300])

@@ -145,7 +145,7 @@ class IsingFit(Tabular):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DirectCouplings:
+class DirectCouplings(Tabular):
     """A Potts model of an alignment's columns, and a contact score for each pair of them."""
 
     scores: np.ndarray
