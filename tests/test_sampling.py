@@ -159,6 +159,12 @@ def test_a_replicate_depends_only_on_its_row_and_its_numbers():
     assert not np.isin(jr.bootstrap(a, "resolution", 90, seed=2**32 + 3).samples, twins).any()
 
 
+def test_brief_work_at_a_rounded_size_makes_the_same_draws():
+    counts = np.random.default_rng(0).zipf(2, 150).clip(1, 300)
+    brief, long = (jr.bootstrap(counts, "relevance", n).samples for n in (50, 1000))
+    np.testing.assert_allclose(brief, long[:50], rtol=1e-12)
+
+
 def test_named_statistics_are_those_of_the_drawn_counts():
     counts = np.random.default_rng(2).poisson(150, 300)  # flat, so that the first band is too narrow
 

@@ -41,10 +41,11 @@ def _resample(key: jax.Array, sampler: kernels.Sampler) -> tuple[Spectrum, None]
     return kernels.resample(key, sampler), None
 
 
-def sampler_source(sampler: kernels.Sampler, observed: Spectrum | None = None) -> Source:
-    """The source that draws from `sampler`."""
+def sampler_source(sampler: kernels.Sampler, observed: Spectrum | None = None, is_brief: bool = False) -> Source:
+    """The source that draws from `sampler`. For brief work, compiling costs far more than padding."""
     if observed is not None and sampler.n_classes < len(observed.frequency):
         sampler = replace(sampler, n_classes=fine_bucket(len(observed.frequency), coarse_below=128))
+    sampler = sampler.rounded_up() if is_brief else sampler
     return Source(_resample, sampler, sampler.n_classes, BYTES_PER_STATE * sampler.n_slots, observed)
 
 

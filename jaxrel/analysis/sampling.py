@@ -40,7 +40,8 @@ def resample_batch(
     def sources() -> Iterable[Source]:
         if batch.series:
             return [block_source(batch)]
-        return (sampler_source(kernels.resampler(sample), sample) for sample in map(batch.sample, range(n_rows)))
+        samples = map(batch.sample, range(n_rows))
+        return (sampler_source(kernels.resampler(sample), sample, n * n_rows < 1000) for sample in samples)
 
     series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
     identity, need = (batch.spectrum, series), BYTES_PER_STATE * n_seen

@@ -1,5 +1,7 @@
 """The `jaxrel` command. Each command imports what it needs inside its function, so `--help` loads no JAX."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -54,6 +56,10 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends with one line on stderr and status 1."""
+    if arguments is None:  # the process is ours
+        # Importing and tracing make many objects that all stay alive, and searching them takes a fifth of a short run.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     journal = Journal(sys.argv[1:] if arguments is None else arguments)
     try:
         with keeping(journal):

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.runtime.chunks import CPU_CHUNK_BYTES, run_tasks
-from jaxrel.runtime.device import on_cpu
+from jaxrel.runtime.device import current_device, on_cpu
 
 _TILE = 256
 
@@ -45,7 +45,8 @@ def each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
     if len(calls) == 1:
         compute(0)
     else:
-        run_tasks((partial(compute, index) for index in range(len(calls))), len(calls), CPU_CHUNK_BYTES, "", False)
+        with jax.default_device(current_device()):  # where the data are
+            run_tasks((partial(compute, index) for index in range(len(calls))), len(calls), CPU_CHUNK_BYTES, "", False)
     return results
 
 

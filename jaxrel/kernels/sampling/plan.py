@@ -66,6 +66,16 @@ class Sampler:
         tail = None if self.tail is None else replace(self.tail, room=2 * self.tail.room)
         return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes, tail=tail)
 
+    def rounded_up(self) -> "Sampler":
+        """The same sampler at one of four sizes, if one holds it. It is slower, but shares its program with more."""
+        states = np.asarray(self.states)
+        for level in range(4):
+            n_slots, n_sorted, n_classes = 1024 << 2 * level, 32 << level, 64 << level
+            if states.shape[1] <= n_slots and self.n_sorted <= n_sorted and self.n_classes <= n_classes:
+                padded = jax.device_put(pad_to(states, n_slots))
+                return replace(self, states=padded, n_sorted=n_sorted, n_classes=n_classes)
+        return self
+
 
 def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
     """How many of the commonest classes are cheaper to draw by binomials than from tables."""
