@@ -30,6 +30,7 @@ bench: .venv/.dev
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.search
+	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.calibration
 	$(BIN)/python -m bench.network_checks
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -17,6 +18,8 @@ def check_output(path: FilePath, *others: FilePath) -> None:
     if target.is_dir() or not target.resolve().parent.is_dir():
         raise ValueError(f"cannot write {path}: {'it is a folder' if target.is_dir() else 'no such folder'}")
     for other in map(Path, others):
+        if str(other) == "-" and target.exists() and os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno())):
+            raise ValueError(f"writing {path} would overwrite the input; choose another name")
         if target.resolve() == other.resolve() or (target.exists() and other.exists() and target.samefile(other)):
             raise ValueError(f"writing {path} would overwrite {other}; choose another name")
 

@@ -25,6 +25,8 @@ def file(tmp_path):
         ("taxonomy,a,b,#OTU ID\nk__A,5,1,71\nk__B,0,3000000000,9\nk__C,12,0,8\n", {}),
         ("Species,a,b,Total\nx,5,1,6\ny,0,3000000000,3000000000\nz,12,0,12\nTotal,17,3000000001,3000000018\n", {}),
         ('sample_id;x;y;z;soil\na;5;0;12;wet\nb; 1 ;"3 000 000 000";0;dry\n', {}),
+        ("Site,Year,x,y,z,Total count\na,2020,5,0,12,17\nb,2021,1,3000000000,0,3000000001\n", {}),
+        ("No.,Species,a,b\n1,x,5,1\n2,y,0,3000000000\n3,z,12,0\n", {}),
         (",x,y,z\na,5,0,12\nb,1,3000000000,0\n", {"samples": "rows"}),
         ("a,b\n5,1\n0,3000000000\n12,0\n", {"samples": "columns"}),
         ("site,pH,x,y,z\na,6.5,5,0,12\nb,7,1,3000000000,0\n", {"ignore": "pH"}),
@@ -38,6 +40,12 @@ def test_every_layout_gives_a_row_per_sample(file, content, options):
 def test_numbered_samples_and_states_are_names(file):
     table = io.read_count_table(file("#OTU ID\t101\t007\n4479944\t5\t1\n12\t0\t2\n"))
     assert table.to_dict() == {"4479944": {"101": 5, "007": 1}, "12": {"101": 0, "007": 2}}
+
+
+def test_a_column_without_counts_is_named(file, caplog):
+    with caplog.at_level(logging.INFO, "jaxrel.io"):
+        io.read_count_table(file("species,a,blank,c\nx,3,,1\ny,4,,2\n"))
+    assert "left out the column 'blank'" in caplog.text
 
 
 def test_empty_samples_are_kept_and_named(file, caplog):

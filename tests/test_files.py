@@ -199,6 +199,13 @@ def test_an_accent_far_down_a_plain_file_is_utf_8(tmp_path):
     assert jr.io.read_words(tmp_path / "a.txt").to_dict() == {"oak": 2**21, "café": 1}
 
 
+def test_standard_input_is_not_overwritten(run, tmp_path, monkeypatch):
+    (tmp_path / "in.csv").write_text("3\n1\n")
+    with (tmp_path / "in.csv").open() as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        assert "would overwrite" in run("analyze", "-", "--counts", "--output", tmp_path / "in.csv")[2]
+
+
 def test_a_missing_package_names_its_extra(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     assert run("entropy", tmp_path / "a.parquet")[::2] == (

@@ -156,3 +156,15 @@ def test_results_show_in_a_notebook_with_labels_as_text():
     records = [x for x in map(jr.__getattr__, jr.__all__) if is_dataclass(x) and hasattr(x, "to_frame")]
     assert len(records) > 25
     assert [x.__name__ for x in records if not hasattr(x, "_repr_html_")] == []
+
+
+def test_a_column_of_counts_in_a_frame_is_not_many_samples():
+    with pytest.raises(ValueError, match="pass its column"):
+        jr.resolution(pd.Series(list("aab")).value_counts().to_frame())
+
+
+def test_repeated_sparse_entries_do_not_wrap():
+    from scipy import sparse
+
+    given = sparse.coo_array((np.ones(299, np.uint8), np.zeros((2, 299), int)))
+    assert jr.spectrum(given).frequency.tolist() == [[299]]

@@ -192,3 +192,57 @@ def test_a_failed_write_leaves_the_old_file(file):
     with pytest.raises(OSError, match="disk full"):
         fail()
     assert Counter(other.read_text() for other in path.parent.iterdir()) == {"old": 1}
+
+
+SPECIES = "oak,40\nash,12\nelm,5\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"species,n\n{SPECIES}Total individuals,57\n",
+        f"species,n\n{SPECIES}Total,57\nMean,19\n",
+        f"species,n\nTOTAL,57\n{SPECIES}",
+        "species,n\noak,40\nash,12\nSubtotal,52\nelm,5\nSubtotal,5\nTotal,57\n",
+        f"Observer:,Jo\n\nspecies,n\n{SPECIES}",
+        f"Survey,2024\nspecies,n\n{SPECIES}",
+        "family,species,n\nFagaceae,oak,40\n,ash,12\n,elm,5\n",
+    ],
+)
+def test_totals_preambles_and_families_are_no_states(file, content):
+    assert io.read_counts(file(content), "n").to_dict() == {"oak": 40, "ash": 12, "elm": 5}
+
+
+def test_a_word_named_total_stays_and_a_stale_total_is_refused(file):
+    assert len(io.read_counts(file(f"word,n\n{SPECIES}total,3\n"))) == 4
+    with pytest.raises(ValueError, match="'Total' is not the sum"):
+        io.read_counts(file(f"species,n\n{SPECIES}Total,56\n"))
+
+
+def test_a_title_above_one_column(file):
+    assert io.read_observations(file("Survey 2024\n\nspecies\noak\noak\n")).to_dict() == {"oak": 2}
+    assert io.read_observations(file("Survey\n\nspecies\noak\noak\n"), "species").to_dict() == {"oak": 2}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Survey\n\nspecies\noak\noak\n", "line 1 or line 3 could be the header"),
+        ("2019,2020\n5,0\n9,4\n", "header or data"),
+        ("7203,6758\n" + "0.01,-0.02\n" * 9, "header or data"),
+        ("site,species\na,oak\nb,oak\nTotal,2\n", "line 4 is a total"),
+        ('species,remark\nash,"\noak,ok\nelm,"\nelm,ok\n', "line 2: a lone"),
+    ],
+)
+def test_what_would_change_the_count_unnoticed_is_refused(file, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        io.read_observations(file(content), separator=",")
+
+
+def test_words_keep_their_joiners_and_one_capital_i():
+    assert sorted(io.count_words("İstanbul istanbul می\u200cروم").counts) == [1, 2]
+
+
+def test_a_written_table_keeps_the_samples_names(tmp_path):
+    io.write_csv(pd.DataFrame({"=a": [1], "b": [0.5]}, pd.Index(["=x"], name="sample")), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "sample,'=a,b\n'=x,1,0.5\n"

@@ -78,3 +78,11 @@ def test_long_work_shows_progress_on_stderr_where_someone_watches(place, monkeyp
     out, err = capsys.readouterr()
     assert not out
     assert ("samples" in err and "/700" in err) == (place != "pipe")
+
+
+def test_statistics_that_call_back_to_python_are_told_apart():
+    def constant(value):
+        shape = jax.ShapeDtypeStruct((), np.float32)
+        return lambda x: jax.pure_callback(lambda _: np.float32(value), shape, x.frequency, vmap_method="sequential")
+
+    assert [jr.bootstrap([4, 3, 1], constant(value), 3).samples[0] for value in (2, 7)] == [2, 7]

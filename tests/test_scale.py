@@ -10,6 +10,7 @@ from functools import cache
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import jaxrel as jr
 from jaxrel.runtime import checkpoints
@@ -124,5 +125,6 @@ def test_a_reduction_equals_that_of_the_kept_samples():
     np.testing.assert_allclose([reduced.minimum, reduced.maximum], [kept.samples.min(1), kept.samples.max(1)])
     np.testing.assert_allclose(kept.samples[[0, 1], reduced.best], reduced.maximum)
     np.testing.assert_array_equal(reduced.histogram[0], np.histogram(kept.samples[0], reduced.edges[0])[0])
+    assert jr.plot.histogram(reduced, Figure().add_subplot(), 0).patches[0].get_data().values.sum() > 39_900
     simulated = [jr.simulate([0.5, 0.3, 0.2], 20, "relevance", 9, reduce=x).mean for x in (False, True)]
     assert simulated[0] == pytest.approx(simulated[1])

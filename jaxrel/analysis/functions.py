@@ -1,6 +1,8 @@
 """The user's own JAX functions, as parts of a program."""
 
 import hashlib
+import os
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -34,7 +36,13 @@ class UserFunction:
             jaxpr = traced.jaxpr.jaxpr
             self.ignores_argument = not any(x is y for step in jaxpr.eqns for x in step.invars for y in jaxpr.invars)
             self.outputs = traced.out_info
-            self.digest = hashlib.sha256(traced.lower().as_text().encode()).digest()
+            text = traced.lower().as_text()
+            # The text does not show what a callback to Python computes, so such a function equals no other.
+            self.digest = (
+                os.urandom(32)
+                if re.search("custom_call @\\w*callback", text)
+                else hashlib.sha256(text.encode()).digest()
+            )
 
     def __hash__(self) -> int:
         return hash(self.digest)

@@ -183,7 +183,7 @@ def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
 def _packed(counts: Any) -> tuple[Any, np.ndarray]:
     """Sparse rows as checked integers, and each row's entries side by side."""
     rows = counts.reshape(1, -1) if counts.ndim == 1 else counts
-    rows = sys.modules["scipy.sparse"].csr_array(rows, copy=True)
+    rows = sys.modules["scipy.sparse"].csr_array(rows.astype(np.promote_types(rows.dtype, np.int64)))
     rows.sum_duplicates()
     lengths = np.diff(rows.indptr)
     filled = np.arange(max(lengths.max(initial=0), 1)) < lengths[:, None]
@@ -226,6 +226,8 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
         name = tuple(map(int, np.unravel_index(row, shape))) if len(shape) > 1 else row
         where = f" in sample {name if names is None else names.tolist()[row]!r}" if shape else ""
         raise ValueError(f"all counts are zero{where}; a sample needs at least one observation, so leave it out")
+    if names is not None and width == 1 < len(names):
+        raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
     spectrum = _spectra(counts, multiplicity)
     largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
     if limit_sum and largest > MAX_SAMPLE_SIZE:

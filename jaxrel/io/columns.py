@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from jaxrel.io.counts import is_total
 from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
+from jaxrel.io.totals import is_total
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ def read_columns(
             lines.append(line)
             rows.append(list(map(tidy, map(cells.__getitem__, positions))))
     if len(rows) > 2 and any(
-        cell and is_total(cell) and all(x[i] != cell for x in rows[:-1]) for i, cell in enumerate(rows[-1])
+        is_total(cell) and all(x[i] != cell for x in rows[:-1]) for i, cell in enumerate(rows[-1])
     ):
         note(f"left out line {lines.pop()}, which is labelled as a total")
         rows.pop()

@@ -3,16 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 from unicodedata import normalize
 
 import numpy as np
 
 from jaxrel.analysis.options import one_of
-from jaxrel.io.counts import counts_in_column, counts_of_row, is_total, numeric_columns
+from jaxrel.io.counts import counts_in_column, counts_of_row, numeric_columns
 from jaxrel.io.layout import is_text
 from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
+from jaxrel.io.totals import without_totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +27,7 @@ _SUFFIX = r"s?( ?(id|name|number|no))?"
 _STATES = re.compile(rf"(z?otu|asv|feature|species|taxon|taxa|taxonomy|gene|clone|clonotype|word|state){_SUFFIX}")
 _SAMPLES = re.compile(rf"(sample|site|plot|quadrat|station|subject|library){_SUFFIX}")
 _TAXONOMY = re.compile(r"taxonomy|consensus ?lineage")
-_NO_COUNTS = re.compile(rf"{_TAXONOMY.pattern}|numotus|(otu|asv|feature|sample) ?id")
+_NO_COUNTS = re.compile(rf"{_TAXONOMY.pattern}|numotus|label|year|date|latitude|longitude|(otu|asv|feature|sample) ?id")
 _CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species", "taxonomy"]
 
 
@@ -72,6 +74,12 @@ def _roles(table: Table, columns: Columns, others: Columns) -> tuple[int | None,
     free = [
         i for i in range(table.width) if i != label and i not in taken and not _NO_COUNTS.fullmatch(_heading(table, i))
     ]
+    row_numbers = [str(i + 1) for i in range(len(table.head))]
+    free = [
+        i
+        for i in free
+        if _heading(table, i) not in ("no", "nr", "") or [x[i] for x in table.head] != row_numbers or not table.names
+    ]
     if not (data := chosen or numeric_columns(table, free)):
         raise ValueError(f"{table.path} has no column of counts; see --separator and --header")
     return label, data
@@ -83,8 +91,7 @@ def _frame(
     """The counts with a row per sample, and the cells of the `group` column."""
     import pandas as pd
 
-    if text := [table.name(i) for i in range(table.width) if i not in (label, group, *data) and table.head[0][i]]:
-        note(f"left out the {'column' if len(text) == 1 else 'columns'} {', '.join(map(repr, text)):.200}")
+    table.note_unused([label, group, *data])
     read, names, groups = counts_of_row(table, data), [], []
     rows: list[np.ndarray] = []
     for line, cells in table.rows:
@@ -94,13 +101,16 @@ def _frame(
         names.append(str(len(rows)) if label is None else normalize("NFC", cells[label].strip()))
         groups.append("" if group is None else normalize("NFC", cells[group].strip()))
     counts, headings = np.stack(rows), [normalize("NFC", table.name(i)) for i in data]
-    if len(names) > 2 and is_total(names[-1]) and np.array_equal(2 * counts[-1], counts.sum(axis=0)):
-        note(f"left out line {line}, which is the total of the others")
-        counts, names, groups = counts[:-1], names[:-1], groups[:-1]
-    for at in (-1, 0):
-        if len(headings) > 2 and is_total(headings[at]) and np.array_equal(2 * counts[:, at], counts.sum(axis=1)):
-            note(f"left out the column {headings.pop(at)!r}, which is the total of the others")
-            counts = np.delete(counts, at, axis=1)
+    down, across = (
+        without_totals(names, counts, table.path, "row"),
+        without_totals(headings, counts.T, table.path, "column"),
+    )
+    counts = counts if down.all() and across.all() else counts[np.ix_(down, across)]
+    names, groups, headings = (
+        list(compress(names, down)),
+        list(compress(groups, down)),
+        list(compress(headings, across)),
+    )
     if axis == "columns":
         counts, names, headings = np.ascontiguousarray(counts.T), headings, names
     if twice := [name for name, n in Counter(names).items() if n > 1]:
@@ -138,6 +148,7 @@ def read_grouped_table(
             return counts_in_column(table, None), []
         label, data = _roles(table, columns, others)
         if may_be_lone and len(data) == 1:
+            table.note_unused([label, *data])
             return counts_in_column(table, data[0]), []
         if layout.get("header") is None and not table.names and label is not None and len(data) > 1:
             # Samples may be numbered, and their header would then be read as a row of counts.

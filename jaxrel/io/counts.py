@@ -11,6 +11,7 @@ from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
 from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
+from jaxrel.io.totals import without_totals
 from jaxrel.records.tally import Tally
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' \u00a0\u202f])\d{3}((?P=mark)\d{3})*")
@@ -71,11 +72,6 @@ def counts_of_row(table: Table, positions: list[int]) -> Callable[[int, list[str
     return read
 
 
-def is_total(name: str) -> bool:
-    """Whether a row or a column of this name may be the total of the others."""
-    return re.fullmatch(r"((grand )?totals?:?|sum)?", name.lower()) is not None
-
-
 def numeric_columns(table: Table, columns: list[int]) -> list[int]:
     """Those of the `columns` that hold a number."""
     return [i for i in columns if any(is_number(row[i]) for row in table.head)]
@@ -91,20 +87,22 @@ def _count_column(table: Table, columns: list[int]) -> int:
 
 def counts_in_column(table: Table, position: int | None) -> Tally:
     """`read_counts` of a table that is open."""
+    is_chosen = position is not None
     position = _count_column(table, table.data_columns()) if position is None else position
     filled = [i for i in range(table.width) if i != position and any(row[i] for row in table.head)]
-    label = next((i for i in filled if not is_number(table.head[0][i])), filled[0] if filled else None)
+    texts = [i for i in filled if not is_number(table.head[0][i])]
+    label = max(texts, key=lambda i: len({row[i] for row in table.head}), default=filled[0] if filled else None)
     label = 0 if position and table.name(0).startswith("#OTU") else label  # numbered, and with a taxonomy beside them
+    if not is_chosen:
+        table.note_unused([position, label])
     read, states, counts = _cell_reader(table, [position]), [], []
     for line, cells in table.rows:
         counts.append(read(line, cells, position))
         states.append(str(len(counts)) if label is None else cells[label].strip())
-    if len(counts) > 2 and is_total(states[-1]) and 2 * counts[-1] == sum(counts):
-        note(f"left out line {line}, which is the total of the others")
-        del states[-1], counts[-1]
+    kept = without_totals(states, np.array(counts, float), table.path, "row")
     if len(set(states)) < len(states):
         note("some rows have the same name; each is still a state of its own")
-    return Tally(np.array(states, object), np.array(counts, np.int64))
+    return Tally(np.array(states, object)[kept], np.array(counts, np.int64)[kept])
 
 
 def read_counts(

@@ -32,8 +32,13 @@ def _rows(lines: Iterator[str], path: FilePath, separator: str, quoted: bool) ->
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     try:
+        last = 0
         for cells in reader:
-            yield reader.line_num, cells
+            if reader.line_num > last + 1 and any(
+                cell.startswith(("\n", separator)) and "\n" in cell for cell in cells
+            ):
+                raise ValueError(f'{path}, line {last + 1}: a lone " would join the next rows to this cell; remove it')
+            yield (last := reader.line_num), cells
     except csv.Error as error:
         raise ValueError(f"{path}, line {reader.line_num}: {error}; check the quotation marks") from None
 

@@ -56,6 +56,18 @@ def _like_names(numbers: list[str]) -> bool:
     return _counts_up(numbers) or all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
 
 
+def _stands_out(cell: str, column: list[str]) -> bool:
+    """Whether a whole number is a year above other numbers, or a code above fractions."""
+    if _like_names([cell]):
+        return not any(_like_names([other]) for other in column[:20])
+    return (
+        cell.isdecimal()
+        and len(cell) > 2
+        and len(column) > 5
+        and all(re.search(r"\d[.,]\d{1,2}$|\d[.,]\d{4}|0[.,]", x) for x in column[:20])
+    )
+
+
 def is_header(first: list[str], below: list[list[str]], by_convention: bool) -> bool | None:
     """Whether `first` names the columns, or None if it could as well be data. Convention decides between texts."""
     columns = [[row[i] for row in below if i < len(row)] for i in range(len(first))]
@@ -68,6 +80,8 @@ def is_header(first: list[str], below: list[list[str]], by_convention: bool) -> 
         return True if any(map(is_text, first)) or first[1:] == ["0"] or _like_names(first[1:]) else None
     if any(is_text(first[i]) and not recurs[i] for i in over_numbers):
         return True
+    if len(set(first)) == len(first) > 1 and below and all(map(_stands_out, first, columns)):
+        return None
     if not any(map(is_text, first)) or any(again and is_text(cell) for cell, again in zip(first, recurs, strict=True)):
         return False
     numbers = [first[i] for i in over_numbers if is_number(first[i])]

@@ -21,6 +21,7 @@ def _spreadsheet_text(label: Any) -> str:
 
 def write_csv(frame: "pd.DataFrame", path: FilePath) -> None:
     """Write a result's `to_frame()`, whole or not at all. Text that a spreadsheet would run gets a leading '."""
-    text = {name: column.map(_spreadsheet_text) for name, column in frame.items() if column.dtype.kind == "O"}
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    frame = frame.apply(lambda column: column.map(_spreadsheet_text) if column.dtype.kind == "O" else column)
     with whole_file(path) as draft:
-        frame.assign(**text).to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")
+        frame.rename(columns=_spreadsheet_text).to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")

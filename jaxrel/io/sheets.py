@@ -45,10 +45,14 @@ def _workbook(path: FilePath, sheet: str | None) -> Iterator[list[str]]:
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except calamine.CalamineError as error:
         raise ValueError(f"{path} is not a spreadsheet that can be read ({error})") from None
-    cells = sheets[_chosen([name for name in sheets if sheets[name].height], sheet, path, "sheet")]
+    shown = {x.name for x in book.sheets_metadata if sheet or x.visible == calamine.SheetVisibleEnum.Visible}
+    cells = sheets[_chosen([name for name in sheets if sheets[name].height and name in shown], sheet, path, "sheet")]
     assert cells.start is not None
     yield from [[]] * cells.start[0]  # so that lines are numbered as the spreadsheet's rows
-    yield from (list(map(_text, row)) for row in cells.to_python())
+    yield from (
+        [x.value if isinstance(x, calamine.CellError) else _text(x) for x in row]
+        for row in cells.to_python(preserve_errors=True)
+    )
 
 
 def _parquet(path: FilePath) -> Iterator[list[str]]:
@@ -63,6 +67,7 @@ def _parquet(path: FilePath) -> Iterator[list[str]]:
         # pandas stores its index last, but writes it first in a CSV file.
         index = [x for x in (table.schema_arrow.pandas_metadata or {}).get("index_columns", []) if isinstance(x, str)]
         names = index + [name for name in table.schema_arrow.names if name not in index]
+        names[1:] = [name for name in names[1:] if not name.startswith("__index_level_")]
         yield ["" if name.startswith("__index_level_") else name for name in names]
         for batch in table.iter_batches(max(1, _CELLS_AT_ONCE // len(names))):
             yield from map(list, zip(*(map(_text, batch[name].to_pylist()) for name in names), strict=True))

@@ -1,5 +1,6 @@
 """The one reader of tables: their header, and their rows as text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import TypedDict
 
 from jaxrel.io import sheets
 from jaxrel.io.delimited import Row, Source, read_delimited
-from jaxrel.io.layout import HEAD_LINES, is_header, is_text
+from jaxrel.io.layout import HEAD_LINES, is_header, is_number, is_text
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
 
 
@@ -63,6 +64,12 @@ class Table:
         hint = "; if the file has more, name its --separator" if self.width == 1 else ""
         raise ValueError(f"{self.path} has no column {wanted!r}; {has:.300}{hint}")
 
+    def note_unused(self, used: Iterable[int | None]) -> None:
+        """Name the columns that are not read."""
+        unused = sorted(set(range(self.width)) - set(used))
+        if named := [self.name(i) for i in unused if (self.names and self.names[i]) or self.head[0][i]]:
+            note(f"left out the {'column' if len(named) == 1 else 'columns'} {', '.join(map(repr, named)):.400}")
+
     def data_columns(self) -> list[int]:
         """Every column but an unnamed first one, which holds row names, and unnamed empty ones."""
 
@@ -102,15 +109,31 @@ def _without_blanks(rows: Iterable[Row], keep_blank: bool) -> Iterator[Row]:
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
 
+def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -> int:
+    """Which row would be the header, if the table has one."""
+    for i, (_, cells) in enumerate(head[:10]):
+        if names.intersection(map(_plain, cells)) and not (i and any(map(is_number, cells))):
+            return i
+    gaps = [i for i in range(1, len(head)) if head[i][0] > head[i - 1][0] + 1]
+    if is_table and len(gaps) == 1 and (i := gaps[0]) < min(6, len(head) - 1):
+        (line, cells), top, below = head[i], head[0][1][0], [row for _, row in head[i + 1 :]]
+        if all(map(is_text, cells)) and is_header(cells, below, True):
+            if top.endswith(":") or (width == 1 and re.search(r"\D \d", top)):
+                return i
+            if width == 1 == i:
+                raise ValueError(f"line {head[0][0]} or line {line} could be the header; give its name with --column")
+    # A title fills only the first cell of its row.
+    return next((i for i, (_, cells) in enumerate(head) if any(cells[1:])), 0) if width > 1 else 0
+
+
 def _find_header(
     head: list[Row], width: int, wanted: Sequence[str | int], header: bool | None, is_table: bool
 ) -> int | None:
     """Which of the rows in `head` is the header, if any. A row that holds a `wanted` name is."""
-    # A title fills only the first cell of its row, and is one only above a header.
-    start = next((i for i, (_, cells) in enumerate(head) if any(cells[1:])), 0) if width > 1 else 0
+    names = {_plain(str(name)) for name in wanted if not str(name).isdecimal()}
+    start = 0 if header is False else _below_title(head, width, names, is_table)
     (line, first), below = head[start], [cells for _, cells in head[start + 1 :]]
     if header is None:
-        names = {_plain(str(name)) for name in wanted if not str(name).isdecimal()}
         header = any(_plain(cell) in names for cell in first) or is_header(first, below, is_table)
         shown = f"line {line}, {', '.join(first)!r:.60},"
         if header is None:

@@ -14,13 +14,13 @@ from jaxrel.io.order import Recorder
 from jaxrel.io.text import FilePath, open_text
 from jaxrel.records.tally import Tally
 
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_WORD = regex.compile(r"\p{L}(?:[\u200c\u200d]?[\p{L}\p{M}])*")
 _LAST_BREAK = regex.compile(r"[\s\p{P}\p{N}]", regex.REVERSE)
 _PIECE = 2**20
 
 
 def _words(token: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", token.replace("\N{SOFT HYPHEN}", "").lower()))
+    return _WORD.findall(unicodedata.normalize("NFC", token.replace("\N{SOFT HYPHEN}", "").replace("İ", "I").lower()))
 
 
 def _tally_in_order(pieces: Iterable[str], block_length: BlockLength) -> Tally:

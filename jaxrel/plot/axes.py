@@ -47,4 +47,4 @@ def one_sample(values: np.ndarray, sample: int | tuple[int, ...]) -> np.ndarray:
 
 def literal(name: object) -> str:
     """The user's name for something, such that matplotlib shows it as it is and not as mathematics."""
-    return str(name).replace("$", r"\$")
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)).replace("$", r"\$")

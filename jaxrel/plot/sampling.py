@@ -5,29 +5,40 @@ from matplotlib.axes import Axes
 
 from jaxrel.plot.axes import axes_or_new, literal, one_sample
 from jaxrel.records.estimators import MutualInformation
+from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Bootstrap, Simulation
 
 
-def histogram(
-    result: Bootstrap | Simulation | MutualInformation, ax: Axes | None = None, sample: int | tuple[int, ...] = ()
-) -> Axes:
-    """The values of a bootstrap, a simulation or a permutation null, with a line at the observed one.
-
-    For a batch, `sample` is the position of the sample to draw.
-    """
-    if isinstance(result, MutualInformation):
-        name, unit, values = "mutual information", f"{result.null_kind}s", result.null
-    else:
-        name, unit, values = result.statistic, "samples", one_sample(result.samples, sample)
-    ax = axes_or_new(ax)
+def _bars(ax: Axes, values: np.ndarray) -> None:
     values = values[np.isfinite(values)]
     is_discrete = values.dtype.kind in "iu" and np.ptp(values) < 100
     edges = (
         np.arange(values.min(), values.max() + 2) - 0.5 if is_discrete else np.histogram_bin_edges(values.round(10), 40)
     )
     ax.hist(values.round(10), edges.tolist(), color="0.7")
-    if not isinstance(result, Simulation):
-        ax.axvline(np.asarray(result.estimate)[sample].item(), color="tab:red", label="observed")
+
+
+def histogram(
+    result: Bootstrap | Simulation | Reduction | MutualInformation,
+    ax: Axes | None = None,
+    sample: int | tuple[int, ...] = (),
+) -> Axes:
+    """The values of a bootstrap, a simulation or a permutation null, with a line at the observed one.
+
+    For a batch, `sample` is the position of the sample to draw.
+    """
+    ax = axes_or_new(ax)
+    if isinstance(result, Reduction):
+        name, unit = result.statistic, "samples"
+        ax.stairs(one_sample(result.histogram, sample)[1:-1], result.edges[sample][1:-1], fill=True, color="0.7")
+    elif isinstance(result, MutualInformation):
+        name, unit = "mutual information", f"{result.null_kind}s"
+        _bars(ax, result.null)
+    else:
+        name, unit = result.statistic, "samples"
+        _bars(ax, one_sample(result.samples, sample))
+    if not isinstance(result, Simulation) and np.isfinite(observed := np.asarray(result.estimate)[sample].item()):
+        ax.axvline(observed, color="tab:red", label="observed")
         ax.legend(frameon=False)
     ax.set(xlabel=literal(name), ylabel=unit)
     return ax

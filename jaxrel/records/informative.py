@@ -31,7 +31,7 @@ class Curve(Tabular):
 
 
 def _is_column(name: str, value: AnyArray, mu: AnyArray) -> bool:
-    return name != "sample_size" and not isinstance(value, Spectrum) and np.shape(value) == np.shape(mu)
+    return name not in ("sample_size", "chains") and not isinstance(value, Spectrum) and np.shape(value) == np.shape(mu)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -39,7 +39,8 @@ def digest(identity: Any) -> str:
 def packed(state: Sequence[np.ndarray], **labels: Any) -> bytes:
     """Arrays as the bytes of an .npz file."""
     content = io.BytesIO()
-    np.savez(content, **labels | {f"state_{index}": array for index, array in enumerate(state)})
+    labels.update({f"state_{index}": array for index, array in enumerate(state)})
+    np.savez(content, **labels)
     return content.getvalue()
 
 

@@ -1,0 +1,41 @@
+"""Rows and columns that sum up the others."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxrel.io.text import FilePath, note
+
+_TOTAL = re.compile(r"(?i)\b(sub-?)?totals?\b|^sum:?$")
+_STATISTIC = re.compile(r"(?i)(mean|average|median|min|max|sd|(species )?richness|n|count|(no|number)\.? of \w+):?")
+
+
+def is_total(name: str) -> bool:
+    """Whether a row or a column of this name may be a total."""
+    return _TOTAL.search(name) is not None
+
+
+def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kind: str) -> np.ndarray:
+    """Which rows of `counts` to keep. "total" may be a word that was counted, so a total must also add up."""
+    kept, since = np.ones(len(names), bool), 0
+    labelled = [i for i, name in enumerate(names) if is_total(name) or (not name and i == len(names) - 1)]
+    kept[labelled] = False
+    rest = counts[kept].sum(axis=0)
+    for i in labelled if kept.sum() > 1 else ():
+        sums = rest, counts[since:i].sum(axis=0), counts[:i][kept[:i]].sum(axis=0)
+        if any(np.array_equal(counts[i], x) for x in sums) and counts[i].any():
+            since = i + 1
+            if all(map(_STATISTIC.fullmatch, names[since:])):
+                kept[since:] = False
+        elif names[i] and counts[i].sum() > 0.8 * rest.sum():
+            raise ValueError(f"{path}: the {kind} {names[i]!r} is not the sum of the others; delete it or rename it")
+        else:
+            kept[i] = True
+    if kept.sum() < 2:
+        return np.ones(len(names), bool)
+    if not kept.all():
+        note(
+            f"left out as a total of the others: {kind} {', '.join(repr(names[i]) for i in np.flatnonzero(~kept).tolist()):.200}"
+        )
+    return kept
