@@ -34,8 +34,6 @@ def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kin
             kept[i] = True
     if kept.sum() < 2:
         return np.ones(len(names), bool)
-    if not kept.all():
-        note(
-            f"left out as a total of the others: {kind} {', '.join(repr(names[i]) for i in np.flatnonzero(~kept).tolist()):.200}"
-        )
+    if left_out := [repr(name) for name, stays in zip(names, kept, strict=True) if not stays]:
+        note(f"left out as a total of the others: {kind} {', '.join(left_out):.200}")
     return kept
