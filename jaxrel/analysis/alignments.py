@@ -59,7 +59,7 @@ def sequence_weights(alignment: Any, identity: float = 0.8) -> np.ndarray:
     >>> sequence_weights(["ACDEF", "ACDEY", "WWWWW"])
     array([0.5, 0.5, 1. ])
     """
-    codes = as_columns(alignment).codes.T
+    codes = as_columns(alignment, max_rows=MAX_SEQUENCES).codes.T
     most, planes = int((1 - _share("identity", identity)) * codes.shape[1] + _SLACK), _planes(codes)
     numbers = np.arange(len(codes), dtype=np.int32)
     return 1 / map_rows(lambda x: _n_neighbours(planes, x, len(codes), most), numbers, 16 * planes.shape[-1], "weights")

@@ -11,6 +11,8 @@ from jaxrel.analysis.observations import MISSING, Missing
 from jaxrel.analysis.options import one_of
 from jaxrel.records.alignment import Alignment
 
+MAX_ROWS = 2**25  # a run of variable selection needs about 200 bytes for each
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -61,13 +63,15 @@ def _split(data: Any) -> tuple[list[np.ndarray], np.ndarray]:
     return list(array.T), np.arange(array.shape[1])
 
 
-def as_columns(data: Any, missing: Missing = "raise") -> Columns:
+def as_columns(data: Any, missing: Missing = "raise", max_rows: int = MAX_ROWS) -> Columns:
     """Check an alignment, a DataFrame, a 2-D array or a list of rows. A string in a list is a row of letters."""
     refuse_tracer(data, "subset_spectrum")
     one_of("missing", missing, MISSING)
     columns, names = _split(dense(data))
     if not columns or not len(columns[0]):
         raise ValueError("the table has no rows or no columns")
+    if len(columns[0]) > max_rows:
+        raise ValueError(f"there are {len(columns[0]):,} rows; the limit here is {max_rows:,}")
     numbered, incomplete = [], np.zeros(len(columns[0]), bool)
     categorical = [dtype == "category" for dtype in data.dtypes] if is_pandas(data, "DataFrame") else None
     for index, (name, values) in enumerate(zip(names.tolist(), columns, strict=True)):

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 
-from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
 from jaxrel.records.spectrum import AnyArray, Spectrum
@@ -50,8 +50,10 @@ class Batch:
         return len(self.spectrum.frequency)
 
     def padded(self) -> Spectrum:
-        """The spectra at a bucket's width."""
-        return Spectrum(*(pad_to(field, bucket(field.shape[1], 64)) for field in self.spectrum))
+        """The spectra at a bucket's width, which is closer for a large batch."""
+        width = self.spectrum.frequency.shape[1]
+        width = fine_bucket(width, coarse_below=128) if self.n_rows >= 1000 else bucket(width, 64)
+        return Spectrum(*(pad_to(field, width) for field in self.spectrum))
 
     def sample(self, row: int) -> Spectrum:
         """One sample's spectrum, without padding."""
@@ -81,6 +83,8 @@ class Batch:
 
     def per_state(self, *per_class: np.ndarray) -> list[np.ndarray]:
         """Spread values from the classes of the spectra over the entries of `counts`; 0 where a count is 0."""
+        if np.array_equal(self.counts, self.spectrum.frequency):
+            return [np.where(self.counts > 0, values[:, : self.counts.shape[1]], 0) for values in per_class]
         slot = np.empty(self.counts.shape, np.intp)
         for row, (frequency, n_classes) in enumerate(
             zip(self.spectrum.frequency, self.spectrum.n_classes, strict=True)
@@ -162,6 +166,10 @@ def _whole_numbers(values: Any, what: str, states: np.ndarray | None, names: np.
 
 def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
     """Sort each row and merge its runs of equal counts."""
+    if multiplicity is not None and counts[:, -1].any():
+        before, after = counts[:, :-1], counts[:, 1:]
+        if np.all((after == 0) | ((before > 0) & (before < after))):  # as `spectrum` gives them
+            return Spectrum(counts, multiplicity * (counts > 0))
     if multiplicity is None:
         ordered = np.sort(counts[counts > 0][None] if len(counts) == 1 and counts.any() else counts)
     else:

@@ -38,7 +38,9 @@ def as_spikes(spike_trains: Any) -> Spikes:
         if train.dtype.kind not in "iuf" or sum(size > 1 for size in train.shape) > 1:
             raise ValueError(f"unit {unit!r} must be a vector of times, not {train.dtype} of shape {train.shape}")
         # By way of its shortest decimal, a 32-bit time on a bin's edge stays there.
-        trains[index] = train = (train.astype(str) if train.dtype == np.float32 else train).astype(float).ravel()
+        trains[index] = train = (
+            (train.astype(str) if train.dtype == np.float32 else train).astype(float, copy=False).reshape(-1)
+        )
         if not (finite := np.isfinite(train)).all():
             raise ValueError(f"unit {unit!r} has the time {train[finite.argmin()]} at position {finite.argmin()}")
     return Spikes(units, tuple(trains), trials)

@@ -63,6 +63,10 @@ def multiscale_relevance(
         progress: Whether to show a bar; by default in a terminal or a notebook.
     """
     spikes, n_null, key = as_spikes(spike_trains), whole_number("n_null", n_null, 0), key_of(seed)
+    if (most := max(map(len, spikes.trains))) > MAX_SPIKES:
+        raise ValueError(
+            f"{most:,} spikes would need {128 * most / 2**30:,.0f} GiB; the limit is {MAX_SPIKES:,} a train"
+        )
     if spikes.trials is not None and any(map(np.any, spikes.trials)):
         spans = trial_windows(spikes)
         if spans is None or np.ptp(spans, axis=1).sum() < 0.9 * np.ptp(spans):
@@ -78,9 +82,6 @@ def multiscale_relevance(
         raise ValueError(f"{len(spikes.trains) * n_null:,} null trains are past the limit of {MAX_NULLS:,}")
     trains = [x[(x >= start) & (x <= stop)] for x in spikes.trains]
     n_spikes, n_ticks = np.array(list(map(len, trains))), math.ceil(duration)
-    if n_spikes.max() > MAX_SPIKES:
-        need = 128 * n_spikes.max() / 2**30
-        raise ValueError(f"{n_spikes.max():,} spikes would need {need:,.0f} GiB; the limit is {MAX_SPIKES:,} a train")
     if (silent := n_spikes < 2).all():
         raise ValueError(f"every train is empty, or has only one spike, between {start:g} and {stop:g}")
     if silent.any():

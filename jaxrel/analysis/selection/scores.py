@@ -19,16 +19,12 @@ from jaxrel.runtime.chunks import map_loops
 from jaxrel.runtime.device import program, scope
 
 PARTITIONS = "frequency", "optimal"
-MAX_ROWS = 2**25
 
 _table_program = program(kernels.table_of, "n_values", "sample_size")
 
 
 def device_table(codes: np.ndarray) -> Table:
     """`(columns, rows)` codes with equal rows joined, at a bucket's size."""
-    if codes.shape[1] > MAX_ROWS:
-        need = 200 * codes.shape[1] / 2**30
-        raise ValueError(f"{codes.shape[1]:,} rows would need {need:,.0f} GiB a run; the limit is {MAX_ROWS:,} rows")
     tally = count(np.ascontiguousarray(codes.T))
     # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
     order = np.random.default_rng(0).permutation(len(tally))
