@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel.io.arrays import read_arrays
 from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.headers import plain_name
 from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
@@ -27,9 +28,8 @@ class SpinTable(NamedTuple):
 
 
 def _find(frame: "pd.DataFrame", column: str, path: FilePath) -> int:
-    names = [" ".join(name.casefold().split()) for name in frame.columns]
     found = [i for i, name in enumerate(frame.columns) if name == column.strip()]
-    found = found or [i for i, name in enumerate(names) if name == " ".join(column.casefold().split())]
+    found = found or [i for i, name in enumerate(frame.columns) if plain_name(name) == plain_name(column)]
     if len(found) > 1:
         raise ValueError(f"{path} has {len(found)} columns named {column!r}; give each its own name")
     if not found:

@@ -1,6 +1,5 @@
 """The one reader of tables: their header, and their rows as text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,8 @@ from typing import TypedDict
 
 from jaxrel.io import sheets
 from jaxrel.io.delimited import Row, Source, read_delimited
-from jaxrel.io.layout import HEAD_LINES, is_header, is_number, is_text
+from jaxrel.io.headers import find_header, plain_name
+from jaxrel.io.layout import HEAD_LINES
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
 
 
@@ -24,10 +24,6 @@ class Layout(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     """The sheet of a workbook, or the array of an .npz or .mat file."""
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 @dataclass
@@ -53,7 +49,7 @@ class Table:
         """Find a column by its name, in any case, or by its number counting from 1."""
         names, wanted = self.names or [], str(column).strip()
         found = [i for i, name in enumerate(names) if name == wanted]
-        found = found or [i for i, name in enumerate(names) if _plain(name) == _plain(wanted)]
+        found = found or [i for i, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
         if len(found) > 1:
             raise ValueError(f"{self.path} has {len(found)} columns named {wanted!r}; choose one by its number")
         if found:
@@ -109,49 +105,6 @@ def _without_blanks(rows: Iterable[Row], keep_blank: bool) -> Iterator[Row]:
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
 
-def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -> int:
-    """Which row would be the header, if the table has one."""
-    for i, (_, cells) in enumerate(head[:10]):
-        if names.intersection(map(_plain, cells)) and not (i and any(map(is_number, cells))):
-            return i
-    gaps = [i for i in range(1, len(head)) if head[i][0] > head[i - 1][0] + 1]
-    if is_table and len(gaps) == 1 and (i := gaps[0]) < min(6, len(head) - 1):
-        (line, cells), top, below = head[i], head[0][1][0], [row for _, row in head[i + 1 :]]
-        if all(map(is_text, cells)) and is_header(cells, below, True):
-            if top.endswith(":") or (width == 1 and re.search(r"\D \d", top)):
-                return i
-            if width == 1 == i:
-                raise ValueError(f"line {head[0][0]} or line {line} could be the header; give its name with --column")
-    # A title fills only the first cell of its row.
-    return next((i for i, (_, cells) in enumerate(head) if any(cells[1:])), 0) if width > 1 else 0
-
-
-def _find_header(
-    head: list[Row], width: int, wanted: Sequence[str | int], header: bool | None, is_table: bool
-) -> int | None:
-    """Which of the rows in `head` is the header, if any. A row that holds a `wanted` name is."""
-    names = {_plain(str(name)) for name in wanted if not str(name).isdecimal()}
-    start = 0 if header is False else _below_title(head, width, names, is_table)
-    (line, first), below = head[start], [cells for _, cells in head[start + 1 :]]
-    if header is None:
-        header = any(_plain(cell) in names for cell in first) or is_header(first, below, is_table)
-        shown = f"line {line}, {', '.join(first)!r:.60},"
-        if header is None:
-            raise ValueError(f"{shown} could be a header or data; pass --header or --no-header")
-        if header and len(below) > 1 and is_header(below[0], below[1:], False):
-            raise ValueError(
-                f"line {head[start + 1][0]} has text above numbers; mend it, delete it if it is a second header, or"
-                " pass --header if it is data"
-            )
-        if header:
-            note(f"read {shown} as the header (--no-header counts it)")
-        elif any(map(is_text, first)) and first not in below:
-            note(f"read {shown} as data (--header leaves it out)")
-    if header and start:
-        note(f"skipped the title above line {line}")
-    return start if header else None
-
-
 def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
     records = _without_blanks(source.rows, keep_blank)
     ahead = list(islice(records, HEAD_LINES))
@@ -170,7 +123,7 @@ def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_bla
             yield line, cells or [""] * width
 
     try:
-        start = _find_header(head, width, wanted, source.header, width > 1 or source.is_table)
+        start = find_header(head, width, wanted, source.header, width > 1 or source.is_table)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     column_names = None
