@@ -118,6 +118,13 @@ def test_another_file_or_a_later_version_is_refused(tmp_path):
             jr.bootstrap([3, 1], "relevance", 10, checkpoint=tmp_path / name)
 
 
+def test_a_checkpoint_of_version_1_still_resumes(tmp_path):
+    identity = "55453c4165ff644d6a337b1f92c66734a0c65a6d8723628909628db395edceea"
+    np.savez(tmp_path / "c.npz", version=1, identity=identity, n_done=2, state_0=[[7.0], [8.0]])
+    resumed = jr.bootstrap([3, 1], "relevance", 4, checkpoint=tmp_path / "c.npz")
+    assert resumed.samples.tolist() == [7, 8, *jr.bootstrap([3, 1], "relevance", 4).samples[2:]]
+
+
 def test_a_reduction_equals_that_of_the_kept_samples():
     kept, reduced = (jr.bootstrap(COUNTS, "relevance", 40_000, base=2, reduce=x) for x in (False, True))
     for name in "estimate", "standard_error", "bias":

@@ -77,7 +77,7 @@ def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.A
     offsets = jnp.zeros_like(network.field_offsets)
     return Network(
         residual.T @ _state(network, steps.spins, hidden),
-        residual.sum(axis=0),
+        jnp.ones(len(residual), residual.dtype) @ residual,
         residual.T @ steps.covariates,
         offsets.at[steps.window].add(residual) if len(offsets) else offsets,
     )
@@ -85,14 +85,13 @@ def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.A
 
 def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
     """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
-    theta, moves = drive(network, steps), steps.moves[:, None]
-    terms, residual = lax.optimization_barrier(
-        (
-            jnp.where(moves, steps.following * theta - log_two_cosh(theta), 0),
-            jnp.where(moves, steps.following - tanh(theta), 0),
-        )
-    )
-    return terms.sum(axis=0), pull_back(network, steps, residual)
+    theta = drive(network, steps)
+    # Flat arrays fill the CPU's vectors whatever the number of units.
+    flat, following = lax.optimization_barrier((theta.ravel(), steps.following.ravel()))
+    parts = lax.optimization_barrier((following * flat - log_two_cosh(flat), following - tanh(flat)))
+    terms, residual = (x.reshape(theta.shape) for x in parts)
+    moves = steps.moves.astype(theta.dtype)
+    return moves @ terms, pull_back(network, steps, moves[:, None] * residual)
 
 
 def complete_gradient(network: Network, steps: Steps, hidden: jax.Array, following: jax.Array) -> Network:
