@@ -215,6 +215,8 @@ def test_totals_preambles_and_families_are_no_states(file, content):
 
 def test_a_word_named_total_stays_and_a_stale_total_is_refused(file):
     assert len(io.read_counts(file(f"word,n\n{SPECIES}total,3\n"))) == 4
+    assert len(io.read_counts(file(f"word,n\nfir,5\ntotal,5\n{SPECIES}"))) == 5
+    assert len(io.read_columns(file("case,damage\na,none\nb,none\nc,total loss\n"))) == 3
     with pytest.raises(ValueError, match="'Total' is not the sum"):
         io.read_counts(file(f"species,n\n{SPECIES}Total,56\n"))
 

@@ -15,9 +15,8 @@ from jaxrel.analysis.series import BlockLength, check_block_length, with_series
 from jaxrel.io.order import PIECE, Recorder
 from jaxrel.io.tables import Layout, Row, Table, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
+from jaxrel.io.totals import is_total
 from jaxrel.records.tally import Tally
-
-_TOTALS = "Total", "TOTAL", "Total:", "Totals", "Grand Total", "Grand total"
 
 
 def _noting_trials(table: Table, position: int, recorder: Recorder) -> Iterator[Row]:
@@ -51,7 +50,7 @@ def _record(
                         raise empty_cell(table.path, line, table.name(gap))
             pending.append(found)
         if not pending:
-            if table.width > 1 and cells[0].strip() in _TOTALS and all(row[0] != cells[0] for row in table.head[:-1]):
+            if table.width > 1 and is_total(cells[0]) and all(row[0] != cells[0] for row in table.head[:-1]):
                 raise ValueError(f"{table.path}, line {line} is a total and no observation; delete it, or see --counts")
             return number, first_gap
         recorder.take(pending)

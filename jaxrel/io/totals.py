@@ -11,19 +11,21 @@ _TOTAL = re.compile(r"(?i)\b(sub-?)?totals?\b|^sum:?$")
 _STATISTIC = re.compile(r"(?i)(mean|average|median|min|max|sd|(species )?richness|n|count|(no|number)\.? of \w+):?")
 
 
-def is_total(name: str) -> bool:
-    """Whether a row or a column of this name may be a total."""
-    return _TOTAL.search(name) is not None
+def is_total(cell: str) -> bool:
+    """Whether a cell says "Total" and no more, as it does in a row that cannot be checked by adding up."""
+    return cell.strip().removesuffix(":") in ("Total", "TOTAL", "Totals", "Grand Total", "Grand total")
 
 
 def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kind: str) -> np.ndarray:
     """Which rows of `counts` to keep. "total" may be a word that was counted, so a total must also add up."""
     kept, since = np.ones(len(names), bool), 0
-    labelled = [i for i, name in enumerate(names) if is_total(name) or (not name and i == len(names) - 1)]
+    labelled = [i for i, name in enumerate(names) if _TOTAL.search(name) or (not name and i == len(names) - 1)]
     kept[labelled] = False
     rest = counts[kept].sum(axis=0)
     for i in labelled if kept.sum() > 1 else ():
-        sums = rest, counts[since:i].sum(axis=0), counts[:i][kept[:i]].sum(axis=0)
+        sums = [rest, counts[since:i].sum(axis=0), counts[:i][kept[:i]].sum(axis=0)]
+        if names[i] in ("total", "totals", "sum"):  # as in a list of words, where a few rows may add up by chance
+            del sums[1:]
         if any(np.array_equal(counts[i], x) for x in sums) and counts[i].any():
             since = i + 1
             if all(map(_STATISTIC.fullmatch, names[since:])):
