@@ -9,8 +9,7 @@ from scipy.special import entr
 import jaxrel as jr
 from bench import baselines
 from bench.calibration import sticky
-
-Pair = tuple[Callable[[], object], Callable[[], object] | None]
+from bench.jobs import Pair
 
 
 def table(n_states: int, least: int, n_samples: int = 500) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from jaxrel.analysis.observations import Missing
 from jaxrel.analysis.series import order_of
-from jaxrel.analysis.tallies import Missing, count
+from jaxrel.analysis.tallies import count
 from jaxrel.records.dependence import SerialDependence
 
 

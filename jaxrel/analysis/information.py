@@ -10,10 +10,11 @@ from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
 from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs import as_batch
 from jaxrel.analysis.lags import scan_lags
+from jaxrel.analysis.observations import Missing
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.series import order_of
 from jaxrel.analysis.statistics import ESTIMATORS, evaluate, settings_for
-from jaxrel.analysis.tallies import Missing, paired_codes
+from jaxrel.analysis.tallies import paired_codes
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.estimators.pairing import circular_shift, shuffle, spectrum_of_pairs
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to

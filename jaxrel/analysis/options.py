@@ -13,6 +13,7 @@ from jaxrel.runtime.device import scope
 Base: TypeAlias = float | Literal["sample"] | None
 Seed: TypeAlias = int | jax.Array
 
+PARTITIONS = "frequency", "optimal"
 PRIOR_RANGE = 1e-12, 1e9
 
 

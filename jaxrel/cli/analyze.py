@@ -57,18 +57,8 @@ def analyze(
 
     out = outputs.Outputs([file], json, output, plot, report)
     options.use_program_cache()
-    reading = (
-        column,
-        words,
-        counts,
-        options.layout(header, separator, encoding, sheet),
-        missing,
-        block_length,
-        trials,
-        samples,
-        ignore,
-    )
-    tally = options.read_samples(file, *reading)
+    layout = options.layout(header, separator, encoding, sheet)
+    tally = options.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
     page = Page(f"What the sample resolves: {file.name}")
     if not isinstance(tally, jr.Tally):
         from jaxrel.cli.samples import analyze_table

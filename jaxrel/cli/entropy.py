@@ -62,18 +62,8 @@ def entropy(
     if "all" in methods:
         methods = [name for name, recipe in ESTIMATORS.items() if n_states or not recipe.needs_states]
     options.use_program_cache()
-    reading = (
-        column,
-        words,
-        counts,
-        options.layout(header, separator, encoding, sheet),
-        missing,
-        block_length,
-        trials,
-        samples,
-        ignore,
-    )
-    tally = options.read_samples(file, *reading)
+    layout = options.layout(header, separator, encoding, sheet)
+    tally = options.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
     tally, left_out = (tally, {}) if isinstance(tally, jr.Tally) else without_empty(tally)
     batch, (base, unit) = as_batch(tally, "entropy_interval"), (2, "bits") if bits else (None, "nats")
     estimates = {name: np.asarray(jr.entropy(tally, name, n_states, base=base)).tolist() for name in methods}

@@ -62,6 +62,12 @@ def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
     return frame[~empty.any(axis=1)]
 
 
+def refuse_empty(cells: "pd.Series", path: FilePath) -> None:
+    """Refuse a gap in a column from `read_columns` that says what each row belongs to, or when it was."""
+    if (empty := cells == "").any():
+        raise ValueError(f"{path}, line {empty.idxmax()}: column {cells.name} is empty")
+
+
 def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
     """A table of numbers without its columns of text, dates or row numbers."""
     is_label = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxrel.analysis.spikes import as_spikes
 from jaxrel.io.arrays import read_arrays
-from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.columns import as_numbers, read_columns, refuse_empty
 from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
@@ -70,8 +70,7 @@ def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout)
     if "time" not in roles or ("unit" not in roles and others):
         raise ValueError(f"{path}: name the --unit and --time (in seconds) columns among {', '.join(frame):.200}")
     for name in roles.values():
-        if (empty := frame[name] == "").any():
-            raise ValueError(f"{path}, line {empty.idxmax()}: column {name} is empty")
+        refuse_empty(frame[name], path)
     times = as_numbers(frame[[roles["time"]]]).to_numpy()[:, 0]
     units = frame[roles["unit"]].to_numpy() if "unit" in roles else np.full(len(times), Path(path).stem)
     for name in others:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import numpy as np
 
 from jaxrel.io.arrays import read_arrays
-from jaxrel.io.columns import as_numbers, read_columns
+from jaxrel.io.columns import as_numbers, read_columns, refuse_empty
 from jaxrel.io.headers import plain_name
 from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.tables import Layout
@@ -100,8 +100,7 @@ def read_spins(
     spins, members = _spins(frame.iloc[:, units], path), [np.arange(len(frame))]
     if trial:
         labels = frame.iloc[:, others[-1]]
-        if (empty := labels == "").any():
-            raise ValueError(f"{path}, line {empty.idxmax()}: column {trial} is empty")
+        refuse_empty(labels, path)
         codes = pd.factorize(labels)[0]
         members = np.split(np.argsort(codes, stable=True), np.cumsum(np.bincount(codes))[:-1])
     inputs = as_numbers(frame.iloc[:, others[: len(covariates)]]) if covariates else None

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jaxrel.records.display import spelled_out
+
 
 def new_figure() -> Figure:
     """A pyplot figure."""
@@ -47,4 +49,4 @@ def one_sample(values: np.ndarray, sample: int | tuple[int, ...]) -> np.ndarray:
 
 def literal(name: object) -> str:
     """The user's name for something, such that matplotlib shows it as it is and not as mathematics."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)).replace("$", r"\$")
+    return spelled_out(str(name)).replace("$", r"\$")

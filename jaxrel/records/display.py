@@ -17,6 +17,11 @@ def show(value: object) -> str:
     return np.array2string(array, precision=4, threshold=8, edgeitems=3, separator=", ").replace("\n", "")
 
 
+def spelled_out(text: str) -> str:
+    """`text` with an escape in place of each control character."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def describe(record: object, *names: str) -> str:
     """A `repr` made of the named attributes."""
     return f"{type(record).__name__}({', '.join(f'{name}={show(getattr(record, name))}' for name in names)})"

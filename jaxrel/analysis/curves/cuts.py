@@ -9,8 +9,7 @@ from jaxrel import kernels
 from jaxrel.analysis.curves.dendrograms import cut_spectra, linkage_fault
 from jaxrel.analysis.inputs import as_batch, is_pandas, refuse_tracer
 from jaxrel.analysis.labels import label_array
-from jaxrel.analysis.options import check_prior, one_of
-from jaxrel.analysis.selection.scores import PARTITIONS
+from jaxrel.analysis.options import PARTITIONS, check_prior, one_of
 from jaxrel.analysis.statistics import Recipe, Settings, Traced, evaluate
 from jaxrel.analysis.tallies import count
 from jaxrel.kernels.partitions.comparison import rand_index_with_classes

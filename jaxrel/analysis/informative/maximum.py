@@ -11,8 +11,8 @@ from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.informative.annealing import anneal, schedule
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu, check_size
-from jaxrel.analysis.informative.objective import PARTITIONS, Objective, objective_of
-from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number, whole_number
+from jaxrel.analysis.informative.objective import Objective, objective_of
+from jaxrel.analysis.options import PARTITIONS, Seed, check_prior, key_of, one_of, real_number, whole_number
 from jaxrel.drafts import FilePath
 from jaxrel.kernels.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum

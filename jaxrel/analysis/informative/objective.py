@@ -9,8 +9,6 @@ from jaxrel.kernels.partitions import small
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
 
-PARTITIONS = "frequency", "optimal"
-
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from jaxrel.analysis.networks.spins import (
     unseen_pairs,
 )
 from jaxrel.analysis.options import one_of, whole_number
+from jaxrel.analysis.tallies import count
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
 from jaxrel.runtime.device import program, scope
@@ -57,12 +58,6 @@ def choose_method(method: str, other: str, n_units: int) -> str:
     return method
 
 
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    packed = np.packbits(rows > 0, axis=1)
-    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
-    return rows[first], counts.astype(float)
-
-
 def fit_ising(
     spins: Any,
     method: str = "auto",
@@ -90,7 +85,8 @@ def fit_ising(
     n, n_units = trials.rows.shape
     method, layout = choose_method(method, "pseudolikelihood", n_units), check_layout(trials)
     with scope():
-        chunks = in_chunks(_distinct(trials.rows))
+        tally = count(trials.rows)
+        chunks = in_chunks((tally.states, tally.counts.astype(float)))
         products, sums = total(_moments_program, chunks)
         constant, variance = np.abs(sums) == n, 1 - (sums / n) ** 2
         # The pseudolikelihood counts each pair twice, so its penalty does too.

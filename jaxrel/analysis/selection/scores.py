@@ -9,7 +9,7 @@ from jaxrel import kernels
 from jaxrel.analysis.columns import as_columns
 from jaxrel.analysis.inputs import as_batch, refuse_tracer
 from jaxrel.analysis.observations import Missing
-from jaxrel.analysis.options import check_prior, one_of
+from jaxrel.analysis.options import PARTITIONS, check_prior, one_of
 from jaxrel.analysis.statistics import NAMED, Settings, evaluate
 from jaxrel.analysis.tallies import count
 from jaxrel.kernels.selection.subsets import Table
@@ -17,8 +17,6 @@ from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.selection import SubsetScores
 from jaxrel.runtime.chunks import map_loops
 from jaxrel.runtime.device import program, scope
-
-PARTITIONS = "frequency", "optimal"
 
 _table_program = program(kernels.table_of, "n_values", "sample_size")
 

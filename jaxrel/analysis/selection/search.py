@@ -13,8 +13,8 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.columns import Columns, as_columns
 from jaxrel.analysis.observations import Missing
-from jaxrel.analysis.options import Seed, host_generator, key_of, whole_number
-from jaxrel.analysis.selection.scores import PARTITIONS, device_table, prior_for, scores_of, working_bytes
+from jaxrel.analysis.options import PARTITIONS, Seed, host_generator, key_of, whole_number
+from jaxrel.analysis.selection.scores import device_table, prior_for, scores_of, working_bytes
 from jaxrel.drafts import FilePath
 from jaxrel.kernels.selection.subsets import Table
 from jaxrel.kernels.sizes import pad_to
