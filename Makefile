@@ -26,7 +26,7 @@ docs: .venv/.dev
 gallery: .venv/.dev
 	$(BIN)/python tools/gallery.py
 
-bench: .venv/.dev
+bench: .venv/.bench
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.search
@@ -44,3 +44,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.plain
+
+.venv/.bench: .venv/.dev
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	touch $@

@@ -1,35 +1,38 @@
-"""Time jaxrel and its baseline in turn: `python -m bench [WORD ...]` runs the jobs whose names hold a word."""
+"""Time jaxrel and its baselines in turn: `python -m bench [WORD ...]` runs the jobs whose names hold a word."""
 
 import multiprocessing
 import platform
 import sys
-from concurrent.futures import ProcessPoolExecutor
 
 import jax
 
-from bench.timing import JOBS, measure
+from bench.jobs import JOBS, named
+from bench.timing import Times, device_kind, in_new_process, measure
 
 
-def shown(time: float) -> str:
-    return f"{time:.2f} s" if time >= 1 else f"{1000 * time:.3g} ms"
+def cell(ours: float, theirs: float | None = None) -> str:
+    time = f"{ours:.2f} s" if ours >= 1 else f"{1000 * ours:.3g} ms"
+    if theirs is None:
+        return time
+    ratio = theirs / ours
+    return f"{time}, {'<0.01' if ratio < 0.01 else f'{ratio:.{1 if ratio >= 1 else 2}f}'}x"
 
 
-def cells(times: list[float]) -> str:
-    if len(times) == 1:
-        return f"{shown(times[0])} | | "
-    ours, theirs = times
-    return f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.{1 if theirs > ours else 2}f}x"
+def cells(size: int | str, times: list[Times]) -> str:
+    _, first, warm = zip(*times, strict=True)
+    shown = size if isinstance(size, str) else f"{size:,}" if size < 10**5 else f"{size:.0e}".replace("e+0", "e")
+    return f"{shown} | {cell(*first)} | {cell(*warm)}"
 
 
 def main() -> None:
-    print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores, JAX {jax.__version__}\n")
-    print("| Job | First call | Baseline's | Ratio | Warm | Baseline's | Ratio |\n|---|" + "--:|" * 6)
-    for name in JOBS:
-        if len(sys.argv) == 1 or any(word in name for word in sys.argv[1:]):
-            # A new process for each job, so that its first call finds nothing compiled.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                times = pool.submit(measure, name).result()
-            print(f"| {name} | {' | '.join(map(cells, times))} |", flush=True)
+    device = in_new_process(device_kind)  # this process must leave a GPU's memory to the jobs
+    print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores, {device}, JAX {jax.__version__}\n")
+    print("| Job | Baseline | Small | First call | Warm | Large | First call | Warm |\n|---|---|" + "--:|" * 6)
+    for name in named(sys.argv[1:]):
+        sizes = JOBS[name].small, JOBS[name].large
+        times = [in_new_process(measure, name, size) for size in sizes]
+        baseline = ", ".join(dict.fromkeys(pair[1].name for pair in times if pair[1:])) or "none"
+        print(f"| {name} | {baseline} | {' | '.join(map(cells, sizes, times))} |", flush=True)
 
 
 if __name__ == "__main__":

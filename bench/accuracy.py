@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import jaxrel as jr
-from bench.jobs import darwin
+from bench.inputs import darwin
 from jaxrel import populations
 from jaxrel.analysis.statistics import ESTIMATORS
 

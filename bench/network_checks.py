@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
 
 import jaxrel as jr
-from bench.networks import logistic_regressions
+from bench.peers import logistic_regressions
 from tests.network_oracles import block_errors, contact_precision, random_network, relative_error
 
 Row = tuple[str, float, float, float]

@@ -1,11 +1,16 @@
 """The same work through other packages."""
 
+import logging
+import os
 import warnings
-from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from bench.baselines import greedy_entropies
+from bench.plain import sequence_weights
 
 
 def power_law_test(values: np.ndarray, n_resamples: int) -> float:
@@ -21,41 +26,44 @@ def power_law_test(values: np.ndarray, n_resamples: int) -> float:
             distances.append(
                 powerlaw.Fit(np.append(rng.choice(body, n_body), tail), discrete=True, verbose=0).power_law.D
             )
-        return float(np.mean(np.array(distances) >= fit.power_law.D))
+        return np.sum(np.array(distances) >= fit.power_law.D) / max(n_resamples, 1)
 
 
-def cut_entropies(linkage: np.ndarray) -> list[tuple[float, float, float]]:
-    """H[s], H[K] and the greedy H[Q*] of each cut, keeping the number of clusters of each size up to date."""
-    n = len(linkage) + 1
-    sizes, multiplicity, points = np.append(np.ones(n), linkage[:, 3]).astype(int).tolist(), Counter({1: n}), []
-    for first, second in linkage[:, :2].astype(int).tolist():
-        for size, step in (sizes[first], -1), (sizes[second], -1), (sizes[first] + sizes[second], 1):
-            multiplicity[size] += step
-            if not multiplicity[size]:
-                del multiplicity[size]
-        k, m = np.array(sorted(multiplicity.items())).T.copy()
-        mass = k * m / n
-        points.append((-mass @ np.log(k / n), -mass @ np.log(mass), greedy_entropies(k, m)[1]))
-    return points
+def infomeasure_entropy(labels: np.ndarray, approach: str) -> Callable[[], float]:
+    import infomeasure
+
+    logging.getLogger().setLevel(logging.WARNING)  # importing it lowers the level for everyone
+    return partial(infomeasure.entropy, labels, approach=approach)
 
 
-def merged_likelihood(correlation: np.ndarray) -> float:
-    """The best likelihood along Giada and Marsili's merges, with a table of gains of which one row is renewed."""
+def _regressions(problems: Callable[[Any], tuple[Any, ...]], items: Iterable[Any], c: float) -> list[np.ndarray]:
+    """scikit-learn at its default solver and tolerance. A problem per core, with one BLAS thread each, is fastest."""
+    from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
-    def likelihood(n: np.ndarray, c: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return np.where((c > n) & (n > 1), np.log(n / c) + (n - 1) * np.log((n * n - n) / (n * n - c)), 0) / 2
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda item: LogisticRegression(C=c).fit(*problems(item)).coef_, items))
 
-    between, size, alive = correlation.copy(), np.ones(len(correlation)), np.ones(len(correlation), bool)
-    total, gains, path = size.copy(), likelihood(np.array(2.0), 2 + 2 * between), [0.0]
-    np.fill_diagonal(gains, -np.inf)
-    for _ in range(len(size) - 1):
-        i, j = divmod(gains.argmax(), len(size))
-        path.append(path[-1] + gains[i, j])
-        size[i], total[i], alive[j] = size[i] + size[j], total[i] + total[j] + 2 * between[i, j], False
-        between[i] = between[:, i] = between[i] + between[j]
-        own = likelihood(size, total)
-        row = likelihood(size + size[i], total + total[i] + 2 * between[i]) - own - own[i]
-        gains[i] = gains[:, i] = np.where(alive, row, -np.inf)
-        gains[j] = gains[:, j] = gains[i, i] = -np.inf
-    return max(path)
+
+def logistic_regressions(spins: np.ndarray) -> np.ndarray:
+    """Kinetic couplings, with jaxrel's default penalty."""
+    before = spins[:-1].astype(float)
+    return np.concatenate(_regressions(lambda after: (before, after), spins[1:].T, 4)) / 2
+
+
+def ising_regressions(spins: np.ndarray) -> list[np.ndarray]:
+    """Each unit given the others."""
+    rows = spins.astype(float)
+    return _regressions(lambda unit: (np.delete(rows, unit, 1), spins[:, unit]), range(spins.shape[1]), 4)
+
+
+def potts_regressions(codes: np.ndarray, l2: float) -> list[np.ndarray]:
+    """Each column given the others, on sparse rows with sequence weights."""
+    from sklearn.preprocessing import OneHotEncoder
+
+    weights = sequence_weights(codes)
+    return _regressions(
+        lambda i: (OneHotEncoder().fit_transform(np.delete(codes, i, 1)), codes[:, i], weights),
+        np.flatnonzero(np.ptp(codes, axis=0)),
+        2 / l2,
+    )

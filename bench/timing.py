@@ -1,30 +1,56 @@
-"""Timing one job."""
+"""Timing one job at one size."""
 
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
-from bench import curves, jobs, networks, samples
+from bench.jobs import JOBS
 
-JOBS = jobs.JOBS | curves.JOBS | networks.JOBS | samples.JOBS
 ROUNDS = 3
+_ENOUGH_SECONDS = 3.0  # of warm rounds, after which no other starts
 
 
-def seconds(work: Callable[[], object], at_least: float = 0.0) -> float:
-    """The mean time of a call, repeated until `at_least` seconds have passed."""
+class Times(NamedTuple):
+    name: str
+    first: float
+    warm: float
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)` where nothing is compiled and no memory is taken yet."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def timed(work: Callable[[], Any], at_least: float = 0.0) -> tuple[float, Any]:
+    """The mean time of a call, repeated until `at_least` seconds have passed; and its result."""
     start, n_calls = time.perf_counter(), 0
     while not n_calls or time.perf_counter() - start < at_least:
-        work()
+        result = work()
         n_calls += 1
-    return (time.perf_counter() - start) / n_calls
+    return (time.perf_counter() - start) / n_calls, result
 
 
-def measure(name: str) -> list[list[float]]:
-    """The first calls and the warm medians: of the product and, if there is one, of the baseline."""
-    pair = [work for work in JOBS[name]() if work]
+def measure(name: str, size: int | str) -> list[Times]:
+    """jaxrel's times, then those of the baseline that is fastest when warm, if there is one."""
+    ours, others = JOBS[name].build(size)
+    ways, tolerance = {"jaxrel": ours, **others}, JOBS[name].tolerance
     jax.devices()
-    first = [seconds(work) for work in pair]
-    rounds = [[seconds(work, 0.2) for work in pair] for _ in range(ROUNDS)]
-    return [first, [statistics.median(times) for times in zip(*rounds, strict=True)]]
+    first, results = zip(*map(timed, ways.values()), strict=True)
+    for other in results[1:] if tolerance is not None else ():
+        np.testing.assert_allclose(results[0], other, tolerance, tolerance, err_msg=name)
+    rounds, start = [], time.perf_counter()
+    while len(rounds) < ROUNDS and time.perf_counter() - start < _ENOUGH_SECONDS:
+        rounds.append([timed(work, 0.1)[0] for work in ways.values()])
+    own, *theirs = map(Times, ways, first, map(statistics.median, zip(*rounds, strict=True)))
+    return [own, *sorted(theirs, key=lambda times: times.warm)[:1]]
+
+
+def device_kind() -> str:
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"

@@ -1,0 +1,216 @@
+"""Jobs that no package offers, as a skilled user would write them in NumPy.
+
+SciPy and Numba are imported where they are used, so that a timed script pays only for what it needs.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def _entropies(p: np.ndarray) -> np.ndarray:
+    from scipy.special import entr
+
+    return entr(p).sum(axis=-1)
+
+
+def _statistics(subsamples: np.ndarray, statistic: str, size: int) -> Any:
+    if statistic == "resolution":
+        return _entropies(subsamples / size)
+    if statistic == "relevance":
+        return [_entropies(np.arange(len(m)) * m / size) for m in map(np.bincount, subsamples)]
+    from bench.baselines import greedy_entropies
+
+    spectra = ((np.flatnonzero(m[1:]) + 1, m) for m in map(np.bincount, subsamples))
+    return [greedy_entropies(k, m[k])[0] for k, m in spectra]
+
+
+def rarefy(counts: np.ndarray, statistic: str, size: int) -> np.ndarray:
+    """One call for each sample's 100 subsamples, without its zeros, by the quicker of NumPy's two methods."""
+    rng, values = np.random.default_rng(0), []
+    for row in counts:
+        seen = row[row > 0]
+        method = "count" if min(size, seen.sum() - size) < 15 * len(seen) else "marginals"
+        values.append(_statistics(rng.multivariate_hypergeometric(seen, size, 100, method=method), statistic, size))
+    return np.array(values)
+
+
+def compare(counts: np.ndarray, size: int) -> np.ndarray:
+    """Welch's statistic for 9,999 ways of halving the samples."""
+    values = rarefy(counts, "resolution", size).mean(axis=1)
+    first, second = np.split(np.random.default_rng(0).permuted(np.tile(values, (9999, 1)), axis=1), 2, axis=1)
+    return (second.mean(axis=1) - first.mean(axis=1)) / np.sqrt(first.var(axis=1) + second.var(axis=1))
+
+
+def log_evidence(counts: np.ndarray, labels: np.ndarray) -> float:
+    from scipy.special import gammaln
+
+    seen = counts > 0
+    _, block, size = np.unique(labels[seen], return_inverse=True, return_counts=True)
+    total = np.bincount(block, counts[seen])
+    return np.sum(gammaln(total + 1) - total * np.log(size)) + gammaln(len(size)) - gammaln(total.sum() + len(size))
+
+
+def boundary_probability(counts: np.ndarray) -> np.ndarray:
+    """The chance of a cut between neighbouring classes, by sums forward and back for each number of blocks."""
+    from scipy.special import gammaln, logsumexp
+
+    k, m = np.unique(counts, return_counts=True)
+    total, size = (np.subtract.outer(x, x).T for x in np.pad(np.cumsum([k * m, m], axis=1), ((0, 0), (1, 0))))
+    score = np.where(size > 0, gammaln(np.abs(total) + 1) - total * np.log(np.maximum(size, 1)), -np.inf)
+    number = np.arange(1, len(k) + 1)
+    g = gammaln(number) - gammaln(counts.sum() + number)
+    ahead, back = np.full((2, len(k) + 1, len(k) + 1), -np.inf)
+    ahead[0, 0], back[1:, -1] = 0, g
+    for n in number:
+        ahead[n, n:] = logsumexp(ahead[n - 1, n - 1 : -1, None] + score[n - 1 : -1, n:], axis=0)
+    for n in number[::-1] - 1:
+        back[n, n:-1] = logsumexp(score[n:-1, n + 1 :] + back[n + 1, n + 1 :], axis=1)
+    return np.exp(logsumexp(ahead + back, axis=0) - back[0, 0])[1:-1]
+
+
+def draw_probabilities(total: np.ndarray, size: np.ndarray, n_draws: int) -> tuple[np.ndarray, ...]:
+    mass = np.random.default_rng(0).dirichlet(total + 1, n_draws)
+    relevance = _entropies(mass)
+    return mass / size, relevance, relevance + mass @ np.log(size)
+
+
+def frontier(sample_size: int, mu: Sequence[float]) -> np.ndarray:
+    """The greatest H[K] + mu H[s], by the knapsack over counts, for all mu at once."""
+    best = np.full((sample_size + 1, len(mu)), -np.inf)
+    best[0] = 0
+    for k in range(1, sample_size + 1):
+        before = best.copy()
+        for total in range(k, sample_size + 1, k):
+            term = total / sample_size * (np.log(sample_size / total) + np.multiply(mu, np.log(sample_size / k)))
+            np.maximum(best[total:], before[:-total] + term, out=best[total:])
+    return best[-1]
+
+
+def hidden_field_spins(sample_size: int, n_spins: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    up = rng.random((sample_size, n_spins)) < 1 / (1 + np.exp(-2 * rng.normal(size=(sample_size, 1))))
+    return 2 * up.astype(np.int8) - 1
+
+
+def explained_variance(labels: np.ndarray, covariate: np.ndarray) -> float:
+    _, state, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    _, group, sizes = np.unique(covariate, return_inverse=True, return_counts=True)
+    values = np.log(counts)[state]
+    within = np.sum((values - (np.bincount(group, values) / sizes)[group]) ** 2) / (len(values) - len(sizes))
+    return 1 - within / values.var(ddof=1)
+
+
+def sequence_weights(codes: np.ndarray, identity: float = 0.8) -> np.ndarray:
+    """Through BLAS, comparing each pair once."""
+    one_hot, neighbours = np.eye(21, dtype=np.float32)[codes].reshape(len(codes), -1), np.zeros(len(codes))
+    for first in range(0, len(codes), 2048):
+        near = one_hot[first : first + 2048] @ one_hot[first:].T >= identity * codes.shape[1] - 1e-6
+        neighbours[first : first + 2048] += near.sum(axis=1)
+        neighbours[first + 2048 :] += near[:, 2048:].sum(axis=0)
+    return 1 / neighbours
+
+
+def thinned(letters: np.ndarray, identity: float) -> np.ndarray:
+    kept, filled = np.ones(len(letters), bool), letters != ord("-")
+    for i, row in enumerate(letters):
+        if kept[i]:
+            unequal = np.sum(letters[i + 1 :] != row, axis=1)
+            kept[i + 1 :] &= unequal >= (1 - identity - 1e-9) * np.sum(filled[i + 1 :] | filled[i], axis=1)
+    return letters[kept]
+
+
+def subset_relevances(codes: np.ndarray, masks: np.ndarray) -> list[float]:
+    """Rows are hashed to 64 bits."""
+    from bench.baselines import _relevance_of_keys
+
+    salt = np.random.default_rng(0).integers(0, 2**64, (codes.shape[1], codes.max() + 1), dtype=np.uint64)
+    hashed = np.take_along_axis(salt, codes.T.astype(np.intp), axis=1)
+    return [_relevance_of_keys(hashed[mask].sum(axis=0)) for mask in masks]
+
+
+def cut_entropies(linkage: np.ndarray) -> list[tuple[float, float, float]]:
+    """H[s], H[K] and the greedy H[Q*] of each cut, keeping the number of clusters of each size up to date."""
+    from bench.baselines import greedy_entropies
+
+    n = len(linkage) + 1
+    sizes, multiplicity, points = np.append(np.ones(n), linkage[:, 3]).astype(int).tolist(), Counter({1: n}), []
+    for first, second in linkage[:, :2].astype(int).tolist():
+        for size, step in (sizes[first], -1), (sizes[second], -1), (sizes[first] + sizes[second], 1):
+            multiplicity[size] += step
+            if not multiplicity[size]:
+                del multiplicity[size]
+        k, m = np.array(sorted(multiplicity.items())).T.copy()
+        mass = k * m / n
+        points.append((-mass @ np.log(k / n), -mass @ np.log(mass), greedy_entropies(k, m)[1]))
+    return points
+
+
+def merged_likelihood(correlation: np.ndarray) -> float:
+    """The best likelihood along Giada and Marsili's merges, with a table of gains of which one row is renewed."""
+
+    def likelihood(n: np.ndarray, c: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.where((c > n) & (n > 1), np.log(n / c) + (n - 1) * np.log((n * n - n) / (n * n - c)), 0) / 2
+
+    between, size, alive = correlation.copy(), np.ones(len(correlation)), np.ones(len(correlation), bool)
+    total, gains, path = size.copy(), likelihood(np.array(2.0), 2 + 2 * between), [0.0]
+    np.fill_diagonal(gains, -np.inf)
+    for _ in range(len(size) - 1):
+        i, j = divmod(gains.argmax(), len(size))
+        path.append(path[-1] + gains[i, j])
+        size[i], total[i], alive[j] = size[i] + size[j], total[i] + total[j] + 2 * between[i, j], False
+        between[i] = between[:, i] = between[i] + between[j]
+        own = likelihood(size, total)
+        row = likelihood(size + size[i], total + total[i] + 2 * between[i]) - own - own[i]
+        gains[i] = gains[:, i] = np.where(alive, row, -np.inf)
+        gains[j] = gains[:, j] = gains[i, i] = -np.inf
+    return max(path)
+
+
+def run_network(couplings: np.ndarray, n_times: int) -> np.ndarray:
+    thresholds = np.random.default_rng(0).logistic(scale=0.5, size=(n_times + 100, len(couplings)))
+    spins = np.ones(thresholds.shape)
+    for time in range(1, len(spins)):
+        spins[time] = np.sign(couplings @ spins[time - 1] - thresholds[time])
+    return spins[100:].astype(np.int8)
+
+
+def kinetic_likelihood(couplings: np.ndarray, fields: np.ndarray, spins: np.ndarray) -> float:
+    return -np.log1p(np.exp(-2 * spins[1:] * (spins[:-1].astype(float) @ couplings.T + fields))).sum()
+
+
+def gibbs(couplings: np.ndarray, sample_size: int, spacing: int = 8) -> np.ndarray:
+    """2,048 chains side by side, with as many sweeps before the first row as jaxrel makes."""
+    rng = np.random.default_rng(0)
+    spins, rows = rng.choice([-1.0, 1.0], (len(couplings), 2048)), []
+    for n_sweeps in [5 * spacing + 30] + [spacing] * ((sample_size - 1) // 2048):
+        for _ in range(n_sweeps):
+            for unit, threshold in enumerate(np.arctanh(rng.uniform(-1, 1, spins.shape))):
+                spins[unit] = np.sign(couplings[unit] @ spins - threshold)
+        rows.append(spins.T.astype(np.int8))
+    return np.concatenate(rows)[:sample_size]
+
+
+def exact_ising(spins: np.ndarray) -> np.ndarray:
+    """L-BFGS on the likelihood over all states, with jaxrel's default penalty."""
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp
+
+    (n, n_units), rows = spins.shape, spins.astype(float)
+    states = 2.0 * (np.arange(2**n_units)[:, None] >> np.arange(n_units) & 1) - 1
+    observed = np.triu(rows.T @ rows, 1) / n + np.diag(rows.mean(axis=0))
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        point = flat.reshape(observed.shape)
+        above = np.triu(point, 1)
+        log_weight = np.einsum("si,si->s", states @ above + np.diag(point), states)
+        log_z = logsumexp(log_weight)
+        p = np.exp(log_weight - log_z)
+        moments = np.triu((states.T * p) @ states, 1) + np.diag(p @ states)
+        return log_z - np.vdot(point, observed) + np.sum(above**2) / (2 * n), (moments - observed + above / n).ravel()
+
+    above = np.triu(minimize(loss, np.zeros(n_units**2), jac=True, method="L-BFGS-B").x.reshape(observed.shape), 1)
+    return above + above.T

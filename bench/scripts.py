@@ -1,0 +1,103 @@
+"""What a user would write in place of each command. Each imports only what it needs, as its start is timed too."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+
+def _word_counts(path: str) -> np.ndarray:
+    return np.array(list(Counter(re.findall("[a-z]+", Path(path).read_text().lower())).values()))
+
+
+def _letters(path: str) -> np.ndarray:
+    rows = np.array([np.frombuffer(line, np.uint8) for line in Path(path).read_bytes().split()[1::2]])
+    return np.unique(rows, return_inverse=True)[1]
+
+
+def analyze(path: str) -> None:
+    from bench import baselines
+
+    print(baselines.bootstrap(_word_counts(path), 1000).std())
+
+
+def entropy(path: str) -> None:
+    import scipy.stats
+
+    print(scipy.stats.entropy(_word_counts(path)))
+
+
+def powerlaw(path: str) -> None:
+    from bench import peers
+
+    print(peers.power_law_test(_word_counts(path), 100))
+
+
+def rarefy(path: str) -> None:
+    import pandas as pd
+
+    from bench import plain
+
+    print(plain.rarefy(pd.read_csv(path, index_col=0).to_numpy(), "resolution", 5000).mean(axis=1))
+
+
+def compare(path: str) -> None:
+    import pandas as pd
+
+    from bench import plain
+
+    print(plain.compare(pd.read_csv(path, index_col=0).drop(columns="group").to_numpy(), 5000))
+
+
+def select(path: str) -> None:
+    from bench import baselines
+
+    print(baselines.select_variables(_letters(path), 6, 20).max())
+
+
+def contacts(path: str) -> None:
+    from tests.network_oracles import mean_field_scores
+
+    print(mean_field_scores(_letters(path)).max())
+
+
+def cluster(path: str) -> None:
+    from bench import plain
+
+    print(plain.merged_likelihood(np.corrcoef(np.loadtxt(path, delimiter=",", skiprows=1).T)))
+
+
+def multiscale(path: str) -> None:
+    """With the command's null of 100 random trains for each unit."""
+    import pandas as pd
+
+    from bench import baselines
+
+    rng = np.random.default_rng(0)
+    for _, times in pd.read_csv(path).groupby("unit").time:
+        trains = [(times.to_numpy() / 0.01).astype(int), *np.sort(rng.integers(0, 10**5, (100, len(times))))]
+        print([baselines.multiscale_relevance(ticks, 10**5) for ticks in trains][0])  # noqa: RUF015
+
+
+def network(path: str) -> None:
+    from bench import peers
+
+    print(peers.logistic_regressions(np.loadtxt(path, np.int8, delimiter=",", skiprows=1)).max())
+
+
+def convergence(size: str) -> None:
+    import scipy.stats
+
+    weights = np.arange(1.0, 30_001) ** -1.2
+    print(
+        scipy.stats.entropy(
+            np.random.default_rng(0).multinomial(int(size), weights / weights.sum(), 1000), axis=1
+        ).std()
+    )
+
+
+def frontier(size: str) -> None:
+    from bench import plain
+
+    print(plain.frontier(int(size), np.linspace(-0.99, 10, 46)))
