@@ -36,9 +36,9 @@ def block_posterior(
     weight = total + prior
     others = jnp.maximum((sample_size - total) + prior * (n_blocks - 1), 0)
     mass = weight / (sample_size + prior * n_blocks)
-    log_size = log1p(size - 1)
+    log_size = jax.lax.optimization_barrier(log1p(size - 1))
     log_probability = -log1p(others / weight) - log_size
-    log_evidence = jnp.sum(copies * (total * log_probability + rising_rest(prior, total)))
+    log_evidence = jnp.sum(jax.lax.optimization_barrier(copies * (total * log_probability + rising_rest(prior, total))))
     log_evidence -= rising_rest(prior * n_blocks, sample_size)
     surprise = digamma_gap(weight + 1, others, sample_size + prior * n_blocks + 1)
     relevance = jnp.sum(jax.lax.optimization_barrier(copies * mass * surprise))

@@ -14,7 +14,7 @@ Inside the search every array has a batch of spectra on its last axis.
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -87,7 +87,8 @@ def _best_values(
         table, handicap = scores_of(first)
 
         def step(j: jax.Array, values: jax.Array) -> jax.Array:
-            best = _column_max(_rows(values, first + j, width) + _rows(table, j, 1, axis=1)) + charges
+            options = _rows(values, first + j, width) + _rows(table, j, 1, axis=1)
+            best = lax.optimization_barrier(_column_max(options) + charges)  # or `values` would be copied
             return lax.dynamic_update_index_in_dim(values, best, first + j + width, 0, allow_negative_indices=False)
 
         return lax.fori_loop(jnp.int32(0), jnp.int32(length), step, values), table[0] + handicap
@@ -100,8 +101,8 @@ def _best_values(
 
 
 def _column_max(x: jax.Array) -> jax.Array:
-    """`x.max(axis=0)`. Written out for a short axis, it fuses into one vectorised loop."""
-    return reduce(lambda a, b: jnp.where(a > b, a, b), x) if len(x) <= 48 else x.max(axis=0)
+    """`x.max(axis=0)` without its care for NaN, which lets it fuse with the sum that makes `x`."""
+    return lax.reduce(x, jnp.array(-jnp.inf, x.dtype), lambda a, b: jnp.where(a > b, a, b), (0,))
 
 
 def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
@@ -110,10 +111,11 @@ def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
 
     def compare(w: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         option = _rows(values, w, length) + _rows(table, w, 1)[0]
-        return jnp.maximum(option, found[0]), jnp.where(option > found[0], width - w, found[1])
+        better = option > found[0]
+        return jnp.where(better, option, found[0]), jnp.where(better, width - w.astype(jnp.int32), found[1])
 
     start = jnp.full(table.shape[1:], -jnp.inf), jnp.ones(table.shape[1:], jnp.int32)
-    return lax.fori_loop(jnp.int32(0), jnp.int32(width), compare, start)[1]
+    return lax.fori_loop(0, width, compare, start, unroll=width if width <= 48 else 8)[1]
 
 
 class _Search(NamedTuple):
