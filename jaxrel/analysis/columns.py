@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.distinct import numbered
 from jaxrel.analysis.inputs import dense, is_pandas, refuse_tracer
 from jaxrel.analysis.labels import label_array, label_codes
 from jaxrel.analysis.observations import MISSING, Missing
@@ -40,7 +41,7 @@ def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return number.astype(np.uint8)[values], np.zeros(len(values), bool)
     codes, absent = label_codes(values)
     if absent.any():
-        codes = np.unique(np.where(absent, -1, codes), return_inverse=True)[1]
+        codes = numbered(np.where(absent, -1, codes))[1]
     return codes.astype(np.min_scalar_type(codes.max())), absent
 
 

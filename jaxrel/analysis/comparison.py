@@ -7,8 +7,9 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel.analysis.distinct import numbered
 from jaxrel.analysis.ensembles import check_values
-from jaxrel.analysis.estimators import unseen_mass
+from jaxrel.analysis.estimators import checked_mass
 from jaxrel.analysis.inputs import Counts, as_batch, is_pandas
 from jaxrel.analysis.labels import label_array, label_codes
 from jaxrel.analysis.options import Seed, check_prior, key_of, one_of, real_number
@@ -52,7 +53,7 @@ def unseen_states(
     batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
     log_prior_odds = real_number("log_prior_odds", log_prior_odds)
     change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
-    return UnseenStates(change + log_prior_odds, discovery, np.asarray(unseen_mass(counts))[()], batch.names)
+    return UnseenStates(change + log_prior_odds, discovery, batch.unflatten(checked_mass(batch)), batch.names)
 
 
 def random_partitions(
@@ -115,7 +116,7 @@ def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArra
         numbers, absent = label_codes(label_array(labels))
         if (absent & ~np.ma.getmask(labels)).any():
             raise ValueError("a label is missing; give it a value, or mask it with numpy.ma")
-        codes.append(numbers.astype(np.int32))
+        codes.append(numbers)
         masks.append(np.ma.getmask(labels))
     if codes[0].ndim == 0 or codes[0].shape[-1:] != codes[1].shape[-1:] or not codes[0].size:
         raise ValueError(
@@ -124,11 +125,15 @@ def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArra
     if np.shape(weights)[-1:] not in ((), codes[0].shape[-1:]):
         raise ValueError(f"weights must have one entry for each of the {codes[0].shape[-1]:,} items")
     sizes = np.where(masks[0] | masks[1], 0, np.asarray(weights, float))
-    if not np.all(sizes >= 0) or np.any(sizes % 1):
+    if not np.all(sizes >= 0) or np.any(sizes != np.floor(sizes)):
         raise ValueError("weights must be whole numbers of 0 or more")
     arrays = np.broadcast_arrays(*codes, sizes)
     if not arrays[2].any(axis=-1).all():
         raise ValueError("the partitions have no item in common")
+    if arrays[0].ndim == 1:  # items with the same two labels are one entry
+        n_labels = int(codes[1].max()) + 1
+        pairs, entry = numbered(codes[0] * n_labels + codes[1])
+        arrays = *np.divmod(pairs, n_labels), np.bincount(entry, arrays[2])
     *shape, n_items = arrays[0].shape
     rows = [pad_to(x.reshape(-1, n_items), bucket(n_items, 64)) for x in arrays]
     return map_rows(lambda chunk: _rand_index(*chunk), rows, 128 * rows[0].shape[1], "pairs").reshape(shape)[()]

@@ -88,8 +88,13 @@ def unseen_mass(counts: Counts) -> AnyArray:
     `trials`, an observation is a singleton if its state does not occur outside its own block or trial.
     """
     batch = as_batch(counts, "unseen_mass")
+    return batch.named(checked_mass(batch))
+
+
+def checked_mass(batch: Batch) -> np.ndarray:
+    """`unseen_mass` of checked input."""
     mass, filtered = evaluate(batch, _MASS)
-    return batch.named(mass_of(batch, mass, _withheld(batch, filtered, 2)))
+    return mass_of(batch, mass, _withheld(batch, filtered, 3))
 
 
 def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:

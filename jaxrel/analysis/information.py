@@ -6,6 +6,7 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
+from jaxrel.analysis.distinct import counted, numbered
 from jaxrel.analysis.ensembles import Source, check_values, run_ensemble
 from jaxrel.analysis.estimators import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs import as_batch
@@ -39,8 +40,8 @@ class _Shuffle:
 
 
 def _order(codes: np.ndarray) -> Order:
-    states, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
-    return order_of(codes, states, counts, is_series=False)[0]
+    states, codes = numbered(codes)
+    return order_of(codes, states, np.bincount(codes), is_series=False)[0]
 
 
 def _needs_shifts(x: np.ndarray, y: np.ndarray) -> bool:
@@ -115,7 +116,7 @@ def mutual_information(
     if n_states is not None:
         n_x, n_y = (whole_number("n_states", n, 1) for n in n_states)
         sizes = [n_x, n_y, n_x * n_y]
-    batches = [as_batch(np.unique(c, return_counts=True)[1], "shuffle") for c in (x, y, x * (y.max() + 1) + y)]
+    batches = [as_batch(counted(c)[1], "shuffle") for c in (x, y, x * (y.max() + 1) + y)]
     settings = [
         settings_for({method: recipe}, prior, n, batch.counts.size) for n, batch in zip(sizes, batches, strict=True)
     ]

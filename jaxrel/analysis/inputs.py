@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 
+from jaxrel.analysis.distinct import ranks, runs, sorted_copy
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
@@ -85,12 +86,11 @@ class Batch:
         """Spread values from the classes of the spectra over the entries of `counts`; 0 where a count is 0."""
         if np.array_equal(self.counts, self.spectrum.frequency):
             return [np.where(self.counts > 0, values[:, : self.counts.shape[1]], 0) for values in per_class]
-        slot = np.empty(self.counts.shape, np.intp)
-        for row, (frequency, n_classes) in enumerate(
-            zip(self.spectrum.frequency, self.spectrum.n_classes, strict=True)
-        ):
-            slot[row] = np.searchsorted(frequency[:n_classes], self.counts[row])
-        return [np.where(self.counts > 0, np.take_along_axis(values, slot, axis=1), 0) for values in per_class]
+        rows = zip(self.spectrum.frequency, self.spectrum.n_classes, self.counts, strict=True)
+        slots = [ranks(frequency[:n_classes], counts) for frequency, n_classes, counts in rows]
+        width = per_class[0].shape[1] + 1
+        slot = slots[0][None] if len(slots) == 1 else np.stack(slots) + width * np.arange(len(slots))[:, None]
+        return [np.hstack([np.zeros_like(values[:, :1]), values]).take(slot) for values in per_class]
 
 
 def is_pandas(value: Any, *kinds: str) -> bool:
@@ -130,8 +130,10 @@ def _place(index: tuple[Any, ...], states: np.ndarray | None, names: np.ndarray 
     return place
 
 
-def _whole_numbers(values: Any, what: str, states: np.ndarray | None, names: np.ndarray | None) -> np.ndarray:
-    """`values` as int64, or an error that gives the first bad one."""
+def _whole_numbers(
+    values: Any, what: str, states: np.ndarray | None, names: np.ndarray | None
+) -> tuple[np.ndarray, int]:
+    """`values` as int64, and the largest; or an error that gives the first bad one."""
     try:
         array = np.asarray(values.astype(float).filled(np.nan) if np.ma.is_masked(values) else values)
     except ValueError:
@@ -151,36 +153,38 @@ def _whole_numbers(values: Any, what: str, states: np.ndarray | None, names: np.
         refuse(~is_number, "counts must be numbers. To count labels or rows, call jaxrel.count on them first")
         refuse(np.minimum(array, MAX_SAMPLE_SIZE + 1) > MAX_SAMPLE_SIZE, "the limit is 2**53")
         array = array.astype(float)
+    if array.dtype == np.int64 and (largest := int(array.view(np.uint64).max())) <= MAX_SAMPLE_SIZE:
+        return array, largest  # read without its sign, a negative number is huge, so one pass checks both ends
     if not array.min() >= 0:
         refuse(np.isnan(array), "use 0 for a state that was not seen, or leave it out")
         refuse(array < 0, "counts cannot be negative. To count signed labels, call jaxrel.count on them first")
-    if array.max().item() > MAX_SAMPLE_SIZE:
+    if (largest := array.max().item()) > MAX_SAMPLE_SIZE:
         refuse(array >= np.float64(MAX_SAMPLE_SIZE), "the limit is 2**53")
     whole = array.astype(np.int64, copy=False)
     if array.dtype.kind == "f" and (whole != array).any():
         shares = np.allclose(array.sum(-1), 1, atol=0.02)
         remedy = "these look like probabilities, as they sum to 1. Pass the raw counts: results depend on sample size"
         refuse(whole != array, remedy if shares else "counts must be whole numbers. Pass them unscaled")
-    return whole
+    return whole, int(largest)
 
 
-def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None) -> Spectrum:
+def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None, largest: int) -> Spectrum:
     """Sort each row and merge its runs of equal counts."""
     if multiplicity is not None and counts[:, -1].any():
         before, after = counts[:, :-1], counts[:, 1:]
         if np.all((after == 0) | ((before > 0) & (before < after))):  # as `spectrum` gives them
             return Spectrum(counts, multiplicity * (counts > 0))
     if multiplicity is None:
-        ordered = np.sort(counts[counts > 0][None] if len(counts) == 1 and counts.any() else counts)
+        ordered = sorted_copy(counts, largest)
     else:
         order = np.argsort(counts)
         ordered, multiplicity = np.take_along_axis(counts, order, 1), np.take_along_axis(multiplicity, order, 1)
-    opens = np.ones(ordered.shape, bool)
-    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=opens[:, 1:])
-    first = np.flatnonzero(opens)
-    size = np.diff(first, append=opens.size) if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
+    first, lengths = runs(ordered)
+    size = lengths if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
     frequency = ordered.ravel()[first]
     seen = frequency > 0
+    if len(counts) == 1 and seen[-1]:
+        return Spectrum(frequency[None, seen].astype(np.int64), size[None, seen])
     n_classes = np.bincount(first[seen] // ordered.shape[1], minlength=len(counts))
     filled = np.arange(max(n_classes.max(), 1)) < n_classes[:, None]
     spectrum = Spectrum(np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.int64))
@@ -208,7 +212,7 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
     refuse_tracer(counts, kernel)
     states = names = multiplicity = series = sparse = None
     if isinstance(counts, Spectrum):
-        counts, multiplicity = counts.frequency, _whole_numbers(counts.multiplicity, "multiplicity", None, None)
+        counts, multiplicity = counts.frequency, _whole_numbers(counts.multiplicity, "multiplicity", None, None)[0]
     elif isinstance(counts, Tally):
         series = counts.series if counts.series and counts.series.is_dependent else None
         states, counts = counts.states, counts.counts
@@ -222,21 +226,21 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
         states = counts.index.to_numpy()
     elif is_pandas(counts, "DataFrame"):
         states, names = counts.columns.to_numpy(), counts.index.to_numpy()
-    counts = _whole_numbers(counts, "count" if multiplicity is None else "frequency", states, names)
+    counts, top = _whole_numbers(counts, "count" if multiplicity is None else "frequency", states, names)
     shape, width = counts.shape[:-1], counts.shape[-1]
     if multiplicity is not None:
         if multiplicity.shape != counts.shape:
             raise ValueError(f"frequency has shape {counts.shape}, but multiplicity has shape {multiplicity.shape}")
         counts, multiplicity = counts * (multiplicity > 0), multiplicity.reshape(-1, width)
     counts = counts.reshape(-1, width)
-    if not allow_empty and not (occupied := counts.any(axis=1)).all():
+    spectrum = _spectra(counts, multiplicity, top)
+    if not allow_empty and not (occupied := spectrum.frequency[:, 0] > 0).all():
         row = int(occupied.argmin())
         name = tuple(map(int, np.unravel_index(row, shape))) if len(shape) > 1 else row
         where = f" in sample {name if names is None else names.tolist()[row]!r}" if shape else ""
         raise ValueError(f"all counts are zero{where}; a sample needs at least one observation, so leave it out")
     if names is not None and width == 1 < len(names):
         raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
-    spectrum = _spectra(counts, multiplicity)
     largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
     if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")

@@ -1,10 +1,11 @@
 """The user's block labels, checked and numbered."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxrel.analysis.distinct import numbered
 from jaxrel.analysis.inputs import Batch, is_pandas
 from jaxrel.analysis.observations import is_missing
 from jaxrel.records.tally import state_labels
@@ -19,15 +20,24 @@ def label_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An integer for each label, equal where the labels are; and which labels are missing."""
     if labels.dtype.kind != "O":
         absent = np.isnan(labels) if labels.dtype.kind in "fmM" else np.zeros(labels.shape, bool)
-        return np.unique(labels, return_inverse=True)[1].reshape(labels.shape), absent
+        return numbered(labels)[1], absent
     numbers: dict[Any, int] = {}
     codes = np.fromiter((numbers.setdefault(label, len(numbers)) for label in labels.flat), np.intp, labels.size)
     codes = codes.reshape(labels.shape)
     return codes, np.fromiter(map(is_missing, numbers), bool)[codes]
 
 
-def block_codes(batch: Batch, labels: Any) -> np.ndarray:
-    """Number each sample's blocks from 0, leaving out those with no seen state. Unseen states get 0."""
+class Grouping(NamedTuple):
+    """A table with a row per sample and a cell per label. A cell with no seen state is no block."""
+
+    total: np.ndarray
+    size: np.ndarray
+    cell: np.ndarray
+    """The flat position in the table of each entry of the counts."""
+
+
+def grouping(batch: Batch, labels: Any) -> Grouping:
+    """Count the observations and the seen states under each label."""
     if batch.states is not None and (isinstance(labels, Mapping) or is_pandas(labels, "Series")):
         states = state_labels(batch.states).tolist()
         if isinstance(labels, Mapping) or labels.index.tolist() != states:
@@ -45,9 +55,16 @@ def block_codes(batch: Batch, labels: Any) -> np.ndarray:
     if (unlabelled := absent & seen).any():
         position = int(unlabelled.argmax()) % shape[-1]
         raise ValueError(f"the state at position {position} was seen but has no label; give it a block")
-    row = np.nonzero(seen)[0]
-    stride = int(codes.max()) + 1
-    blocks, number = np.unique(row * stride + codes[seen], return_inverse=True)
-    numbered = np.zeros(seen.shape, np.int64)
-    numbered[seen] = number - np.searchsorted(blocks, np.arange(len(seen)) * stride)[row]
-    return numbered
+    row = np.arange(len(codes))[:, None]
+    if array.ndim > 1:  # a label that other samples use takes no cell in this one
+        codes = numbered(codes + row * (int(codes.max()) + 1))[1]
+        codes = codes - codes.min(axis=1, keepdims=True)
+    width = int(codes.max()) + 1
+    cell = codes + row * width if batch.shape else codes
+    held = (
+        (batch.counts, seen)
+        if batch.multiplicity is None
+        else (batch.counts * batch.multiplicity, batch.multiplicity * seen)
+    )
+    total, size = (np.bincount(cell.ravel(), x.ravel(), len(row) * width).reshape(-1, width) for x in held)
+    return Grouping(total, size, cell)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxrel.analysis.distinct import numbered
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.dependence import lag_profile
 from jaxrel.kernels.sizes import bucket, pad_to
@@ -37,7 +38,8 @@ def _measure(codes: np.ndarray) -> tuple[np.ndarray, Any]:
     """The edges of windows that reach a third of the way along `codes`, and the profile in them."""
     n = len(codes)
     edges = np.unique(np.minimum(np.ceil(1.4 ** np.arange(_N_WINDOWS + 1) * 1.6 - 1), n // 3 + 1)).astype(np.int32)
-    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    codes = numbered(codes)[1]
+    counts = np.bincount(codes)
     frequency, class_of, multiplicity = np.unique(counts, return_inverse=True, return_counts=True)
     # Sorted by class, state and time, a state's later occurrences follow each one; a second lap closes the ring.
     rank = np.argsort(np.argsort(class_of, kind="stable"))

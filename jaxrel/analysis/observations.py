@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from jaxrel.analysis.distinct import numbered
 from jaxrel.analysis.inputs import dense, is_pandas, refuse_tracer
 
 Missing = Literal["raise", "drop", "state"]
@@ -117,11 +118,11 @@ def is_plain(samples: Any) -> bool:
 
 
 def state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
-    """An integer for each observation, equal where `count` finds one state; and which have a missing value."""
+    """An integer from 0 for each observation, equal where `count` finds one state; and which have a missing value."""
     samples, _ = as_observations(samples)
     if is_plain(samples) and len(samples):
         samples, incomplete = canonical(samples)
-        return np.unique(samples if samples.ndim == 1 else row_keys(samples), return_inverse=True)[1], incomplete
+        return numbered(samples if samples.ndim == 1 else row_keys(samples))[1], incomplete
     labels = list(as_labels(samples))
     marked = {label: mark_missing(label) for label in count_labels(labels)}
     number: dict[Any, int] = {}

@@ -7,12 +7,13 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.inputs import Batch, Counts, as_batch
-from jaxrel.analysis.labels import block_codes
+from jaxrel.analysis.labels import Grouping, grouping
 from jaxrel.analysis.options import Base, check_prior, nats_per_unit, one_of
 from jaxrel.analysis.statistics import Recipe, Settings, Traced, evaluate
+from jaxrel.kernels.partitions.evidence import block_posterior
 from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.partitions import MergeHistory, Partition
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.spectrum import AnyArray
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
@@ -26,7 +27,18 @@ _SPECIAL = {
     "atomic": Recipe(lambda x: kernels.atomic_partition(x.spectrum, x.settings.prior)),
     "frequency": Recipe(lambda x: kernels.frequency_partition(x.spectrum, x.settings.prior)),
 }
-_given = program(jax.vmap(kernels.given_partition, (0, 0, None)))
+
+
+@program
+def _posteriors(total: jax.Array, size: jax.Array, prior: jax.Array) -> Any:
+    return jax.vmap(lambda total, size: block_posterior(total, size, 1.0 * (size > 0), prior, True))(total, size)
+
+
+def _posterior(blocks: Grouping, prior: float) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    width = blocks.size.shape[1]
+    rows = [pad_to(x, bucket(width, 64)) for x in (blocks.total, blocks.size)]
+    summaries, probability = map_rows(lambda x: _posteriors(*x, prior), rows, 128 * rows[0].shape[1], "samples")
+    return summaries, probability[:, :width]
 
 
 def _record(batch: Batch, result: Any, prior: float, unit: np.ndarray) -> Partition:
@@ -94,11 +106,10 @@ def given_partition(counts: Counts, labels: Any, prior: float = 1.0, base: Base 
             return partition_by(batch, _SPECIAL[labels], prior, base)
         labels = np.arange(batch.counts.shape[1])
     prior, unit = check_prior(prior), nats_per_unit(base, batch.spectrum.sample_size)
-    codes, width = block_codes(batch, labels), batch.counts.shape[1]
-    multiplicity = np.sign(batch.counts) if batch.multiplicity is None else batch.multiplicity
-    rows = [pad_to(x, bucket(width, 64)) for x in (batch.counts, multiplicity, codes)]
-    result = map_rows(lambda x: _given(Spectrum(*x[:2]), x[2], prior), rows, 128 * rows[0].shape[1], "samples")
-    return _record(batch, result._replace(labels=codes, probabilities=result.probabilities[:, :width]), prior, unit)
+    blocks, seen = grouping(batch, labels), batch.counts > 0
+    summaries, probability = _posterior(blocks, prior)
+    per_state = (x.take(blocks.cell) * seen for x in (np.cumsum(blocks.size > 0, axis=1) - 1, probability))
+    return _record(batch, kernels.PartitionResult(*summaries, *per_state), prior, unit)  # type: ignore[arg-type]
 
 
 def log_evidence(counts: Counts, labels: Any, prior: float = 1.0) -> AnyArray:
@@ -107,7 +118,10 @@ def log_evidence(counts: Counts, labels: Any, prior: float = 1.0) -> AnyArray:
     >>> round(float(log_evidence([43, 57], ["same", "same"])), 4)  # 100 log(1/2)
     -69.3147
     """
-    return given_partition(counts, labels, prior).log_evidence
+    if isinstance(labels, str):
+        return given_partition(counts, labels, prior).log_evidence
+    batch, prior = as_batch(counts, "given_partition"), check_prior(prior)
+    return batch.unflatten(_posterior(grouping(batch, labels), prior)[0][1])
 
 
 def _merges(x: Traced) -> tuple[kernels.Merges, jax.Array]:

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel.analysis.distinct import numbered
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.inputs import Counts, as_batch
 from jaxrel.analysis.options import Seed, check_prior, key_of, whole_number
@@ -101,5 +102,5 @@ def draw_probabilities(partition: Partition, n_draws: int = 1000, seed: Seed = 0
     width = bucket(len(blocks.n_states))
     spectrum = Spectrum(pad_to(blocks.n_observations / blocks.n_states, width), pad_to(blocks.n_states, width))
     group = partition.labels.copy()
-    group[~np.ma.getmaskarray(group)] = np.unique(group.compressed(), return_inverse=True)[1]
+    group[~np.ma.getmaskarray(group)] = numbered(group.compressed())[1]
     return _draws(_draw_fixed, (spectrum, np.arange(width), partition.prior), n_draws, seed, group)

@@ -1,5 +1,7 @@
 """Power laws: the fit with its test, and the part that hidden variables play."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -16,16 +18,17 @@ from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.power_laws import HiddenFieldSample, PowerLaw
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.replicates import replicate
 
 MAX_DISTINCT_VALUES = 2**15
 MAX_SPINS = 2**28
+_BLOCK_SPINS = 2**15  # drawn at a time, so that one program serves every sample size
 
 _FIT = Recipe(lambda x: kernels.fit_power_law(x.spectrum, x.settings.minimum), floats_per_class=256)
 _DISTANCE = Recipe(lambda x: _FIT.compute(x).distance, floats_per_class=256)
 _tail = program(kernels.power_law_tail)
-_spins = program(kernels.hidden_field_spins, "sample_size", "n_spins")
 _log_probability = program(kernels.hidden_field_log_probability, "n_spins")
-_explained = program(kernels.explained_share)
+_explained = program(kernels.explained_share, "n_groups")
 
 
 def _synthetic(key: jax.Array, sampler: kernels.PowerLawSampler) -> tuple[Spectrum, None]:
@@ -75,6 +78,16 @@ def fitted_survival(exponent: float, minimum: float, values: np.ndarray) -> np.n
         return np.sum(_tail(float(exponent), float(minimum), values), axis=0)
 
 
+def _spin_block(n_spins: int, key: jax.Array, field: tuple[float, float]) -> tuple[jax.Array, ...]:
+    spins, fields = kernels.hidden_field_spins(key, _BLOCK_SPINS // n_spins, n_spins, *field)
+    return spins, fields, (spins > 0).sum(axis=1, dtype="int32")
+
+
+@cache
+def _spin_blocks(n_spins: int) -> Callable[..., Any]:
+    return partial(_spin_block, n_spins)
+
+
 def hidden_field_spins(
     sample_size: int, n_spins: int, mean: float = 0.0, scale: float = 1.0, seed: Seed = 0
 ) -> HiddenFieldSample:
@@ -88,12 +101,13 @@ def hidden_field_spins(
         raise ValueError(f"scale must be 0 or more, not {scale}")
     if size * n > MAX_SPINS or n > 10**4:
         raise ValueError(
-            f"{size:,} rows of {n:,} spins would need {16 * size * n / 2**30:,.1f} GiB;"
+            f"{size:,} rows of {n:,} spins would need {size * (2 * n + 32) / 2**30:,.1f} GiB;"
             f" the limits are {MAX_SPINS:,} in all and 10,000 in a row"
         )
+    blocks = replicate(_spin_blocks(n), key, (mean, scale), -(-size // (_BLOCK_SPINS // n)), 16 * _BLOCK_SPINS)
+    spins, field, n_up = (x.reshape(-1, *x.shape[2:])[:size] for x in blocks)
     with scope():
-        spins, field = map(np.array, _spins(key, size, n, mean, scale))
-        return HiddenFieldSample(spins, field, np.asarray(_log_probability(n, mean, scale))[(spins > 0).sum(axis=1)])
+        return HiddenFieldSample(spins, field, np.asarray(_log_probability(n, mean, scale))[n_up])
 
 
 def explained_variance(
@@ -113,7 +127,7 @@ def explained_variance(
     """
     state, group, kept = paired_codes(samples, covariate, missing)
     if log_probability is None:
-        values = np.log(np.bincount(state)[state])
+        values = np.log(np.bincount(state)).take(state)
     elif (
         np.shape(log_probability) != kept.shape
         or not np.isfinite(values := np.asarray(log_probability, float)[kept]).all()
@@ -123,7 +137,7 @@ def explained_variance(
         raise ValueError("no value of the covariate repeats; bin it, for example with numpy.digitize")
     if np.ptp(values) == 0:
         raise ValueError("log p is the same for every observation, so it has no variance to explain")
+    size = bucket(len(group), 4096, 1 if len(group) < 2**20 else 4)
+    padded = pad_to(values, size), pad_to(group, size, dtype=np.int32), pad_to(np.ones(len(group), bool), size)
     with scope():
-        return float(
-            _explained(*(pad_to(x, bucket(len(group), 1024)) for x in (values, group, np.ones(len(group), bool))))
-        )
+        return float(_explained(*padded, 4096 if group.max() < 4096 else size))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from jaxrel.analysis.inputs import is_pandas, refuse_tracer
 from jaxrel.analysis.options import real_number, whole_number
@@ -80,6 +81,10 @@ def trial_windows(spikes: Spikes) -> np.ndarray | None:
     return None if overlap or len(times) < 5 * len(first) else np.stack([first, last], axis=1)
 
 
+def _ascending(train: np.ndarray) -> np.ndarray:
+    return train if np.all(train[1:] >= train[:-1]) else np.sort(train)
+
+
 def _binned(trains: list[np.ndarray], width: float, windows: list[tuple[float, float]]) -> list[np.ndarray]:
     """Counts in the whole bins of each window, from sorted trains."""
     slack = rounding(np.min(windows), np.max(windows), width, "width")
@@ -95,8 +100,9 @@ def _binned(trains: list[np.ndarray], width: float, windows: list[tuple[float, f
     for (start, stop), counts in zip(windows, binned, strict=True):
         for unit, train in enumerate(trains):
             near = train[slice(*train.searchsorted([start - width, stop + width]))]
-            bins = np.floor((near - start) / width + slack).astype(np.intp)
-            counts[:, unit] = np.bincount(bins[(bins >= 0) & (bins < len(counts))], minlength=len(counts))
+            position = (near - start) / width + slack
+            inside = position[slice(*position.searchsorted([0, len(counts)]))]
+            counts[:, unit] = np.bincount(inside.astype(np.intp), minlength=len(counts))
     return binned
 
 
@@ -128,17 +134,21 @@ def bin_spikes(
         if spans is None:
             span, n_trials = window(spikes, start, stop), max(x.max(initial=0) for x in spikes.trials) + 1
             pairs = list(zip(spikes.trains, spikes.trials, strict=True))
-            return [_binned([np.sort(x[own == i]) for x, own in pairs], width, [span])[0] for i in range(n_trials)]
+            return [_binned([_ascending(x[own == i]) for x, own in pairs], width, [span])[0] for i in range(n_trials)]
         if trials is None:
             return _binned(
-                list(map(np.sort, spikes.trains)), width, np.clip(spans, *window(spikes, start, stop)).tolist()
+                list(map(_ascending, spikes.trains)), width, np.clip(spans, *window(spikes, start, stop)).tolist()
             )
-    trains = list(map(np.sort, spikes.trains))
+    trains = list(map(_ascending, spikes.trains))
     if trials is None:
         return _binned(trains, width, [window(spikes, start, stop)])[0]
     if np.ndim(trials) != 2 or np.shape(trials)[1] != 2 or not len(trials) or start is not None or stop is not None:
         raise ValueError("trials must be a list of (start, stop), and takes the place of start and stop")
     return _binned(trains, width, [window(spikes, *span) for span in np.asarray(trials).tolist()])
+
+
+def _are_counts(x: np.ndarray) -> bool:
+    return bool(x.min(initial=0) >= 0 and (x.dtype.kind != "f" or (np.isfinite(x) & (x == np.floor(x))).all()))
 
 
 def spike_words(binned: Any, length: int = 1, step: int | None = None, *, binary: bool = True) -> SpikeWords:
@@ -159,12 +169,14 @@ def spike_words(binned: Any, length: int = 1, step: int | None = None, *, binary
     trials = [np.asarray(x) for x in (binned if len(binned) and np.ndim(next(iter(binned))) == 2 else [binned])]
     if any(x.ndim != 2 or x.shape[1] != trials[0].shape[-1] for x in trials):
         raise ValueError("binned spikes must be (time, units), or trials of that shape with the same units")
-    if any(x.dtype.kind not in "biuf" or not np.all((x >= 0) & (x % 1 == 0)) for x in trials):
+    if any(x.dtype.kind not in "biuf" or not _are_counts(x) for x in trials):
         raise ValueError("binned spikes must be counts; for times, use bin_spikes first")
-    starts = [np.arange(0, len(x) - length + 1, step) for x in trials]
-    if not (n_words := sum(map(len, starts))):
+    numbers, n_units = [len(range(0, len(x) - length + 1, step)) for x in trials], trials[0].shape[1]
+    if not (n_words := sum(numbers)):
         raise ValueError(f"a word of {length:,} bins is longer than the recording, or than every trial")
-    if n_words * length * trials[0].shape[1] > MAX_CELLS:
+    if n_words * length * n_units > MAX_CELLS:
         raise ValueError(f"{n_words:,} words of {length:,} bins are past the limit of {MAX_CELLS:,} letters")
-    words = [(x > 0 if binary else x)[at[:, None] + np.arange(length)] for x, at in zip(trials, starts, strict=True)]
-    return SpikeWords(np.concatenate(words).reshape(n_words, -1), np.repeat(range(len(trials)), list(map(len, starts))))
+    long_enough = (x for x in trials if len(x) >= length)
+    windows = [sliding_window_view(x, (length, n_units))[::step, 0] for x in long_enough]
+    words = np.concatenate(windows, dtype=bool if binary else None, casting="unsafe")
+    return SpikeWords(words.reshape(n_words, -1), np.repeat(np.arange(len(trials)), numbers))

@@ -202,13 +202,13 @@ def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
         )
 
 
-def _evaluate(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int) -> tuple[Any, jax.Array]:
+def _evaluate(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int) -> tuple[Any, Any]:
     def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
         traced = Traced(spectrum, settings, level)
         return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
 
     values, certain = jax.vmap(one)(spectra)
-    return values, certain.all()
+    return values, certain.all() if any(recipe.searches for recipe in recipes) else None  # no need to wait for it
 
 
 _evaluate_program = program(_evaluate, "recipes", "level")
@@ -218,7 +218,7 @@ def evaluate_chunk(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe,
     """Each recipe's values on a chunk of spectra. Call it inside the runtime's scope."""
     for level in itertools.count():
         values, certain = _evaluate_program(spectra, settings, recipes, level)
-        if certain:
+        if certain is None or certain:
             break
     return values
 

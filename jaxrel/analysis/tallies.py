@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.distinct import counted, numbered, runs
 from jaxrel.analysis.observations import (
     MISSING,
     Missing,
@@ -48,12 +49,11 @@ def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.
             raise refuse_missing(f"observation {incomplete.argmax()} has a missing value")
         samples = samples[~incomplete]
     if samples.ndim == 1 or len(samples) == 0:
-        return np.unique(samples, return_counts=True)
+        return counted(samples)
     keys = row_keys(samples)
     order = np.argsort(keys)
-    keys = keys[order]
-    first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    return samples[order[first]], np.diff(first, append=len(keys))
+    first, counts = runs(keys[order])
+    return samples[order[first]], counts
 
 
 def count(samples: Any, block_length: BlockLength = None, trials: Any = None, *, missing: Missing = "raise") -> Tally:
@@ -91,7 +91,7 @@ def count(samples: Any, block_length: BlockLength = None, trials: Any = None, *,
 def _renumbered(codes: np.ndarray, tally: Tally, samples: Any, dropped: np.ndarray) -> np.ndarray:
     """`codes` as positions among the tally's states."""
     if is_plain(samples):  # both are in sorted order, but dropped states leave gaps
-        return np.unique(codes, return_inverse=True)[1] if dropped.any() else codes
+        return numbered(codes)[1] if dropped.any() else codes
     example = np.zeros(codes.max(initial=-1) + 1, np.intp)
     example[codes] = np.flatnonzero(~dropped)
     labels, number = as_labels(samples), {state: i for i, state in enumerate(state_labels(tally.states))}
@@ -133,4 +133,4 @@ def paired_codes(x: Any, y: Any, missing: Missing) -> tuple[np.ndarray, np.ndarr
     kept = ~absent | (missing == "state")
     if not kept.any():
         raise ValueError("there are no complete pairs of observations")
-    return np.unique(x[kept], return_inverse=True)[1], np.unique(y[kept], return_inverse=True)[1], kept
+    return (x, y, kept) if kept.all() else (numbered(x[kept])[1], numbered(y[kept])[1], kept)

@@ -17,6 +17,7 @@ from jaxrel.cli.frontier import frontier
 from jaxrel.cli.journal import Journal, keeping
 from jaxrel.cli.multiscale import multiscale
 from jaxrel.cli.network import network
+from jaxrel.cli.options import until_exit
 from jaxrel.cli.powerlaw import powerlaw
 from jaxrel.cli.rarefy import rarefy
 from jaxrel.cli.select import select
@@ -62,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         atexit.register(gc.freeze)
     journal = Journal(sys.argv[1:] if arguments is None else arguments)
     try:
-        with keeping(journal):
+        with keeping(journal), until_exit:
             app(arguments, prog_name="jaxrel")
     except (ValueError, OSError, ModuleNotFoundError) as error:
         journal.notes.clear()

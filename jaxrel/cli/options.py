@@ -1,6 +1,6 @@
 """Options that several commands share, and reading the sample that they describe."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +10,9 @@ import typer
 if TYPE_CHECKING:
     from jaxrel.io.tables import Layout
     from jaxrel.records.tally import Tally
+
+until_exit = ExitStack()
+"""What is undone when the command ends."""
 
 
 class MissingRule(StrEnum):
@@ -141,9 +144,9 @@ def use_program_cache() -> None:
     """Keep compiled programs in the user's own cache folder, so that later runs start quickly."""
     from platformdirs import user_cache_path
 
-    from jaxrel.runtime.device import cache_programs_in
+    from jaxrel.runtime.disk_cache import programs_kept_in
 
     folder = user_cache_path("jaxrel") / "programs"
     with suppress(OSError):  # with no folder to write to, every run compiles
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # whoever can write here can run code
-        cache_programs_in(str(folder))
+        until_exit.enter_context(programs_kept_in(folder))

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
-from scipy.special import roots_legendre
 
 from jaxrel.kernels.special import as_float
 
@@ -25,6 +24,8 @@ def average(
 
     The peak may be of any width, so coarse grids first close in on it, by a factor of up to 12 each.
     """
+    from scipy.special import roots_legendre  # slow to import, and most runs integrate nothing
+
     evaluate = jax.vmap(log_weight_and_value)
 
     def zoom(_: int, ends: jax.Array) -> jax.Array:

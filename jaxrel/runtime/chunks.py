@@ -98,21 +98,30 @@ def map_rows(
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(results[first] for first in sorted(results)))
 
 
-def _each(function: Callable[[Any, Any], Any], items: Any, shared: Any) -> Any:
-    if len(jax.tree.leaves(items)[0]) > 1:
-        return jax.vmap(function, (0, None))(items, shared)
-    return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], items), shared))
+def _each(function: Callable[[Any, Any], Any], in_turn: bool, items: Any, shared: Any) -> Any:
+    if len(jax.tree.leaves(items)[0]) == 1:
+        return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], items), shared))
+    return (
+        jax.lax.map(lambda x: function(x, shared), items) if in_turn else jax.vmap(function, (0, None))(items, shared)
+    )
 
 
-_each_program = program(_each, "function")
+_each_program = program(_each, "function", "in_turn")
 
 
 def map_loops(
-    function: Callable[[Any, Any], Any], items: Any, shared: Any, item_bytes: int, label: str, progress: bool | None
+    function: Callable[[Any, Any], Any],
+    items: Any,
+    shared: Any,
+    item_bytes: int,
+    label: str,
+    progress: bool | None,
+    per_call: int = 1,
 ) -> Any:
     """`function(item, shared)` for items that each loop for as long as they need: in turn on a CPU, else side by side.
 
-    `function` selects the program, so it must not be new.
+    `function` selects the program, so it must not be new. A CPU takes up to `per_call` items at a time.
     """
-    item_bytes = max(item_bytes, CPU_CHUNK_BYTES)
-    return map_rows(lambda chunk: _each_program(function, chunk, shared), items, item_bytes, label, progress)
+    in_turn = on_cpu()
+    item_bytes = max(item_bytes, CPU_CHUNK_BYTES // per_call) if in_turn else item_bytes
+    return map_rows(lambda chunk: _each_program(function, in_turn, chunk, shared), items, item_bytes, label, progress)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any
 
 import jax
+
+from jaxrel.runtime.disk_cache import traced
 
 _CPU_OPTIONS = {
     # XLA stops at 256-bit vectors unless told otherwise. Processors without wider ones ignore this.
@@ -53,13 +56,8 @@ def scope() -> Iterator[None]:
 
 def program(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
-    for_cpu = jax.jit(function, static_argnames=static, compiler_options=_CPU_OPTIONS)
-    for_others = jax.jit(function, static_argnames=static)
+    cpu = wraps(function)(lambda *args: traced(function, "cpu", *args))
+    other = wraps(function)(lambda *args: traced(function, None, *args))
+    for_cpu = jax.jit(cpu, static_argnames=static, compiler_options=_CPU_OPTIONS)
+    for_others = jax.jit(other, static_argnames=static)
     return lambda *args: (for_cpu if on_cpu() else for_others)(*args)
-
-
-def cache_programs_in(directory: str) -> None:
-    """Keep compiled programs on disk, unless the user has set up a cache. This changes JAX's global settings."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", directory)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

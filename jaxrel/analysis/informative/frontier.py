@@ -70,7 +70,10 @@ def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
     size, mu = check_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
     if size <= MAX_EXACT_SIZE:
         capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
-        spectra, bound = _for_each(kernels.exact_frontier, size, mu, max(2**23, 4 * capacity**2), capacity), None
+        spectra, bound = (
+            _for_each(kernels.exact_frontier, size, mu, min(64 * capacity**2, max(2**23, 4 * capacity**2)), capacity),
+            None,
+        )
     else:
         spectra, bound = _near(size, mu)
     batch, resolution, relevance = _points(spectra, mu)

@@ -48,7 +48,7 @@ def scores_of(
 ) -> tuple[np.ndarray, np.ndarray]:
     """H[s] and H[K] of each row of the mask `subsets`; given a `prior`, H[Q*] in place of H[K]."""
     masks = pad_to(subsets, len(table.digits))
-    spectra, resolution, relevance = map_loops(_score, masks, table, working_bytes(table), "subsets", progress)
+    spectra, resolution, relevance = map_loops(_score, masks, table, working_bytes(table), "subsets", progress, 32)
     if prior is not None:
         relevance = evaluate(as_batch(spectra, "optimal_partition"), NAMED["partition_relevance"], Settings(prior))
     return resolution, relevance

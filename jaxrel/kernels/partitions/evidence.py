@@ -28,7 +28,7 @@ class PartitionResult(NamedTuple):
 
 
 def block_posterior(
-    total: jax.Array, size: jax.Array, copies: jax.Array, prior: jax.Array, sound: jax.Array
+    total: jax.Array, size: jax.Array, copies: jax.Array, prior: jax.Array, sound: ArrayLike
 ) -> tuple[tuple[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]:
     """Summaries and per-state probabilities of `copies` blocks, each of `size` states and `total` observations."""
     n_blocks, sample_size = jnp.sum(copies), jnp.sum(copies * total)

@@ -86,12 +86,16 @@ def _best_values(
     def piece(values: jax.Array, first: jax.Array) -> tuple[jax.Array, jax.Array]:
         table, handicap = scores_of(first)
 
-        def step(j: jax.Array, values: jax.Array) -> jax.Array:
-            options = _rows(values, first + j, width) + _rows(table, j, 1, axis=1)
-            best = lax.optimization_barrier(_column_max(options) + charges)  # or `values` would be copied
-            return lax.dynamic_update_index_in_dim(values, best, first + j + width, 0, allow_negative_indices=False)
+        def stored(j: jax.Array | int, values: jax.Array, best: jax.Array) -> jax.Array:
+            return lax.dynamic_update_index_in_dim(values, best, first + j + width - 1, 0, allow_negative_indices=False)
 
-        return lax.fori_loop(jnp.int32(0), jnp.int32(length), step, values), table[0] + handicap
+        def step(j: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            # Each row is stored a step late. Fused with its own computation, the store would not vectorise.
+            values = stored(j, *state)
+            return values, _column_max(_rows(values, first + j, width) + _rows(table, j, 1, axis=1)) + charges
+
+        start = values, _rows(values, first + width - 1, 1)[0]
+        return stored(length, *lax.fori_loop(jnp.int32(0), jnp.int32(length), step, start)), table[0] + handicap
 
     values = jnp.full((len(firsts) * length + width, *charges.shape), -jnp.inf).at[width - 1].set(0)
     values, widest = lax.scan(piece, values, firsts)

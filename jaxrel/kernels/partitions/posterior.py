@@ -15,6 +15,7 @@ from jaxrel.kernels.control import checked_jit
 from jaxrel.kernels.counting import as_floats, entropy_sum
 from jaxrel.kernels.partitions.blocks import Block, Classes, block_charge, block_score, classes_of, merge
 from jaxrel.kernels.partitions.evidence import block_sums, frequency_partition
+from jaxrel.kernels.sampling.gamma import gamma
 from jaxrel.kernels.special import as_float, digamma
 from jaxrel.records.spectrum import Spectrum
 
@@ -145,8 +146,10 @@ def draw_labels(key: jax.Array, paths: Paths) -> jax.Array:
 def draw_probabilities(key: jax.Array, spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.0) -> Draw:
     """State probabilities from the Dirichlet posterior of a partition (eq. 12); `labels` as in `given_partition`."""
     total, size = block_sums(spectrum, jnp.asarray(labels))
-    mass = jnp.where(size > 0, jax.random.gamma(key, jnp.maximum(total, 1) + as_float(prior)), 0)
+    # Padding gets a large shape, at which the first attempt is as good as certain.
+    mass = jnp.where(size > 0, gamma(key, jnp.where(size > 0, total, 1e6) + as_float(prior)), 0)
     mass /= jnp.sum(mass)
     probability = mass / jnp.maximum(size, 1)
     per_entry = jnp.where(as_floats(spectrum)[1] > 0, probability[jnp.asarray(labels)], 0)
-    return Draw(jnp.sum(size > 0), entropy_sum(mass, mass), entropy_sum(mass, probability), per_entry)
+    relevance = entropy_sum(mass, mass)
+    return Draw(jnp.sum(size > 0), relevance, relevance + jnp.sum(mass * jnp.log(jnp.maximum(size, 1))), per_entry)

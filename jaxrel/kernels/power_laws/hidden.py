@@ -6,6 +6,7 @@ from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.quadrature import average
+from jaxrel.kernels.sampling.bits import key_words, random_shares
 from jaxrel.kernels.special import as_float
 
 
@@ -15,8 +16,8 @@ def hidden_field_spins(
     """Rows of spins, and each row's field h: a normal draw, given which each spin is +1 with odds exp(2h)."""
     first, second = jax.random.split(key)
     field = as_float(mean) + as_float(scale) * jax.random.normal(first, (sample_size,))
-    up = jax.random.uniform(second, (sample_size, n_spins)) < jax.nn.sigmoid(2 * field)[:, None]
-    return jnp.where(up, 1, -1).astype(jnp.int8), field
+    shares = random_shares(key_words(second), *jnp.indices((sample_size, n_spins), jnp.uint32, sparse=True))
+    return jnp.where(shares <= jax.nn.sigmoid(2 * field)[:, None], jnp.int8(1), jnp.int8(-1)), field
 
 
 def hidden_field_log_probability(n_spins: int, mean: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> jax.Array:
@@ -33,13 +34,16 @@ def hidden_field_log_probability(n_spins: int, mean: ArrayLike = 0.0, scale: Arr
     return jax.lax.map(of_row, jnp.arange(n_spins + 1))
 
 
-def explained_share(values: jax.Array, group: jax.Array, present: jax.Array) -> jax.Array:
+def explained_share(values: jax.Array, group: jax.Array, present: jax.Array, n_groups: int | None = None) -> jax.Array:
     """One less the variance of the `present` values within groups over their whole variance, both unbiased.
 
-    Groups lie in `range(len(values))`. Where a group tells nothing, the share is 0 on average and can be negative.
+    Groups lie in `range(n_groups)`, by default `range(len(values))`. Where a group tells nothing, the share is 0 on
+    average and can be negative.
     """
-    weight = as_float(present)
-    size, total = (jnp.zeros_like(weight).at[group].add(x) for x in (weight, weight * values))
-    n = jnp.sum(weight)
-    within = jnp.sum(weight * (values - (total / jnp.maximum(size, 1))[group]) ** 2) / (n - jnp.sum(size > 0))
-    return 1 - within * (n - 1) / jnp.sum(weight * (values - jnp.sum(total) / n) ** 2)
+    present, n_groups = jnp.asarray(present, bool), n_groups or len(values)
+    size = jnp.zeros(n_groups, jnp.int32).at[group].add(present.astype(jnp.int32))
+    total = jnp.zeros(n_groups).at[group].add(jnp.where(present, values, 0))
+    n, mean = jnp.sum(size), total / jnp.maximum(size, 1)
+    within = jnp.sum(jnp.where(present, values - mean[group], 0) ** 2)
+    between = jnp.sum(size * (mean - jnp.sum(total) / n) ** 2)
+    return 1 - within / (n - jnp.sum(size > 0)) * (n - 1) / (within + between)

@@ -28,6 +28,11 @@ def random_bits(words: jax.Array, stream: jax.Array, index: jax.Array) -> jax.Ar
     return lax.optimization_barrier(x ^ y)  # or XLA computes them again for each use
 
 
+def random_shares(words: jax.Array, stream: jax.Array, index: jax.Array) -> jax.Array:
+    """`random_bits` as uniform floats above 0. In 32 bits one may round to 1."""
+    return (random_bits(words, stream, index).astype(float) + 0.5) / 2.0**32
+
+
 def scale(bits: jax.Array, n: jax.Array) -> jax.Array:
     """Random bits as a whole number below `n`: floor(bits * n / 2^32), without 64-bit integers."""
     low, high, n_low, n_high = bits & 0xFFFF, bits >> 16, n & 0xFFFF, n >> 16

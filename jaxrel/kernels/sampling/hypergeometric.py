@@ -8,7 +8,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.control import checked_jit
-from jaxrel.kernels.sampling.bits import key_words, random_bits
+from jaxrel.kernels.sampling.bits import key_words, random_shares
 from jaxrel.kernels.special import as_float, log1p, rising_rest
 
 
@@ -26,7 +26,7 @@ def _hypergeometric(words: jax.Array, state: jax.Array, n: jax.Array, few: jax.A
 
     def attempt(progress: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         number, waiting, offset = progress
-        u, v = ((as_float(random_bits(words, 2 * number + i, state)) + 0.5) / 2.0**32 for i in (0, 1))
+        u, v = (random_shares(words, 2 * number + i, state) for i in (0, 1))
         step = jnp.floor(mean - mode + 0.5 + width * (v - 0.5) / u)
         inside = (step >= -mode) & (step <= jnp.minimum(few, n) - mode)
         step, inside = lax.optimization_barrier((jnp.where(inside, step, 0), inside))
