@@ -28,6 +28,9 @@ gallery: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m bench
+	$(BIN)/python -m bench.small_calls
+	$(BIN)/python -m bench.growth
+	$(BIN)/python -m bench.limits
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.search
 	$(BIN)/python -m bench.memory

@@ -15,6 +15,7 @@ def pytest_configure(config):
     folder = tempfile.mkdtemp(prefix="jaxrel-tests-")
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     os.environ.update(
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",  # or the first worker would take three quarters of a GPU
         XDG_CACHE_HOME=folder,
         JAX_COMPILATION_CACHE_DIR=folder,
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",

@@ -17,7 +17,8 @@ class Job(NamedTuple):
     large: int | str
     """A size, or the name of a real data set."""
     growth: float
-    """The power of the size that time may grow as. Memory may grow as the size itself."""
+    memory: float
+    """The powers of the size that time and memory may grow as."""
     tolerance: float | None
     """How closely all ways must agree; None where they draw at random or differ in method."""
 
@@ -25,11 +26,13 @@ class Job(NamedTuple):
 JOBS: dict[str, Job] = {}
 
 
-def job(name: str, small: int | str, large: int | str, growth: float = 1, tolerance: float | None = None) -> Any:
+def job(
+    name: str, small: int | str, large: int | str, growth: float = 1, memory: float = 1, tolerance: float | None = None
+) -> Any:
     """Register a builder. `name` has the public names that it times in backticks, then what a size counts."""
 
     def register(build: Callable[[Any], Ways]) -> Callable[[Any], Ways]:
-        JOBS[name] = Job(build, small, large, growth, tolerance)
+        JOBS[name] = Job(build, small, large, growth, memory, tolerance)
         return build
 
     return register

@@ -5,12 +5,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxrel as jr
 from jaxrel import kernels
+from jaxrel.kernels.sampling.gamma import gamma
 from tests import oracles
 from tests.oracles import classes, plain_evidence
 
@@ -154,3 +156,9 @@ def test_the_overlap_is_the_run_of_unmerged_classes_from_the_top():
         spectrum, jnp.array([[0, 1, 1, 2, 3, 3], [0, 1, 2, 3, 3, 0]])
     )
     assert overlap.tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("shape", [1.0, 2.5, 1e3, 1e7])
+def test_gamma_draws_follow_their_law(shape, bits):
+    drawn = np.asarray(gamma(jax.random.key(0), jax.numpy.full(100_000, shape)), float)
+    assert scipy.stats.kstest(drawn, scipy.stats.gamma(shape).cdf).pvalue > 0.01

@@ -86,3 +86,9 @@ def test_statistics_that_call_back_to_python_are_told_apart():
         return lambda x: jax.pure_callback(lambda _: np.float32(value), shape, x.frequency, vmap_method="sequential")
 
     assert [jr.bootstrap([4, 3, 1], constant(value), 3).samples[0] for value in (2, 7)] == [2, 7]
+
+
+def test_brief_work_makes_the_first_draws_of_long_work():
+    p, counts = jr.populations.zipf(1.2, 5000), np.arange(1, 200) // 3
+    for call in partial(jr.simulate, p, 300, "relevance"), partial(jr.rarefy, counts, "relevance", 900):
+        np.testing.assert_allclose(call(30).samples, call(1000).samples[:30], rtol=1e-12)

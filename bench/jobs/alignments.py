@@ -72,8 +72,9 @@ def selection_sweep(size: int) -> Ways:
 
 
 @job("`direct_couplings`, mean field", "PF00014", "DHFR")
-def mean_field(name: str) -> Ways:
-    alignment = _alignment(name)
+@job("`direct_couplings`, mean field, 60 columns; sequences", 100, 2 * 10**4, growth=2)
+def mean_field(size: int | str) -> Ways:
+    alignment = _alignment(size)
     codes, _ = encode(alignment.letters, None)
     return partial(jr.direct_couplings, alignment), {"NumPy": partial(mean_field_scores, codes)}
 

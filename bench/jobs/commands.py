@@ -88,5 +88,4 @@ for name, unit, small, large, make, options in (
     ("convergence", "M", 100, 10**5, int, "-p zipf:1.2,30000 -s {} -e plugin"),
     ("frontier", "M", 100, 3000, int, "{}"),
 ):
-    growth = 2 if name in ("contacts", "cluster", "frontier") else 1
-    job(f"`jaxrel {name}`; {unit}", small, large, growth)(partial(command, name, make, options))
+    job(f"`jaxrel {name}`; {unit}", small, large)(partial(command, name, make, options))

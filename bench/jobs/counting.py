@@ -122,9 +122,9 @@ def unseen_mass(size: int) -> Ways:
     return partial(jr.unseen_mass, counts), {"scikit-bio": lambda: 1 - goods_coverage(counts)}
 
 
-@job("`fit_power_law`, 50 synthetic sets; M", 3000, "Darwin")
-def power_law(size: int | str) -> Ways:
-    values = inputs.darwin() if isinstance(size, str) else inputs.zipf(size)
+@job("`fit_power_law`, 50 synthetic sets; M", 3000, 3 * 10**5)
+def power_law(size: int) -> Ways:
+    values = inputs.zipf(size)
     return partial(jr.fit_power_law, values, n_resamples=50), {"powerlaw": partial(peers.power_law_test, values, 50)}
 
 

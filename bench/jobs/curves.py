@@ -10,7 +10,7 @@ from bench import baselines, inputs, plain
 from bench.job import Ways, job, scratch
 
 
-@job("`cluster_correlations`, merges; series", 100, 2000, growth=2)
+@job("`cluster_correlations`, merges; series", 100, 2000, growth=2, memory=2)
 def clustering(size: int) -> Ways:
     correlation = np.corrcoef(inputs.series(size))
     return partial(jr.cluster_correlations, correlation, False), {

@@ -24,7 +24,7 @@ def metropolis(size: int) -> Ways:
     return partial(jr.maximize_relevance, size, 1.0), {}
 
 
-@job("`frontier`, exact, 46 values of μ; M", 100, 3000, growth=2, tolerance=1e-9)
+@job("`frontier`, exact, 46 values of μ; M", 100, 3000, growth=2, memory=2, tolerance=1e-9)
 def exact_frontier(size: int) -> Ways:
     return lambda: jr.frontier(size).objective, {"NumPy": partial(plain.frontier, size, DEFAULT_MU)}
 

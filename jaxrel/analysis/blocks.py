@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.ensembles import Source
-from jaxrel.analysis.inputs import Batch, as_batch
+from jaxrel.analysis.inputs import Batch, as_batch, stacked
 from jaxrel.analysis.lags import spaced_rows
 from jaxrel.analysis.permutations import student_quantile
 from jaxrel.analysis.statistics import INTERVAL, Settings, evaluate
@@ -82,9 +82,8 @@ def spaced_batch(series: Series) -> Batch:
         for first in range(0, len(codes), stretch):
             chosen = first + rows[: np.searchsorted(rows, len(codes) - first - length, "right")]
             counts += np.bincount(codes.take(chosen + shift, mode="wrap"), minlength=len(counts))
-        spectra.append(np.stack(np.unique(counts[counts > 0], return_counts=True)))
-    width = max(x.shape[1] for x in spectra)
-    return as_batch(Spectrum(*np.stack([pad_to(x, width) for x in spectra], axis=1)), "entropy_interval")
+        spectra.append(np.unique(counts[counts > 0], return_counts=True))
+    return as_batch(stacked(spectra), "entropy_interval")
 
 
 _variances, _combine = program(surprise_variances, "n_slots"), program(dependent_interval)

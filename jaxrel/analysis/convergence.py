@@ -12,8 +12,8 @@ from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.estimators import DEFAULT_METHOD
 from jaxrel.analysis.functions import name_of
 from jaxrel.analysis.large_ensembles import Running
-from jaxrel.analysis.options import Seed, check_level, real_number
-from jaxrel.analysis.populations import Population, check_sample_size, gives_truth
+from jaxrel.analysis.options import Seed, check_level, check_sample_size, real_number
+from jaxrel.analysis.populations import Population, gives_truth
 from jaxrel.analysis.simulation import one_population, simulate_recipes
 from jaxrel.analysis.statistics import ESTIMATORS, INTERVAL, Statistics, recipes_of
 from jaxrel.records.studies import Convergence, Performance

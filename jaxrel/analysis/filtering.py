@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE, Batch, as_batch
+from jaxrel.analysis.inputs import Batch, as_batch
+from jaxrel.analysis.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.statistics import Recipe, evaluate
 from jaxrel.kernels.estimators.filtering import looks_filtered, states_cut
 

@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.distinct import ranks, runs, sorted_copy
+from jaxrel.analysis.options import MAX_SAMPLE_SIZE
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
@@ -22,7 +23,6 @@ Counts: TypeAlias = Any
 """An integer array `(..., states)`, a mapping, a pandas Series or DataFrame, sparse rows, a `Tally` or a `Spectrum`."""
 
 MAX_DENSE_BYTES = 2**32
-MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class Batch:
         """One sample's spectrum, without padding."""
         seen = self.spectrum.multiplicity[row] > 0
         return Spectrum(*(field[row, seen] for field in self.spectrum))
+
+    def require_dense(self) -> None:
+        """Refuse, before any work, sparse rows that are too large for a result per state."""
+        self.counts  # noqa: B018
 
     def require_one(self, what: str) -> None:
         """Refuse a batch."""
@@ -205,6 +209,12 @@ def _packed(counts: Any) -> tuple[Any, np.ndarray]:
     packed = np.zeros(filled.shape, rows.dtype)
     packed[filled] = rows.data
     return rows.astype(np.int64), packed.reshape(*counts.shape[:-1], filled.shape[1])
+
+
+def stacked(spectra: Sequence[Sequence[np.ndarray]]) -> Spectrum:
+    """One batch of pairs of frequencies and multiplicities that differ in length."""
+    width = max(len(frequency) for frequency, _ in spectra)
+    return Spectrum(*(np.stack([pad_to(x, width) for x in field]) for field in zip(*spectra, strict=True)))
 
 
 def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: bool = False) -> Batch:

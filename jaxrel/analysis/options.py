@@ -13,6 +13,7 @@ from jaxrel.runtime.device import scope
 Base: TypeAlias = float | Literal["sample"] | None
 Seed: TypeAlias = int | jax.Array
 
+MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
 PARTITIONS = "frequency", "optimal"
 PRIOR_RANGE = 1e-12, 1e9
 
@@ -23,6 +24,13 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if not (is_number and least <= value < math.inf and value % 1 == 0):
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def check_sample_size(sample_size: Any, limit: int = MAX_SAMPLE_SIZE) -> int:
+    """A sample size as an int."""
+    if whole_number("sample_size", sample_size, 1) > limit:
+        raise ValueError(f"sample_size is {sample_size:,.0f}; the limit here is {limit:,}")
+    return int(sample_size)
 
 
 def real_number(name: str, value: Any) -> float:

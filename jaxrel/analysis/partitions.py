@@ -61,6 +61,7 @@ def _record(batch: Batch, result: Any, prior: float, unit: np.ndarray) -> Partit
 
 def partition_by(batch: Batch, recipe: Recipe, prior: float, base: Base) -> Partition:
     """The partition that `recipe` makes of each sample's classes, spread over its states."""
+    batch.require_dense()
     prior, unit = check_prior(prior), nats_per_unit(base, batch.spectrum.sample_size)
     result = evaluate(batch, recipe, Settings(prior))
     labels, probabilities = batch.per_state(result.labels, result.probabilities)

@@ -13,10 +13,9 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.ensembles import Source, sampler_source
 from jaxrel.analysis.functions import UserFunction, name_of
-from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE, refuse_tracer
-from jaxrel.analysis.options import whole_number
+from jaxrel.analysis.inputs import refuse_tracer
 from jaxrel.kernels.counting import spectrum_of_small_counts, void_unless
-from jaxrel.kernels.sampling.plan import BYTES_PER_STATE
+from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import scope
 
@@ -24,13 +23,6 @@ Population: TypeAlias = Any
 """Probabilities, or a pure JAX function `sampler(key)` or `sampler(key, sample_size)`."""
 
 _SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observations", "_"
-
-
-def check_sample_size(sample_size: Any) -> int:
-    """A sample size as an int."""
-    if whole_number("sample_size", sample_size, 1) > MAX_SAMPLE_SIZE:
-        raise ValueError(f"sample_size is {sample_size:.4g}; the limit is 2**53")
-    return int(sample_size)
 
 
 def as_probabilities(population: Any) -> np.ndarray:
@@ -42,6 +34,7 @@ def as_probabilities(population: Any) -> np.ndarray:
         raise ValueError(f"a population must be probabilities or a sampler, not {population!r:.60}") from None
     if p.ndim == 0 or p.size == 0:
         raise ValueError(f"a population needs a probability for each state, not shape {p.shape}")
+    check_states(p.shape[-1])
     if not p.min() >= 0:
         position = np.argwhere(~(p >= 0))[0]
         raise ValueError(
@@ -127,9 +120,9 @@ def gives_truth(sampler: Callable[..., Any], sample_size: int) -> bool:
         return jax.eval_shape(_user_source(sampler, sample_size).draw, jax.random.key(0), None)[1] is not None
 
 
-def source_of(population: Population, sample_size: int) -> Source:
+def source_of(population: Population, sample_size: int, is_brief: bool = False) -> Source:
     """Samples from one vector of checked probabilities, or from the user's sampler."""
     if callable(population):
         return _user_source(population, sample_size)
     with scope():
-        return sampler_source(kernels.population_sampler(population, sample_size))
+        return sampler_source(kernels.population_sampler(population, sample_size), is_brief=is_brief)

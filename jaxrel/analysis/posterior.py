@@ -57,6 +57,7 @@ def partition_posterior(counts: Counts, prior: float = 1.0, n_draws: int = 0, se
     array([0.582])
     """
     batch, prior = as_batch(counts, "partition_posterior"), check_prior(prior)
+    batch.require_dense()
     if n_draws := whole_number("n_draws", n_draws, 0):
         batch.require_one("n_draws")
     n_classes = batch.spectrum.frequency.shape[1]

@@ -10,7 +10,7 @@ import numpy as np
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.estimators import filtered_rows
 from jaxrel.analysis.filtering import filtered_together
-from jaxrel.analysis.inputs import Batch, Counts, as_batch
+from jaxrel.analysis.inputs import Batch, Counts, as_batch, stacked
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, whole_number
 from jaxrel.analysis.statistics import (
     NAMED,
@@ -25,7 +25,6 @@ from jaxrel.analysis.statistics import (
 from jaxrel.analysis.subsamples import run_subsamples
 from jaxrel.kernels.estimators.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.filtering import looks_filtered
-from jaxrel.kernels.sizes import pad_to
 from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import Tally
@@ -54,10 +53,8 @@ def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
             samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
             for sample in samples:
                 sample.require_one("each entry of a list or a dict of samples")
-            width = max(sample.spectrum.frequency.shape[1] for sample in samples)
-            fields = zip(*(sample.spectrum for sample in samples), strict=True)
-            stacked = Spectrum(*(np.concatenate([pad_to(x, width) for x in field]) for field in fields))
-            batch = replace(as_batch(stacked, "multivariate_hypergeometric", allow_empty=True), names=names)
+            spectra = stacked([[field[0] for field in sample.spectrum] for sample in samples])
+            batch = replace(as_batch(spectra, "multivariate_hypergeometric", allow_empty=True), names=names)
             if not allow_empty and not batch.spectrum.valid.all():
                 raise ValueError(f"{batch.called(~batch.spectrum.valid)} no observations; leave such samples out")
             return batch

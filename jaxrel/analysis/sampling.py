@@ -15,7 +15,7 @@ from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit
 from jaxrel.analysis.reductions import reduction
 from jaxrel.analysis.statistics import NAMED, Statistic, Statistics, check_classes, is_single, recipes_of, settings_for
 from jaxrel.drafts import FilePath
-from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states
+from jaxrel.kernels.sampling.plan import BRIEF, BYTES_PER_STATE, check_states
 from jaxrel.records.sampling import Bootstrap
 from jaxrel.runtime.hosts import n_devices
 
@@ -41,7 +41,7 @@ def resample_batch(
         if batch.series:
             return [block_source(batch)]
         samples = map(batch.sample, range(n_rows))
-        return (sampler_source(kernels.resampler(sample), sample, n * n_rows < 1000) for sample in samples)
+        return (sampler_source(kernels.resampler(sample), sample, n * n_rows < BRIEF) for sample in samples)
 
     series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
     identity, need = (batch.spectrum, series), BYTES_PER_STATE * n_seen

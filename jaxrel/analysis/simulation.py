@@ -9,12 +9,13 @@ from jaxrel import kernels
 from jaxrel.analysis.ensembles import Source, check_values
 from jaxrel.analysis.inputs import is_pandas
 from jaxrel.analysis.large_ensembles import Running
-from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, one_of
+from jaxrel.analysis.options import Base, Seed, check_sample_size, key_of, nats_per_unit, one_of
 from jaxrel.analysis.partitions import SEARCHES, Method
-from jaxrel.analysis.populations import Population, as_probabilities, check_sample_size, source_of
+from jaxrel.analysis.populations import Population, as_probabilities, source_of
 from jaxrel.analysis.reductions import reduction
 from jaxrel.analysis.statistics import Recipe, Statistics, Traced, check_classes, is_single, recipes_of, settings_for
 from jaxrel.drafts import FilePath
+from jaxrel.kernels.sampling.plan import BRIEF
 from jaxrel.records.sampling import Simulation
 from jaxrel.records.studies import Scaling
 from jaxrel.runtime.hosts import n_devices
@@ -31,6 +32,7 @@ def simulate_recipes(
     n_states: int | None = None,
     level: float = 0.95,
     row: int = 0,
+    is_brief: bool = False,
     running: Running = Running(),  # noqa: B008
 ) -> tuple[list[Any], Any]:
     """`run_ensemble` on a sampler, or on checked probabilities with a row for each population."""
@@ -39,11 +41,11 @@ def simulate_recipes(
     if n_states is None and not callable(population):
         n_states = population.shape[-1]
     settings, key = settings_for(recipes, prior, n_states, n_possible)._replace(confidence=level), key_of(seed)
-    first = source_of(rows[0], sample_size)
+    first = source_of(rows[0], sample_size, is_brief)
     check_classes(recipes.values(), first.n_classes)
 
     def sources() -> Iterable[Source]:
-        return (source_of(other, sample_size) if i else first for i, other in enumerate(rows))
+        return (source_of(other, sample_size, is_brief) if i else first for i, other in enumerate(rows))
 
     identity = first.draw.user.digest if callable(population) else rows, sample_size  # type: ignore[attr-defined]
     columns, truth = running.run(
@@ -91,7 +93,17 @@ def simulate(
     recipes, size = recipes_of(statistic), check_sample_size(sample_size)
     running, unit = Running(chunk_size, progress, checkpoint, reduce), nats_per_unit(base, np.array(size))
     n = running.check_number("n_samples", n_samples, int(np.prod(shape)) * len(recipes))
-    columns, _ = simulate_recipes(population, size, recipes, n, seed, prior=prior, n_states=n_states, running=running)
+    columns, _ = simulate_recipes(
+        population,
+        size,
+        recipes,
+        n,
+        seed,
+        prior=prior,
+        n_states=n_states,
+        is_brief=n * int(np.prod(shape)) < BRIEF,
+        running=running,
+    )
     results = {
         name: reduction(name, values, unit if recipe.is_entropy else None, shape, names)
         if reduce

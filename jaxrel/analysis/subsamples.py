@@ -12,7 +12,7 @@ from jaxrel.analysis.statistics import Recipe, Settings, bytes_per_spectrum, che
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.sampling.alias import upper_count
 from jaxrel.kernels.sampling.bits import key_words
-from jaxrel.kernels.sampling.plan import BYTES_PER_STATE, check_states, states_to_sort
+from jaxrel.kernels.sampling.plan import BRIEF, BYTES_PER_STATE, check_states, coarse_sizes, states_to_sort
 from jaxrel.kernels.sampling.resample import pack_counts
 from jaxrel.kernels.sampling.subsample import LANES, by_marginals, from_tables
 from jaxrel.kernels.sampling.thinning import aim, plan_thinning
@@ -69,6 +69,7 @@ class _Method(NamedTuple):
     n_slots: int
     n_rows: int
     """The most samples in one plan."""
+    room: _Room
 
 
 def _counts_and_sizes(spectra: Spectrum, size: np.ndarray, n_slots: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +77,7 @@ def _counts_and_sizes(spectra: Spectrum, size: np.ndarray, n_slots: int, n_rows:
     return pad_to(counts, n_rows, axis=0), pad_to(size, n_rows)
 
 
-def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[_Method]:
+def _methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[_Method]:
     """Each row's own counts choose how it is drawn, so that its draws do not depend on the other rows."""
     layout, n_states = aim(spectra, size), spectra.n_states
     n_entries = layout.sizes.sum(axis=1) + layout.class_size
@@ -84,17 +85,22 @@ def _methods(spectra: Spectrum, size: np.ndarray) -> Iterator[_Method]:
     by_tables = 2000 + 3 * n_states + 10 * np.sqrt(layout.n_draws) + 0.5 * n_entries < 70 * n_states
     by_tables &= (spectra.sample_size < 2**31) & (n_entries < 2**24)
 
+    def sizes(chosen: np.ndarray, n_slots: int) -> tuple[int, _Room]:
+        room = _room(Spectrum(*(x[chosen] for x in spectra)), size[chosen])
+        n_slots, *rest = coarse_sizes(n_slots, *room) if is_brief else (n_slots, *room)
+        return n_slots, _Room(*rest)
+
     if by_tables.any():
-        n_slots = fine_bucket(max(n_states[by_tables].max(), 128), coarse_below=1024)
+        n_slots, room = sizes(by_tables, fine_bucket(max(n_states[by_tables].max(), 128), coarse_below=1024))
         most = int(n_entries[by_tables].max())
-        n_rows = max(1, min(_GROUP_STATES // bucket(n_slots), 2**22 // bucket(most), _MOST_IN_GROUP))
+        n_rows = 1 if is_brief else max(1, min(_GROUP_STATES // bucket(n_slots), 2**22 // bucket(most), _MOST_IN_GROUP))
         planner = partial(plan_thinning, n_entries=bucket(n_rows * most, 2**18), n_slots=n_slots, n_rows=n_rows)
-        yield _Method(np.flatnonzero(by_tables), from_tables, planner, n_slots, n_rows)
+        yield _Method(np.flatnonzero(by_tables), from_tables, planner, n_slots, n_rows, room)
     if not by_tables.all():
-        n_slots = bucket(n_states[~by_tables].max())
+        n_slots, room = sizes(~by_tables, bucket(n_states[~by_tables].max()))
         n_rows = max(1, min(_GROUP_STATES // n_slots, 4 * _MOST_IN_GROUP))
         padded = partial(_counts_and_sizes, n_slots=n_slots, n_rows=n_rows)
-        yield _Method(np.flatnonzero(~by_tables), by_marginals, padded, n_slots, n_rows)
+        yield _Method(np.flatnonzero(~by_tables), by_marginals, padded, n_slots, n_rows, room)
 
 
 def run_subsamples(
@@ -129,9 +135,8 @@ def run_subsamples(
         return len(group) * int(np.sum(numbers < n))
 
     def tasks() -> Iterator[chunks.Task]:
-        for method in _methods(spectra, size):
-            chosen = method.chosen
-            room = _room(Spectrum(*(x[chosen] for x in spectra)), size[chosen])
+        for method in _methods(spectra, size, len(size) == 1 and n < BRIEF):
+            chosen, room = method.chosen, method.room
             check_classes(recipes, room.n_classes)
             in_turn = on_cpu() and method.draw is from_tables
             item_bytes = max(bytes_per_spectrum(recipes, room.n_classes), method.n_slots * (2 if in_turn else 8))

@@ -25,6 +25,7 @@ def analyze(
     2
     """
     batch = as_batch(counts, "optimal_partition")
+    batch.require_dense()
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")

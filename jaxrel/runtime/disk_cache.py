@@ -2,9 +2,11 @@
 
 import hashlib
 import pickle
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -59,15 +61,15 @@ def traced(function: Callable[..., Any], platform: str | None, *arguments: Any) 
     def flat(*values: jax.Array) -> list[jax.Array]:
         nonlocal out_tree
         given = dict(zip(inputs, values, strict=True))
-        outputs, out_tree = jax.tree.flatten(function(*tree.unflatten(given.get(*x) for x in enumerate(leaves))))
+        outputs, out_tree = jax.tree.flatten(function(*jax.tree.unflatten(tree, map(given.get, count(), leaves))))
         return outputs
 
     try:
-        module, out_tree = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):
+        module, out_tree = pickle.loads(zlib.decompress(path.read_bytes()))  # which checks that it is whole
+    except (OSError, zlib.error):
         module = jax.export.export(jax.jit(flat), platforms=[platform] if platform else None)(
             *inputs.values()
         ).serialize()
         with suppress(OSError), whole_file(path) as draft:
-            draft.write_bytes(pickle.dumps((module, out_tree)))
+            draft.write_bytes(zlib.compress(pickle.dumps((module, out_tree))))
     return jax.tree.unflatten(out_tree, jax.export.deserialize(module).call(*inputs.values()))

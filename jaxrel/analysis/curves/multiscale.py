@@ -19,7 +19,8 @@ MAX_TICKS = 2**48
 MAX_SPIKES = 2**25
 MAX_NULLS = 2**28
 _N_SCALES = 101
-_SIZES = 2**12, 2**14, 2**16  # few, as compiling for one takes as long as a thousand trains
+# Trains of like length share a program. Groups are few, as compiling takes as long as a thousand short trains.
+_GROUP_ENDS = 2**12, 2**14, *(2**power for power in range(16, 26))
 
 
 def _scales(n_ticks: int) -> np.ndarray:
@@ -91,9 +92,10 @@ def multiscale_relevance(
     grid = n_ticks, np.pad(n_bins, (0, _N_SCALES - len(n_bins)), "edge")  # a repeated point adds no area
     resolution, relevance = np.full((2, len(trains), _N_SCALES), np.nan)
     area, null_area = np.full(len(trains), np.nan), np.full((len(trains), n_null), np.nan)
-    sizes = np.array([next((size for size in _SIZES if n < size), bucket(n + 1)) for n in n_spikes])
-    for size in np.unique(sizes[~silent]).tolist():
-        rows = np.flatnonzero((sizes == size) & ~silent)
+    groups = np.where(silent, -1, np.searchsorted(_GROUP_ENDS, n_spikes, "right"))
+    for group in np.unique(groups[~silent]):
+        rows = np.flatnonzero(groups == group)
+        size = bucket(n_spikes[rows].max() + 1, _GROUP_ENDS[0])
         ticks = np.stack([pad_to(np.sort(trains[row]) - start, size) for row in rows])
         ticks = np.minimum(np.floor(ticks / tick + slack), n_ticks - 1).astype(np.int64)
         curves = map_loops(_curve, (ticks, n_spikes[rows]), grid, 128 * size, "trains", progress)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.inputs import Batch, as_batch
-from jaxrel.analysis.options import whole_number
+from jaxrel.analysis.options import check_sample_size
 from jaxrel.analysis.statistics import NAMED, evaluate
 from jaxrel.kernels.informative.bounds import PoissonBound
 from jaxrel.kernels.sizes import bucket
@@ -22,13 +22,6 @@ MAX_EXACT_SIZE = 2**13
 MAX_MU = 100
 DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
 _RUNGS = 1024, 3072  # single counts, then runs of them
-
-
-def check_size(sample_size: Any, limit: int) -> int:
-    """A sample size as an int."""
-    if whole_number("sample_size", sample_size, 1) > limit:
-        raise ValueError(f"sample_size is {sample_size:,.0f}; the limit here is {limit:,}")
-    return int(sample_size)
 
 
 def check_mu(mu: Any) -> np.ndarray:
@@ -67,7 +60,7 @@ def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
     >>> frontier(1000, 1).spectrum.multiplicity[:6].tolist()  # Zipf's law: m_k falls as 1 / k^2
     [240, 60, 27, 15, 10, 7]
     """
-    size, mu = check_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
+    size, mu = check_sample_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
     if size <= MAX_EXACT_SIZE:
         capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
         spectra, bound = (
@@ -97,7 +90,7 @@ def relevance_bounds(sample_size: int, mu: Any = DEFAULT_MU) -> RelevanceBounds:
     >>> print(f"{bounds.lower.objective:.4f} {bounds.dual.objective:.4f} {bounds.upper.objective:.4f}")
     8.0778 8.2152 8.9207
     """
-    size, mu = check_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
+    size, mu = check_sample_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
     if mu.min() < -1:
         raise ValueError(f"the bounds need mu of -1 or more, not {mu.min()}; below that the best sample has one state")
     rungs, *found = _for_each(_papers_bounds, size, mu, 2**22)

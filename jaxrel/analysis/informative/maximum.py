@@ -10,9 +10,18 @@ from jaxrel import kernels
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.informative.annealing import anneal, schedule
 from jaxrel.analysis.informative.ascent import ascend
-from jaxrel.analysis.informative.frontier import check_mu, check_size
+from jaxrel.analysis.informative.frontier import check_mu
 from jaxrel.analysis.informative.objective import Objective, objective_of
-from jaxrel.analysis.options import PARTITIONS, Seed, check_prior, key_of, one_of, real_number, whole_number
+from jaxrel.analysis.options import (
+    PARTITIONS,
+    Seed,
+    check_prior,
+    check_sample_size,
+    key_of,
+    one_of,
+    real_number,
+    whole_number,
+)
 from jaxrel.drafts import FilePath
 from jaxrel.kernels.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum
@@ -89,7 +98,7 @@ def maximize_relevance(
         checkpoint: A file in which to save finished chains, and from which to resume.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
     """
-    size, mu = check_size(sample_size, MAX_SEARCH_SIZE), float(check_mu(real_number("mu", mu)))
+    size, mu = check_sample_size(sample_size, MAX_SEARCH_SIZE), float(check_mu(real_number("mu", mu)))
     prior, key, n_states = check_prior(prior), key_of(seed), _starting_states(size, n_chains, n_states)
     one_of("partition", partition, PARTITIONS)
     is_ascent = one_of("method", method, ("metropolis", "ascent")) == "ascent"

@@ -16,7 +16,8 @@ MAX_STATES = 2**27
 BYTES_PER_STATE = 32
 DENSE_PER_SORTED = 8
 _RARE = 0.4  # below this expected count, a state is cheaper to reach by single draws
-_TAIL_GROUP = 1024
+TAIL_GROUP = 1024
+BRIEF = 1000  # replicates, below which compiling costs far more than padding
 
 
 @jax.tree_util.register_dataclass
@@ -26,6 +27,7 @@ class Tail:
 
     groups: AnyArray
     """An alias table that picks a group of states."""
+    group_mask: AnyArray
     tables: AnyArray
     """For each group, one that picks a state. Two steps keep even the rarest state's probability precise."""
     place: AnyArray
@@ -67,14 +69,29 @@ class Sampler:
         return replace(self, n_sorted=2 * self.n_sorted, n_classes=2 * self.n_classes, tail=tail)
 
     def rounded_up(self) -> "Sampler":
-        """The same sampler at one of four sizes, if one holds it. It is slower, but shares its program with more."""
-        states = np.asarray(self.states)
-        for level in range(4):
-            n_slots, n_sorted, n_classes = 1024 << 2 * level, 32 << level, 64 << level
-            if states.shape[1] <= n_slots and self.n_sorted <= n_sorted and self.n_classes <= n_classes:
-                padded = jax.device_put(pad_to(states, n_slots))
-                return replace(self, states=padded, n_sorted=n_sorted, n_classes=n_classes)
-        return self
+        """The same sampler at `coarse_sizes`. It is slower, but shares its program with more."""
+        room = 0 if self.tail is None else self.tail.room
+        n_slots, n_sorted, n_classes = coarse_sizes(max(self.states.shape[1], room), self.n_sorted, self.n_classes)
+
+        def padded(x: AnyArray, size: int) -> jax.Array:
+            return jax.device_put(pad_to(np.asarray(x), max(size, x.shape[-1])))
+
+        tail = self.tail and replace(
+            self.tail,
+            groups=padded(self.tail.groups, 512),
+            tables=padded(self.tail.tables, 512 * TAIL_GROUP),
+            room=n_slots,
+        )
+        return replace(self, states=padded(self.states, n_slots), n_sorted=n_sorted, n_classes=n_classes, tail=tail)
+
+
+def coarse_sizes(n_slots: int, n_sorted: int, n_classes: int) -> tuple[int, int, int]:
+    """The first of four sets of sizes that holds these, or else these."""
+    for level in range(4):
+        sizes = 1024 << 2 * level, 32 << level, 64 << level
+        if n_slots <= sizes[0] and n_sorted <= sizes[1] and n_classes <= sizes[2]:
+            return sizes
+    return n_slots, n_sorted, n_classes
 
 
 def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
@@ -197,13 +214,14 @@ def population_sampler(probabilities: np.ndarray, sample_size: int) -> Sampler:
     sampler = plan_sampler(np.insert(value, at, together), np.insert(multiplicity, at, 1), sample_size, spare=6)
     position = int(multiplicity[:at].sum())
     n_heavy = 0 if sampler.heavy is None else np.count_nonzero(np.asarray(sampler.heavy)[1:])
-    n_slots = bucket(len(rare), 2 * _TAIL_GROUP)
-    weights = pad_to(rare, n_slots).reshape(-1, _TAIL_GROUP)
+    n_slots = bucket(len(rare), 2 * TAIL_GROUP)
+    weights = pad_to(rare, n_slots).reshape(-1, TAIL_GROUP)
     group_weights = weights.sum(axis=1)
     weights[group_weights == 0] = 1  # never picked, but a table needs some weight
     tail = Tail(
         alias_tables(group_weights, np.array([len(weights)])),
-        alias_tables(weights.ravel(), np.full(len(weights), _TAIL_GROUP)),
+        np.asarray(len(weights) - 1, np.uint32),
+        alias_tables(weights.ravel(), np.full(len(weights), TAIL_GROUP)),
         np.array([position, -1] if position < n_heavy else [-1, position - n_heavy], np.int32),
         fine_bucket(min(float(upper_count(together)), sample_size), coarse_below=1024),
     )

@@ -15,7 +15,7 @@ from jaxrel.kernels.rows import first_equal_row
 from jaxrel.kernels.sampling.alias import alias_draw
 from jaxrel.kernels.sampling.binomial import multinomial
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, Sampler, Tail
+from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step
@@ -60,10 +60,10 @@ def draw_counts(key: jax.Array, sampler: Sampler) -> tuple[jax.Array, jax.Array]
 
 def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     """Spread `n_draws` over the tail's states. Gives the counts of those that were hit, padded with zeros."""
-    index, n_states, n_groups = jnp.arange(tail.room, dtype=jnp.int32), len(tail.tables), len(tail.groups)
+    index, n_states = jnp.arange(tail.room, dtype=jnp.int32), len(tail.tables)
     for_group, for_state = (random_bits(key_words(key), jnp.uint32(stream), index) for stream in (0, 1))
-    start = alias_draw(for_group, tail.groups, 0, jnp.uint32(n_groups - 1)) * (n_states // n_groups)
-    state = start + alias_draw(for_state, tail.tables, start.astype(jnp.uint32), jnp.uint32(n_states // n_groups - 1))
+    start = alias_draw(for_group, tail.groups, 0, tail.group_mask) * TAIL_GROUP
+    state = start + alias_draw(for_state, tail.tables, start.astype(jnp.uint32), jnp.uint32(TAIL_GROUP - 1))
     present = index < n_draws
     if n_states <= _TABLE_PER_DRAW * tail.room:
         # Any one draw of a state can stand for it, so long as all agree on which.

@@ -1,0 +1,46 @@
+"""The choices made for an accelerator, tried on whatever device there is: wide chunks, and items side by side."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import jaxrel as jr
+from jaxrel.runtime import chunks, device
+
+COUNTS = np.random.default_rng(0).multinomial(4000, jr.populations.zipf(1.1, 900), 3)
+TABLE = np.random.default_rng(0).geometric(0.6, (400, 18)).clip(1, 8)
+TRAINS = list(np.random.default_rng(0).uniform(0, 50, (3, 200)))
+
+JOBS = {
+    "bootstrap": lambda: jr.bootstrap(COUNTS[0], "partition_entropy", 70).samples,
+    "simulate": lambda: jr.simulate(jr.populations.zipf(1.2, 5000), 300, "relevance", 70).samples,
+    "rarefy": lambda: jr.rarefy(COUNTS, "relevance", 1000, 30).samples,
+    "ascent": lambda: jr.maximize_relevance(40, 1.0, method="ascent", n_chains=5).chains.objective,
+    "selection": lambda: jr.select_variables(TABLE, 4, 3).subsets,
+    "multiscale": lambda: jr.multiscale_relevance(TRAINS, n_null=2).z_score,
+}
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    def start(n_bytes):
+        gpu = SimpleNamespace(platform="gpu", memory_stats=lambda: {"bytes_limit": n_bytes})
+        monkeypatch.setattr(device, "current_device", lambda: gpu)
+        monkeypatch.setattr(chunks, "current_device", lambda: gpu)
+
+    return start
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_an_accelerators_layout_changes_no_result(job, as_on_a_gpu):
+    expected = job()
+    as_on_a_gpu(2**28)
+    assert not chunks.on_cpu()
+    np.testing.assert_allclose(job(), expected, rtol=1e-10)
+
+
+def test_chunks_follow_the_accelerators_memory(as_on_a_gpu):
+    as_on_a_gpu(80 * 2**30)
+    assert chunks.chunk_size(2**20, 10**6) == 2**13  # an eighth of the memory holds 10,240
+    assert chunks.chunk_size(2**20, 1001) == 1024
