@@ -53,6 +53,11 @@ def log1p(x: jax.Array) -> jax.Array:
 log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
 
 
+def sine(x: jax.Array) -> jax.Array:
+    """sin(x) for |x| up to pi / 2. Like its logarithm, XLA's own is a scalar call on a CPU."""
+    return x * _polynomial(tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(9, -1, -1)), x * x)
+
+
 @jax.jit
 def _remainder(x: jax.Array) -> jax.Array:
     """lgamma(x) less Stirling's (x - 1/2) log x - x + log(2 pi) / 2, for x >= 1."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxrel.kernels.sampling.bits import key_words, random_shares
-from jaxrel.kernels.special import log1p
+from jaxrel.kernels.special import log1p, sine
 
 
 def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:
@@ -17,8 +17,8 @@ def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:
 
     def attempt(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         number, waiting, excess = state
-        u, v = (random_shares(words, 2 * number + i, index) for i in (0, 1))
-        normal = lax.optimization_barrier(math.sqrt(2) * lax.erf_inv(2 * u - 1))
+        radius, angle, v = (random_shares(words, 3 * number + i, index) for i in range(3))
+        normal = lax.optimization_barrier(jnp.sqrt(-2 * log1p(radius - 1)) * sine(math.pi * (angle - 0.5)))
         y = normal * spread
         log_ratio = normal**2 / 2 + centre * (3 * (log1p(y) - y) - y * y * (3 + y))
         accept = lax.optimization_barrier(waiting & (y > -1) & (log1p(v - 1) < log_ratio))

@@ -12,50 +12,48 @@ from jaxrel.kernels.sampling.bits import key_words, random_shares
 from jaxrel.kernels.special import as_float, log1p, rising_rest
 
 
-def _hypergeometric(words: jax.Array, state: jax.Array, n: jax.Array, few: jax.Array, many: jax.Array) -> jax.Array:
-    """Stadlober's ratio of uniforms (1989), for `n` and `few` up to half of all. It works on the offset from the mode,
-    so that no digit is lost."""
-    total = jnp.maximum(few + many, 2)
+def _attempt(shares: list[jax.Array], n: jax.Array, few: jax.Array, many: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A proposal, and whether it stands: Stadlober's ratio of uniforms (1989), for `n` and `few` up to half of all.
+
+    It works on the offset from the mode, so that no digit is lost.
+    """
+    (u, v), total = shares, jnp.maximum(few + many, 2)
     mean = n * few / total
     width = math.sqrt(8 / math.e) * jnp.sqrt(mean * many / total * (total - n) / (total - 1) + 0.5)
     width += 3 - 2 * math.sqrt(3 / math.e)
     mode = jnp.floor((n + 1) * (few + 1) / (total + 2))
+    step = jnp.floor(mean - mode + 0.5 + width * (v - 0.5) / u)
+    inside = (step >= -mode) & (step <= jnp.minimum(few, n) - mode)
+    step, inside = lax.optimization_barrier((jnp.where(inside, step, 0), inside))
     # The four cells of the two-by-two table at the mode, each plus one. A step raises two and lowers two.
-    cells = mode + 1, many - n + mode + 1, few - mode + 1, n - mode + 1
-    tilt = cells[2] * cells[3] - cells[0] * cells[1]
-
-    def attempt(progress: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
-        number, waiting, offset = progress
-        u, v = (random_shares(words, 2 * number + i, state) for i in (0, 1))
-        step = jnp.floor(mean - mode + 0.5 + width * (v - 0.5) / u)
-        inside = (step >= -mode) & (step <= jnp.minimum(few, n) - mode)
-        step, inside = lax.optimization_barrier((jnp.where(inside, step, 0), inside))
-        odds = (tilt - step * (total + 4)) / ((cells[0] + step) * (cells[1] + step))
-        rests = lax.optimization_barrier(list(map(rising_rest, cells, (step, step, -step, -step))))
-        log_ratio = step * log1p(odds) - sum(rests)
-        accept = lax.optimization_barrier(waiting & inside & (u * u <= jnp.exp(log_ratio)))
-        return number + 1, waiting & ~accept, jnp.where(accept, step, offset)
-
-    start = jnp.uint32(0), mean > 0, jnp.zeros_like(mean)
-    return mode.astype(int) + lax.while_loop(lambda progress: progress[1].any(), attempt, start)[2].astype(int)
+    cells = jnp.stack([mode + 1, many - n + mode + 1, few - mode + 1, n - mode + 1])
+    cells, steps = lax.optimization_barrier((cells, jnp.stack([step, step, -step, -step])))
+    odds = (cells[2] * cells[3] - cells[0] * cells[1] - step * (total + 4)) / ((cells[0] + step) * (cells[1] + step))
+    log_ratio = step * log1p(odds) - sum(lax.optimization_barrier(rising_rest(cells, steps)))
+    accept = lax.optimization_barrier((mean == 0) | (inside & (u * u <= jnp.exp(log_ratio))))
+    return mode.astype(int) + step.astype(int), accept
 
 
 def marginal_counts(words: jax.Array, size: jax.Array, counts: jax.Array) -> jax.Array:
-    """`multivariate_hypergeometric` from `key_words`, with any batch on the last axis of each argument."""
+    """`multivariate_hypergeometric` from `key_words`, with any batch on the last axis of each argument.
 
-    def draw_state(state: jax.Array, left: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
-        n, total, drawn = left
-        own = counts[state]
+    Each sample moves on to its next state as soon as a proposal stands, so none waits for another's rejections.
+    """
+
+    def advance(progress: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        n, total, state, number, drawn = progress
+        own = jnp.take_along_axis(counts, state[None], 0, mode="clip")[0] * (n > 0)
         few, taken = jnp.minimum(own, total - own), jnp.minimum(n, total - n)
-        fewer = _hypergeometric(words, state, as_float(taken), as_float(few), as_float(total - few))
+        shares = [random_shares(words, 2 * number + i, state) for i in (0, 1)]
+        fewer, accept = _attempt(shares, as_float(taken), as_float(few), as_float(total - few))
         fewer = jnp.where(taken == n, fewer, few - fewer)
-        here = jnp.where(own == few, fewer, n - fewer)
-        return n - here, total - own, lax.dynamic_update_index_in_dim(drawn, here, state, 0)
+        here = accept * jnp.where(own == few, fewer, n - fewer)
+        drawn = jnp.put_along_axis(drawn, state[None], here[None], 0, inplace=False, mode="drop")
+        return n - here, total - accept * own, state + accept, jnp.where(accept, 0, number + 1), drawn
 
-    occupied = jnp.any(counts.reshape(len(counts), -1) > 0, axis=1)
-    n_states = jnp.max(occupied * jnp.arange(1, len(counts) + 1))
-    start: tuple[jax.Array, ...] = size, jnp.sum(counts, axis=0), jnp.zeros_like(counts)
-    return lax.fori_loop(0, n_states, draw_state, start)[2]
+    total, zero = jnp.sum(counts, axis=0), jnp.zeros(size.shape, jnp.uint32)
+    start: tuple[jax.Array, ...] = size * (total > 0), total, zero, zero, jnp.zeros_like(counts)
+    return lax.while_loop(lambda progress: jnp.any(progress[0] > 0), advance, start)[-1]
 
 
 @checked_jit
