@@ -228,3 +228,16 @@ def test_at_a_huge_prior_atomic_wins_below_the_papers_ratio(n_equal, ratio):
     counts = [[1000] * n_equal + [round(1000 * ratio) + step] for step in (-1, 1)]
     advantage = jr.log_evidence(counts, "atomic", 1e9) - jr.log_evidence(counts, "frequency", 1e9)
     assert advantage[0] > 0 > advantage[1]
+
+
+def test_a_batch_in_which_only_some_need_a_wider_band_equals_its_rows():
+    rng = np.random.default_rng(0)
+    counts = np.where(rng.random((90, 1)) < 0.8, rng.poisson(100, (90, 100)), rng.zipf(1.5, (90, 100)))
+    together = jr.optimal_partition(counts)
+    widest = [
+        max(np.bincount(labels[np.unique(row, return_index=True)[1]]))
+        for row, labels in zip(counts, together.labels, strict=True)
+    ]
+    assert 20 < np.sum(np.array(widest) > 16) < 90  # the first band
+    for row, labels in zip(counts, together.labels, strict=True):
+        np.testing.assert_array_equal(labels, jr.optimal_partition(row).labels)

@@ -1,6 +1,5 @@
 """Statistics of a spectrum, by name or as the user's own kernel, evaluated together on chunks of spectra."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from jaxrel.analysis.inputs import Batch
 from jaxrel.analysis.options import check_prior, one_of, whole_number
 from jaxrel.kernels.estimators.diversity import hill_number
 from jaxrel.kernels.partitions.exact import band_width, banded_partition
+from jaxrel.kernels.sizes import pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
@@ -208,18 +208,23 @@ def _evaluate(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...]
         return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
 
     values, certain = jax.vmap(one)(spectra)
-    return values, certain.all() if any(recipe.searches for recipe in recipes) else None  # no need to wait for it
+    return values, certain if any(recipe.searches for recipe in recipes) else None
 
 
 _evaluate_program = program(_evaluate, "recipes", "level")
 
 
-def evaluate_chunk(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...]) -> list[Any]:
+def evaluate_chunk(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int = 0) -> list[Any]:
     """Each recipe's values on a chunk of spectra. Call it inside the runtime's scope."""
-    for level in itertools.count():
-        values, certain = _evaluate_program(spectra, settings, recipes, level)
-        if certain is None or certain:
-            break
+    values, certain = _evaluate_program(spectra, settings, recipes, level)
+    if certain is None or not (doubted := np.flatnonzero(~np.asarray(certain))).size:
+        return values
+    # The next band is three times as wide, so fewer spectra fit the memory that the chunk was sized for.
+    size, (values, spectra) = max(len(certain) // 4, min(len(certain), 8)), jax.tree.map(np.array, (values, spectra))
+    for rows in np.split(doubted, range(size, len(doubted), size)):
+        wider = evaluate_chunk(Spectrum(*(pad_to(x[rows], size, 0) for x in spectra)), settings, recipes, level + 1)
+        for whole, part in zip(jax.tree.leaves(values), jax.tree.leaves(wider), strict=True):
+            whole[rows] = np.asarray(part)[: len(rows)]
     return values
 
 
