@@ -1,8 +1,10 @@
 """The kinetic model. Most fits have 6 observed units and over 1,024 rows, so that they share compiled programs."""
 
 import json
+import sys
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import jaxrel as jr
+from jaxrel.runtime import device, sums
+from jaxrel.runtime.device import scope
 from tests.network_oracles import block_errors, matched, over_all_paths, random_network, relative_error
 
 TRUTH = random_network(6, 1, gain=1.0, boost=2.5, seed=2)
@@ -284,3 +288,77 @@ def test_command_bins_spike_times(run, spins, tmp_path):
     status, _, error = run("network", source)
     assert status == 1
     assert "--bin" in error
+
+
+@pytest.fixture
+def as_accelerator(monkeypatch):
+    """Call it to take an accelerator's route from then on. It gives a list that grows with each fetch or wait."""
+
+    def switch():
+        waits, array = [], type(jax.numpy.zeros(()))
+
+        def counted(function):
+            def call(*args, **options):
+                waits.extend(x.shape for x in args[:2] if isinstance(x, array))
+                return function(*args, **options)
+
+            return call
+
+        # Programs keep the CPU's compiler options, so that both routes share them.
+        for name, module in list(sys.modules.items()):
+            if name.startswith("jaxrel.") and module is not device and vars(module).get("on_cpu") is device.on_cpu:
+                monkeypatch.setattr(module, "on_cpu", lambda: False)
+        monkeypatch.setattr(sums, "_MOST_ROWS", 2048)
+        # NumPy reads a CPU's arrays in place, past JAX's transfer guard, so each way to them is counted.
+        for owner, name in (np, "asarray"), (np, "array"), (array, "block_until_ready"):
+            monkeypatch.setattr(owner, name, counted(getattr(owner, name)))
+        monkeypatch.setattr(array, "_value", property(counted(array._value.fget)))
+        monkeypatch.setattr(jax, "block_until_ready", lambda tree: waits.append(()) or tree)
+        return waits
+
+    return switch
+
+
+FITS = {
+    "observed": lambda spins, **options: jr.fit_kinetic_ising(spins, **options),
+    "hidden": lambda spins, **options: jr.fit_kinetic_ising(spins, 1, **options),
+    "exact": lambda spins, **options: jr.fit_ising(spins, **options),
+    "pseudolikelihood": lambda spins, **options: jr.fit_ising(spins, "pseudolikelihood", **options),
+    "potts": lambda spins, **options: jr.direct_couplings(
+        spins > 0, "pseudolikelihood", weights=np.ones(len(spins)), **options
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:the fit has not converged")
+@pytest.mark.parametrize("name", FITS)
+def test_an_accelerator_gets_the_same_fit_without_a_fetch_per_iteration(name, spins, as_accelerator):
+    expected, waits, counts = FITS[name](spins), as_accelerator(), []
+    fit = FITS[name](spins)
+    np.testing.assert_allclose(fit.couplings, expected.couplings, atol=1e-10)
+    assert getattr(fit, "n_iterations", None) == getattr(expected, "n_iterations", None)
+    assert fit.converged
+    for max_iterations in 1, 4:
+        waits.clear()
+        assert not FITS[name](spins, max_iterations=max_iterations).converged
+        counts.append(len(waits))
+    assert 0 < counts[0] == counts[1]
+
+
+@pytest.mark.filterwarnings("ignore:the fit has not converged", "ignore:this fit is less likely")
+def test_an_accelerator_is_not_waited_for_within_a_round_of_sweeps(spins, as_accelerator):
+    def fit(n_sweeps):
+        return jr.fit_kinetic_ising(spins[:500], 1, method="mean_field", max_iterations=n_sweeps).couplings
+
+    expected, waits = fit(200), as_accelerator()
+    np.testing.assert_allclose(fit(200), expected, atol=1e-10)
+    n_waits = len(waits)
+    fit(20)
+    assert len(waits) == 2 * n_waits
+
+
+def test_an_accelerators_chunks_fit_its_memory(as_accelerator):
+    as_accelerator()
+    with scope():  # a device that does not state its memory is given 1 GiB
+        assert [len(x) for x in sums.in_chunks(np.ones(3000), 2**20)] == [1024] * 3
+        assert [len(x) for x in sums.in_chunks(np.ones(3000), 8)] == [2048] * 2

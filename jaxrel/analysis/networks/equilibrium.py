@@ -22,7 +22,7 @@ from jaxrel.analysis.tallies import count
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
 from jaxrel.runtime.device import program, scope
-from jaxrel.runtime.sums import in_chunks, total
+from jaxrel.runtime.sums import in_chunks, resident, total
 
 FEW_UNITS = 20
 MAX_EXACT_UNITS = 24
@@ -43,6 +43,11 @@ def _pseudo(point: jax.Array, frame: tuple, chunk: tuple) -> jax.Array:
     return log_pseudolikelihood(*ising_at(point, *frame), *chunk)
 
 
+def _cost(point: jax.Array, stiffness: jax.Array, value: jax.Array, gradient: jax.Array) -> tuple[jax.Array, ...]:
+    return jnp.sum(stiffness * point**2) / 2 - value, stiffness * point - gradient
+
+
+_cost_program = program(_cost)
 _moments_program, _model = program(_moments), program(ising_at)
 _exact_program, _pseudo_program = program(jax.value_and_grad(_exact)), program(jax.value_and_grad(_pseudo))
 
@@ -86,29 +91,30 @@ def fit_ising(
     method, layout = choose_method(method, "pseudolikelihood", n_units), check_layout(trials)
     with scope():
         tally = count(trials.rows)
-        chunks = in_chunks((tally.states, tally.counts.astype(float)))
-        products, sums = total(_moments_program, chunks)
+        chunks = in_chunks((tally.states, tally.counts.astype(float)), 64 * n_units)
+        products, sums = jax.device_get(total(_moments_program, chunks))
         constant, variance = np.abs(sums) == n, 1 - (sums / n) ** 2
         # The pseudolikelihood counts each pair twice, so its penalty does too.
         n_uses, above = 1 if method == "exact" else 2, np.triu(np.outer(~constant, ~constant), 1)
         precision = n_uses * l2 * above + np.diag(constant)  # or a constant unit's field would be infinite
         curvature = n * (n_uses * np.outer(variance, variance) * above + np.diag(variance)) + precision
         scale = np.divide(1, np.sqrt(curvature), out=np.zeros(above.shape), where=curvature > 0)
-        frame, stiffness = (scale, sums / n), (precision * scale**2).ravel()
+        frame, stiffness, seen = resident(
+            ((scale, sums / n), (precision * scale**2).ravel(), (products, sums, float(n)))
+        )
 
         def likelihood(point: Any) -> Any:
             if method == "exact":
-                return tuple(map(np.asarray, _exact_program(point, frame, products, sums, float(n))))
+                return _exact_program(point, frame, *seen)
             return total(partial(_pseudo_program, point, frame), chunks)
 
-        def objective(point: Any) -> tuple[np.ndarray, np.ndarray]:
-            (value, gradient), x = likelihood(point), np.asarray(point)
-            return np.sum(stiffness * x**2) / 2 - value, stiffness * x - gradient
+        def objective(point: jax.Array) -> Any:
+            return _cost_program(point, stiffness, *likelihood(point))
 
         start = np.diag(np.arctanh(sums / (n + 1)) / np.diag(scale)).ravel()
         minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress, 50 if n_units <= 300 else 10)
         couplings, fields = map(np.array, _model(minimum.point, *frame))
-        value, gradient = likelihood(minimum.point)
+        value, gradient = map(np.asarray, likelihood(minimum.point))
     # Entropy is log Z less the model's mean log weight, and the gradient is how far its moments are from the data's.
     entropy = (np.sum(minimum.point * gradient) - value) / n if method == "exact" else np.nan
     unseen = np.tril(unseen_pairs(products, sums, sums, n), -1)

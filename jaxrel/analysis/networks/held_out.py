@@ -16,7 +16,7 @@ from jaxrel.analysis.options import Seed, key_of, real_number
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.sums import in_chunks
+from jaxrel.runtime.sums import cut, in_chunks
 
 _N_BLOCKS = 100
 _ENOUGH_TRIALS = 25
@@ -37,7 +37,8 @@ def held_out_likelihood(fit: KineticIsingFit, spins: Any, covariates: Any = None
         raise ValueError("the columns of spins differ from the fit's in their names or their order")
     network = network_of(fit, recording.covariates, recording.n_windows)
     with scope():
-        return float(step_likelihoods(network, in_chunks(recording.steps(standardise=False)), key).sum())
+        chunks = cut(recording.steps(standardise=False), recording.chunk_rows(fit.n_hidden))
+        return float(step_likelihoods(network, chunks, key).sum())
 
 
 def _split(recording: Recording, share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +93,8 @@ def choose_hidden_units(
     results = []
     with scope(), progress_bar(len(plans), "fits", progress) as advance:
         visible = fit_visible(training, l2, max_iterations, False)
-        test = in_chunks(training.steps(standardise=True, moves=recording.moves & is_held))
+        steps = training.steps(standardise=True, moves=recording.moves & is_held)
+        test = in_chunks(steps, max(recording.row_bytes(x.n_hidden) for x in plans))
         for each_plan in plans:
             fit = fit_hidden(training, visible, each_plan, l2, key, False)
             log_p = step_likelihoods(fit.network, test, key)[: len(block)]

@@ -1,5 +1,6 @@
 """Fitting the kinetic model with hidden units."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -8,15 +9,14 @@ import numpy as np
 from jaxrel.analysis.networks.descent import minimize
 from jaxrel.analysis.networks.likelihood import exact_gradient, step_likelihoods
 from jaxrel.analysis.networks.recording import Recording
-from jaxrel.analysis.networks.visible import network_program, penalised_program
 from jaxrel.analysis.options import host_generator
-from jaxrel.kernels.networks.coordinates import Coordinates
+from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.kernels.networks.learning import learn, start_learner
 from jaxrel.kernels.sizes import bucket, pad_to
-from jaxrel.runtime.device import on_cpu, program
+from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.sums import add_up
+from jaxrel.runtime.sums import add_up, resident, rows_per_chunk
 
 _TOLERANCE = 1e-3  # nats
 _SWEEPS_PER_CALL = 25
@@ -24,6 +24,17 @@ _RATE = 0.05
 _ROUND = {"stochastic": 1000, "mean_field": 400, "tap": 400}
 _NOISE = 0.01  # nats per parameter; sampling alone costs a fit 0.5
 
+
+def _network(flat: jax.Array, coordinates: Coordinates) -> Network:
+    return network_at(flat.reshape(coordinates.scale.shape), coordinates)
+
+
+def _cost(flat: jax.Array, coordinates: Coordinates, terms: jax.Array, gradient: Network) -> tuple[jax.Array, ...]:
+    penalty, slope = penalised(flat.reshape(coordinates.scale.shape), coordinates, gradient)
+    return penalty.sum() - terms.sum(), slope.ravel()
+
+
+_network_program, _cost_program = program(_network), program(_cost)
 _start_learner, _learn = program(start_learner), program(learn, "method")
 
 
@@ -41,18 +52,16 @@ def fit_exactly(
     recording: Recording, coordinates: Coordinates, start: np.ndarray, max_iterations: int, progress: bool | None
 ) -> HiddenFit:
     """Maximise the exact likelihood with L-BFGS."""
+    frame, chunks = resident(coordinates), recording.chunks(len(start) - recording.n_units)
 
-    def objective(flat: Any) -> tuple[np.ndarray, np.ndarray]:
-        point = np.asarray(flat).reshape(start.shape)
-        value, gradient, _ = exact_gradient(network_program(point, coordinates), recording.chunks)
-        penalty, slope = map(np.asarray, penalised_program(point, coordinates, gradient))
-        return penalty.sum() - value, slope.ravel()
+    def objective(flat: jax.Array) -> Any:
+        return _cost_program(flat, frame, *exact_gradient(_network_program(flat, frame), chunks)[:2])
 
     with np.errstate(all="ignore"):  # a trial step may overflow; the line search then shortens it
         minimum = minimize(objective, start.ravel(), _TOLERANCE, max_iterations, progress, memory_size=30)
-    network = network_program(minimum.point.reshape(start.shape), coordinates)
-    value, _, means = exact_gradient(network, recording.chunks)
-    return HiddenFit(network, value, np.concatenate(means), minimum.converged, minimum.n_iterations)
+    network = _network_program(minimum.point, frame)
+    terms, _, means = jax.device_get(exact_gradient(network, chunks))
+    return HiddenFit(network, float(terms.sum()), np.concatenate(means), minimum.converged, minimum.n_iterations)
 
 
 def fit_by_sweeps(
@@ -66,37 +75,36 @@ def fit_by_sweeps(
 ) -> HiddenFit:
     """Approximate EM, in rounds. In each the learning rate falls to zero, and the gradient that is left is measured."""
     n_rows, n_hidden = len(recording.moves), len(start) - recording.n_units
-    size = min(bucket(n_rows, 256), 512 if on_cpu() else 2**16)
+    size = rows_per_chunk(n_rows, recording.row_bytes(n_hidden), cpu_rows=512)
     n_tiles = bucket(-(-n_rows // size), 1, per_octave=16)
     tiles = jax.tree.map(
         lambda x: jax.device_put(pad_to(x, n_tiles * size, axis=0).reshape(n_tiles, size, *x.shape[1:])),
         recording.steps(standardise=True),
     )
     hidden = host_generator(key, 1).choice([-1.0, 1.0], (n_tiles, size, n_hidden)) * (method == "stochastic")
-    learner, n_done, converged = _start_learner(start, hidden), 0, False
+    learner, frame, n_done, converged = _start_learner(start, hidden), resident(coordinates), 0, False
 
     # A coordinate's unit is about one standard error, and the rate is meant for the parameters themselves.
     rate = _RATE * np.sqrt(np.mean(coordinates.scale[: recording.n_units, len(coordinates.mean)] ** -2))
 
-    def sweep(rates: np.ndarray) -> list[np.ndarray]:
+    def sweep(rates: np.ndarray) -> Iterator[list[jax.Array]]:
         nonlocal learner
-        sums: list[Any] = [0, 0]
         for first in range(0, len(rates), _SWEEPS_PER_CALL):
             part = rates[first : first + _SWEEPS_PER_CALL]
-            learner, *more = _learn(key, learner, coordinates, tiles, pad_to(part, _SWEEPS_PER_CALL), len(part), method)
-            sums = add_up([sums, more])
+            learner, *sums = _learn(key, learner, frame, tiles, pad_to(part, _SWEEPS_PER_CALL), len(part), method)
+            yield sums
             advance(len(part))
-        return [x / max(len(rates), 1) for x in sums]
 
     with progress_bar(max_iterations, "fit", progress) as advance:
         while n_done < max_iterations and not converged:
             n_sweeps = min(_ROUND[method], max_iterations - n_done)
             n_still = -(-n_sweeps // 10)
-            sweep(rate * np.cos(np.linspace(0, np.pi / 2, n_sweeps - n_still)) ** 2)
-            slope, means = sweep(np.zeros(n_still))
+            if n_sweeps > n_still:
+                add_up(sweep(rate * np.cos(np.linspace(0, np.pi / 2, n_sweeps - n_still)) ** 2))
+            slope, means = add_up(sweep(np.zeros(n_still)))
             n_done += n_sweeps
             allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else 10 * _TOLERANCE
-            converged = bool(np.sum(slope**2) / 2 < allowed)
-    network = network_program(learner.point, coordinates)
-    value = float(step_likelihoods(network, recording.chunks, jax.random.split(key)[1]).sum())
-    return HiddenFit(network, value, means.reshape(-1, n_hidden), converged, n_done)
+            converged = bool(np.sum((np.asarray(slope) / n_still) ** 2) / 2 < allowed)
+    network = _network_program(learner.point, frame)
+    value = float(step_likelihoods(network, recording.chunks(n_hidden), jax.random.split(key)[1]).sum())
+    return HiddenFit(network, value, np.asarray(means).reshape(-1, n_hidden) / n_still, converged, n_done)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.analysis.options import host_generator
@@ -12,7 +13,7 @@ from jaxrel.kernels.networks import exact
 from jaxrel.kernels.networks.kinetic import Network, Steps
 from jaxrel.kernels.networks.stochastic import filter_particles
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import add_up, each
+from jaxrel.runtime.sums import add_up, each, resident
 
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
@@ -22,17 +23,20 @@ _gradient = program(exact.posterior_gradient)
 _filter = program(lambda key, index, *rest: filter_particles(jax.random.fold_in(key, index), *rest))
 
 
-def _uniform(network: Network, chunks: list[Steps]) -> np.ndarray:
-    n_states = 2 ** (len(network.fields) - chunks[0].spins.shape[1])
-    return np.full(n_states, 1 / n_states)
+def _uniform(link: jax.Array) -> jax.Array:
+    return jnp.full(len(link), 1 / len(link), link.dtype)
 
 
-def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[float, Network, list[jax.Array]]:
-    """The log likelihood, its gradient, and the hidden units' means in each chunk."""
+_uniform_program = program(_uniform)
+
+
+def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[Any, Network, list[jax.Array]]:
+    """Terms that sum to the log likelihood, its gradient, and the hidden units' means in each chunk."""
     weights = each(partial(_weights, network), chunks)
+    uniform = _uniform_program(weights[0].link)
 
     def carry(through: Callable[..., Any], order: list[exact.StepWeights]) -> list[list[jax.Array]]:
-        message, results = _uniform(network, chunks), []
+        message, results = uniform, []
         for part in order:
             message, *rest = through(part, message)
             results.append(rest)
@@ -42,20 +46,21 @@ def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[float, Networ
     past, log_p = zip(*ahead, strict=True)
     parts = each(partial(_gradient, network), chunks, weights, past, [future for (future,) in back[::-1]])
     gradients, means = zip(*parts, strict=True)
-    return float(np.sum(add_up(log_p))), add_up(gradients), list(means)
+    return add_up(log_p), add_up(gradients), list(means)
 
 
 def step_likelihoods(network: Network, chunks: list[Steps], key: jax.Array) -> np.ndarray:
     """The log probability of each step given those before it: exact, or by a particle filter for many hidden units."""
     n_hidden, results = len(network.fields) - chunks[0].spins.shape[1], []
+    network = resident(network)
     if n_hidden <= MAX_EXACT_HIDDEN:
-        message = _uniform(network, chunks)
+        message = np.full(2**n_hidden, 0.5**n_hidden)
         for chunk in chunks:
             message, _, log_p = _forward(_weights(network, chunk), message)
-            results.append(np.asarray(log_p))
+            results.append(log_p)
     else:
         particles = host_generator(key).choice([-1.0, 1.0], (n_hidden, N_PARTICLES))
         for index, chunk in enumerate(chunks):
             particles, log_p = _filter(key, index, network, chunk, particles)
-            results.append(np.asarray(log_p))
-    return np.concatenate(results)
+            results.append(log_p)
+    return np.concatenate(jax.device_get(results))

@@ -34,7 +34,7 @@ def fit_potts(
     single, size, chunks = (
         np.asarray(_frequencies(codes, weights, n_letters)),
         weights.sum(),
-        in_chunks((codes, weights)),
+        in_chunks((codes, weights), 64 * codes.shape[1] * n_letters),
     )
     smooth = (size * single + 0.1) / (size + 0.1 * n_letters)
     variance, (i, j) = smooth * (1 - smooth), np.triu_indices(len(single), 1)
@@ -43,12 +43,14 @@ def fit_potts(
         (2 * size * variance[i, :, None] * variance[j, None] + l2).ravel(),
     )
     scale = 1 / np.sqrt(np.concatenate(curvature))
-    start, frame = np.zeros(len(scale)), jax.device_put((scale, single))
+    start, (frame, strength) = np.zeros(len(scale)), jax.device_put(((scale, single), l2))
     start[: single.size] = (np.log(smooth) - np.log(smooth).mean(axis=1, keepdims=True)).ravel() / scale[: single.size]
 
     def objective(point: Any) -> Any:
         # Few groups, as each holds a gradient that is as large as the model.
-        return _penalised_program(point, frame, l2, *total(partial(_likelihood, _model(point, *frame)), chunks, 8))
+        return _penalised_program(
+            point, frame, strength, *total(partial(_likelihood, _model(point, *frame)), chunks, 8)
+        )
 
     minimum = minimize(objective, start, _TOLERANCE * len(start), max_iterations, progress, memory_size=6)
     return _model(minimum.point, *frame), minimum

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import jax
 import numpy as np
 
+from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.analysis.networks.spins import Trials, as_spins, as_trials
 from jaxrel.analysis.options import whole_number
 from jaxrel.kernels.networks.kinetic import Steps
-from jaxrel.runtime.sums import in_chunks
+from jaxrel.runtime.sums import cut, rows_per_chunk
 
 MAX_FIELD_OFFSETS = 2**23
 
@@ -54,10 +56,25 @@ class Recording:
         parts: Any = spins, np.roll(spins, -1, axis=0), covariates, window, moves
         return Steps(*parts)
 
+    def row_bytes(self, n_hidden: int) -> int:
+        """About the most memory that the work on one step takes."""
+        n_states = 2**n_hidden if n_hidden <= MAX_EXACT_HIDDEN else 0
+        return 96 * (self.n_units + self.covariates.rows.shape[1] + n_hidden + n_states)
+
+    def chunk_rows(self, n_hidden: int) -> int:
+        """How many steps to compute at once."""
+        return rows_per_chunk(len(self.moves), self.row_bytes(n_hidden))
+
     @cached_property
-    def chunks(self) -> list[Steps]:
+    def _chunks_by_size(self) -> dict[int, list[Steps]]:
+        return {}
+
+    def chunks(self, n_hidden: int = 0) -> list[Steps]:
         """The steps on the device, with covariates standardised so that their units change nothing."""
-        return in_chunks(self.steps(standardise=True))
+        if (size := self.chunk_rows(n_hidden)) not in self._chunks_by_size:
+            self._chunks_by_size.clear()
+            self._chunks_by_size[size] = jax.device_put(cut(self.steps(standardise=True), size))
+        return self._chunks_by_size[size]
 
 
 def _as_columns(covariates: Any, lengths: np.ndarray) -> Any:

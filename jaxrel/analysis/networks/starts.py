@@ -23,7 +23,7 @@ def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> t
 
     Also gives the share of the information about such a unit that is left when it cannot be seen.
     """
-    covariance = total(partial(_residuals, visible.network), recording.chunks) / recording.n_steps
+    covariance = np.asarray(total(partial(_residuals, visible.network), recording.chunks())) / recording.n_steps
     spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
     strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     strength, directions = np.maximum(strength[::-1][:n_hidden], 1), directions[:, ::-1][:, :n_hidden]

@@ -13,13 +13,20 @@ from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import by_tiles, total
+from jaxrel.runtime.sums import by_tiles, resident, total
 
 _TOLERANCE = 2e-11  # nats per unit and step, which leaves about 1e-5 in a coupling
 
 _moments, _likelihood = program(kinetic.step_moments), program(partial(by_tiles, kinetic.visible_likelihood))
 _information, _errors = program(kinetic.unit_information), program(kinetic.wrong_predictions)
-network_program, penalised_program = program(network_at), program(penalised)
+
+
+def _cost(point: jax.Array, coordinates: Coordinates, values: jax.Array, gradient: Network) -> tuple[jax.Array, ...]:
+    penalty, slope = penalised(point, coordinates, gradient)
+    return penalty - values, slope
+
+
+_network, _cost_program = program(network_at), program(_cost)
 
 
 class VisibleFit(NamedTuple):
@@ -63,19 +70,18 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
     """Fit all units side by side."""
     n, n_units, names = recording.n_steps, recording.n_units, recording.spins.names
     notes = check_layout(recording.spins)
-    squares, products = total(_moments, recording.chunks)
+    squares, products = jax.device_get(total(_moments, recording.chunks()))
     rate = products[:, -1] / n
     coordinates = _coordinates(recording, squares, rate, l2)
     start, field = _start(coordinates, products, n), len(coordinates.mean)
+    frame, chunks = resident(coordinates), recording.chunks()
 
-    def objective(point: Any) -> tuple[np.ndarray, Any]:
-        values, gradient = total(partial(_likelihood, network_program(point, coordinates)), recording.chunks)
-        penalty, slope = penalised_program(point, coordinates, gradient)
-        return np.asarray(penalty) - values, slope
+    def objective(point: jax.Array) -> Any:
+        return _cost_program(point, frame, *total(partial(_likelihood, _network(point, frame)), chunks))
 
     minimum = minimize(objective, start, _TOLERANCE * n, max_iterations, progress)
-    network = jax.device_get(network_program(minimum.point, coordinates))
-    values = np.asarray(penalised_program(minimum.point, coordinates, network)[0]) - minimum.value
+    network = jax.device_get(_network(minimum.point, frame))
+    values = np.asarray(_cost_program(minimum.point, frame, minimum.value, network)[0])  # the penalty less the cost
     fixed_target, fixed_source = np.abs(rate) == 1, np.abs(squares[-1, :n_units]) == n
     constant = fixed_target | fixed_source
     unseen = unseen_pairs(products[:, :n_units], products[:, -1], squares[-1, :n_units], n)
@@ -107,14 +113,16 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
 def _never_wrong(recording: Recording, network: Network, log_likelihoods: np.ndarray) -> np.ndarray:
     # Separable data leave little uncertainty, so most fits need no further look.
     suspect = -log_likelihoods < 0.4 * recording.n_steps
-    return suspect & (total(partial(_errors, network), recording.chunks) == 0) if suspect.any() else suspect
+    if not suspect.any():
+        return suspect
+    return suspect & (np.asarray(total(partial(_errors, network), recording.chunks())) == 0)
 
 
 def covariances(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
     """The inverse curvature among one unit's couplings, covariate weights and field, with its offsets free."""
     network, (mean, _, _, precision) = fit.network, fit.coordinates
     row = network.rows(slice(unit, unit + 1))
-    information, by_window = total(partial(_information, row), recording.chunks)
+    information, by_window = jax.device_get(total(partial(_information, row), recording.chunks()))
     ridge, centre = max(l2, 1e-12 * recording.n_steps), np.r_[mean, 1]
     information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)
     prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean)] * np.outer(centre, centre)
