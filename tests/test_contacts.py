@@ -25,6 +25,12 @@ def test_mean_field_equals_the_plain_steps():
     assert (len(result.to_frame()), len(result.to_frame(min_separation=1))) == (15, 45)
 
 
+def test_mean_field_on_enough_columns_to_invert_in_strips():
+    codes = np.random.default_rng(1).integers(0, 21, (200, 30))
+    result = jr.direct_couplings(codes, alphabet="-ACDEFGHIKLMNPQRSTVWY")
+    np.testing.assert_allclose(result.scores, mean_field_scores(codes), atol=1e-10)
+
+
 def test_mean_field_fields_reproduce_the_frequencies():
     result = jr.direct_couplings(SEQUENCES, weights=np.ones(500))
     single = np.eye(21)[CODES].mean(axis=0) / 2 + 1 / 42

@@ -18,6 +18,20 @@ def _as_blocks(matrix: jax.Array, n_columns: int) -> jax.Array:
     return matrix.reshape(n_columns, -1, n_columns, len(matrix) // n_columns).swapaxes(1, 2)
 
 
+def _inverse(matrix: jax.Array) -> jax.Array:
+    """The inverse of a positive definite matrix.
+
+    Its corner from any row on needs only that corner of the Cholesky factor, so in strips it takes under half the work.
+    """
+    (factor, _), n = cho_factor(matrix, lower=True), len(matrix)
+    width, strips = max(-(-n // 6), 256), []
+    for first in range(0, n, width):
+        units = jnp.eye(n - first, min(width, n - first), dtype=matrix.dtype)
+        strips.append(jnp.pad(cho_solve((factor[first:, first:], True), units).T, ((0, 0), (first, 0))))
+    upper = jnp.concatenate(strips)
+    return jnp.where(jnp.tri(n, dtype=bool), upper.T, upper)
+
+
 def letter_frequencies(codes: jax.Array, weights: jax.Array, n_letters: int) -> jax.Array:
     """The weighted share of each letter in each column."""
     columns = jnp.arange(codes.shape[1])
@@ -57,8 +71,7 @@ def mean_field_couplings(pairs: jax.Array, pseudocount: float = 0.5) -> tuple[ja
     varies = jnp.count_nonzero(jnp.einsum("iiaa->ia", pairs), axis=1) > 1
     counts = same | (varies[:, None] & varies)[:, :, None, None]
     covariance = _as_matrix(jnp.where(counts, joint - kept[:, None, :, None] * kept[:, None, :], 0))
-    inverse = cho_solve(cho_factor(covariance, lower=True), jnp.eye(len(covariance), dtype=pairs.dtype))
-    couplings = jnp.where(same, 0, -_as_blocks(inverse.T, n))
+    couplings = jnp.where(same, 0, -_as_blocks(_inverse(covariance), n))
     fields = jnp.log(kept / single[:, :1]) - (couplings * kept[:, None, :]).sum(axis=(1, 3))
     return jnp.pad(couplings, ((0, 0), (0, 0), (1, 0), (1, 0))), jnp.pad(fields, ((0, 0), (1, 0)))
 
