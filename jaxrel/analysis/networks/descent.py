@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
+from jax.tree_util import Partial
 
 from jaxrel.kernels.networks.descent import Descent, descend, is_over, start_descent
 from jaxrel.runtime.device import on_cpu, program
@@ -43,7 +45,22 @@ def _advance(
     return moved, n_iterations + ~is_over(descent, tolerance).all(), is_over(moved, tolerance).all()
 
 
+def _advance_until(
+    objective: Partial, descent: Descent, n_iterations: jax.Array, last: int, tolerance: float
+) -> tuple[Descent, jax.Array, jax.Array]:
+    return lax.while_loop(
+        lambda state: (state[1] < last) & ~state[2],
+        lambda state: _advance(*state[:2], *objective(state[0].trial), tolerance, branch=True),
+        (descent, n_iterations, jnp.array(False)),
+    )
+
+
+def _evaluate(objective: Partial, point: jax.Array) -> Any:
+    return objective(point)
+
+
 _start_program, _advance_program = program(_start, "memory_size"), program(_advance, "branch")
+_until_program, _evaluate_program = program(_advance_until), program(_evaluate)
 
 
 def minimize(
@@ -57,15 +74,23 @@ def minimize(
     """Minimise until at most `tolerance` is left to gain. Each row of a 2-D `start` is a problem of its own.
 
     `objective` gives the value and the gradient, through programs and `runtime.sums` alone, so that an accelerator is
-    not waited for. An iteration is one call of it. Call this inside `scope`.
+    not waited for. Or it is a `Partial` of pure JAX, which a CPU compiles into the loop, as calls would cost more than
+    a small problem does. An iteration is one evaluation. Call this inside `scope`.
     """
-    descent, n_iterations = _start_program(start, memory_size)
-    n_queued, limit = 1 if (branch := on_cpu()) else _QUEUED, resident(tolerance)
+    (descent, n_iterations), limit, branch = _start_program(start, memory_size), resident(tolerance), on_cpu()
+    fused = branch and isinstance(objective, Partial)
+    if isinstance(objective, Partial) and not fused:
+        objective = partial(_evaluate_program, resident(objective))
+    stride = 1 if branch and not fused else _QUEUED
     with progress_bar(max_iterations, "fit", progress) as advance:
-        for first in range(0, max_iterations, n_queued):
-            for _ in range(n := min(n_queued, max_iterations - first)):
-                value, gradient = objective(descent.trial)
-                descent, n_iterations, over = _advance_program(descent, n_iterations, value, gradient, limit, branch)
+        for first in range(0, max_iterations, stride):
+            n = min(stride, max_iterations - first)
+            if fused:
+                descent, n_iterations, over = _until_program(objective, descent, n_iterations, first + n, limit)
+            else:
+                for _ in range(n):
+                    seen = objective(descent.trial)
+                    descent, n_iterations, over = _advance_program(descent, n_iterations, *seen, limit, branch)
             if np.asarray(over):
                 break
             advance(n)

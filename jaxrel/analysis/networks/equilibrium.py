@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 
 from jaxrel.analysis.networks.descent import minimize
 from jaxrel.analysis.networks.spins import (
@@ -22,7 +23,7 @@ from jaxrel.analysis.tallies import count
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
 from jaxrel.runtime.device import program, scope
-from jaxrel.runtime.sums import in_chunks, resident, total
+from jaxrel.runtime.sums import cut, in_chunks, resident, rows_per_chunk, total
 
 FEW_UNITS = 20
 MAX_EXACT_UNITS = 24
@@ -30,7 +31,7 @@ _TOLERANCE = 1e-7  # nats
 
 
 def _moments(chunk: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-    spins, counts = chunk[0].astype(float), chunk[1]
+    spins, counts = (x.astype(float) for x in chunk)
     return (spins.T * counts) @ spins, counts @ spins
 
 
@@ -45,6 +46,10 @@ def _pseudo(point: jax.Array, frame: tuple, chunk: tuple) -> jax.Array:
 
 def _cost(point: jax.Array, stiffness: jax.Array, value: jax.Array, gradient: jax.Array) -> tuple[jax.Array, ...]:
     return jnp.sum(stiffness * point**2) / 2 - value, stiffness * point - gradient
+
+
+def _exact_cost(stiffness: jax.Array, given: tuple, point: jax.Array) -> tuple[jax.Array, ...]:
+    return _cost(point, stiffness, *jax.value_and_grad(_exact)(point, *given))
 
 
 _cost_program = program(_cost)
@@ -90,8 +95,11 @@ def fit_ising(
     n, n_units = trials.rows.shape
     method, layout = choose_method(method, "pseudolikelihood", n_units), check_layout(trials)
     with scope():
-        tally = count(trials.rows)
-        chunks = in_chunks((tally.states, tally.counts.astype(float)), 64 * n_units)
+        if method == "exact":  # which reads the rows once, so merging equal ones would not pay
+            chunks = cut((trials.rows, np.ones(n, np.int8)), rows_per_chunk(n, 64 * n_units, cpu_rows=2**15))
+        else:
+            tally = count(trials.rows)
+            chunks = in_chunks((tally.states, tally.counts.astype(float)), 64 * n_units)
         products, sums = jax.device_get(total(_moments_program, chunks))
         constant, variance = np.abs(sums) == n, 1 - (sums / n) ** 2
         # The pseudolikelihood counts each pair twice, so its penalty does too.
@@ -108,9 +116,10 @@ def fit_ising(
                 return _exact_program(point, frame, *seen)
             return total(partial(_pseudo_program, point, frame), chunks)
 
-        def objective(point: jax.Array) -> Any:
+        def pseudo_cost(point: jax.Array) -> Any:
             return _cost_program(point, stiffness, *likelihood(point))
 
+        objective = Partial(_exact_cost, stiffness, (frame, *seen)) if method == "exact" else pseudo_cost
         start = np.diag(np.arctanh(sums / (n + 1)) / np.diag(scale)).ravel()
         minimum = minimize(objective, start, _TOLERANCE, max_iterations, progress, 50 if n_units <= 300 else 10)
         couplings, fields = map(np.array, _model(minimum.point, *frame))
