@@ -2,9 +2,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from jaxrel.kernels.networks.exact import kinetic_likelihood
-from jaxrel.kernels.networks.kinetic import Network, Steps
+from jaxrel.kernels.networks.kinetic import Network, Steps, flip_thresholds
 from jaxrel.kernels.networks.stochastic import filter_particles, gibbs_sweep
 from jaxrel.kernels.networks.variational import approximate_likelihood, variational_sweep
 from tests.network_oracles import over_all_paths
@@ -111,3 +112,12 @@ def test_particles_estimate_the_likelihood(x64):
     _, log_p = jax.jit(filter_particles)(jax.random.key(0), *arguments)
     expected = sum(over_all_paths(couplings, fields, part)[0] for part in (spins[:5], spins[5:]))
     assert np.sum(np.array(log_p)) == pytest.approx(expected, abs=0.06)
+
+
+def test_thresholds_are_evenly_spaced_quantiles_far_into_both_tails(bits, monkeypatch):
+    ranks = np.array([0, 1, 1000, 2**20, 2**30, 2**31 - 1])
+    monkeypatch.setattr("jaxrel.kernels.networks.kinetic.random_bits", lambda words, stream, index: index)
+    words = jnp.asarray(2 * ranks + [[0], [1]], jnp.uint32)
+    low, high = np.asarray(flip_thresholds(jax.random.key(0), words, words, jnp.zeros(()).dtype), float)
+    np.testing.assert_allclose(expit(2 * low), (ranks + 0.5) / 2**32, rtol=1e-5 if bits == 32 else 1e-13)
+    np.testing.assert_array_equal(high, -low)

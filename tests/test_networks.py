@@ -105,6 +105,12 @@ def test_simulated_steps_follow_the_model(whole):
     np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 100, 30)[0], whole[:100])
 
 
+def test_int8_spins_are_checked_like_any_others():
+    for row, message in ([1, 2], "holds 2"), ([1, -128], "holds -128"), ([0, -1], "both 0 and -1"):
+        with pytest.raises(ValueError, match=message):
+            jr.fit_kinetic_ising(np.array([[1, -1], row], np.int8))
+
+
 def test_hidden_unit_is_recovered(whole, spins, hidden_fit):
     observed, from_hidden = block_errors(hidden_fit.couplings, TRUTH, 6)
     assert observed < 0.5 * relative_error(jr.fit_kinetic_ising(spins).couplings, TRUTH[:6, :6])
@@ -166,7 +172,10 @@ def test_other_methods_come_near_the_exact_fit(spins, method, loss):
     exact, fit = (jr.fit_kinetic_ising(spins[:2000], 1, method=x) for x in ("exact", method))
     assert fit.converged
     assert exact.log_likelihood - loss < fit.log_likelihood < exact.log_likelihood + 0.5
-    assert np.corrcoef(exact.hidden_means[:, 0], fit.hidden_means[:, 0])[0, 1] > 0.95
+    # These couplings sum to almost zero, so the rule for the sign can fall either way in two fits that agree.
+    assert min(exact.couplings[:6, 6].sum(), fit.couplings[:6, 6].sum()) > 0
+    sign = np.sign(exact.couplings[:6, 6] @ fit.couplings[:6, 6])
+    assert np.corrcoef(exact.hidden_means[:, 0], sign * fit.hidden_means[:, 0])[0, 1] > 0.95
 
 
 def test_sweep_finds_the_hidden_unit(spins):
@@ -304,6 +313,10 @@ def as_accelerator(monkeypatch):
 
             return call
 
+        def fetch_together(tree):
+            waits.append(())
+            return jax.tree.map(np.asanyarray, tree)
+
         # Programs keep the CPU's compiler options, so that both routes share them.
         for name, module in list(sys.modules.items()):
             if name.startswith("jaxrel.") and module is not device and vars(module).get("on_cpu") is device.on_cpu:
@@ -314,6 +327,7 @@ def as_accelerator(monkeypatch):
             monkeypatch.setattr(owner, name, counted(getattr(owner, name)))
         monkeypatch.setattr(array, "_value", property(counted(array._value.fget)))
         monkeypatch.setattr(jax, "block_until_ready", lambda tree: waits.append(()) or tree)
+        monkeypatch.setattr(jax, "device_get", fetch_together)
         return waits
 
     return switch
@@ -355,6 +369,22 @@ def test_an_accelerator_is_not_waited_for_within_a_round_of_sweeps(spins, as_acc
     n_waits = len(waits)
     fit(20)
     assert len(waits) == 2 * n_waits
+
+
+@pytest.mark.parametrize("name", ["simulate", "gibbs", "held out"])
+def test_an_accelerator_is_waited_for_only_at_the_end_of_a_run(name, spins, hidden_fit, as_accelerator):
+    run = {
+        "simulate": lambda n: jr.simulate_kinetic_ising(TRUTH, n),
+        "gibbs": lambda n: jr.sample_ising((1 - np.eye(5)) / 10, n, method="gibbs", spacing=8),
+        "held out": lambda n: jr.held_out_likelihood(hidden_fit, spins[:n]),
+    }[name]
+    expected, waits, counts = run(6000), as_accelerator(), []
+    for n in 2000, 6000:
+        waits.clear()
+        result = run(n)
+        counts.append(len(waits))
+    np.testing.assert_allclose(result, expected, rtol=1e-12)
+    assert 0 < counts[0] == counts[1]
 
 
 def test_an_accelerators_chunks_fit_its_memory(as_accelerator):

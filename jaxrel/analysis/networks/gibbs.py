@@ -1,6 +1,7 @@
 """Drawing from the pairwise maximum-entropy model."""
 
 import warnings
+from itertools import accumulate
 from typing import Any
 
 import jax
@@ -14,17 +15,18 @@ from jaxrel.kernels.networks.equilibrium import draw_ising, ising_sweep
 from jaxrel.kernels.sizes import bucket
 from jaxrel.records.networks import KineticIsingFit
 from jaxrel.runtime.device import program, scope
-from jaxrel.runtime.sums import each
+from jaxrel.runtime.sums import each, n_parts, resident
 
 MAX_SPACING = 512
 _N_CHAINS, _N_GROUPS = 2048, 8  # a group of chains runs as one vector, and the groups share the cores
+_ROWS_AT_ONCE = 16  # of each chain, between which the host neither waits nor fetches
 
 
-def _sweeps(key: jax.Array, group: int, first: int, n: int, couplings: Any, fields: Any, spins: Any) -> jax.Array:
+def _sweeps(key: jax.Array, first_chain: int, first: int, n: int, couplings: Any, fields: Any, rows: Any) -> jax.Array:
     def sweep(index: jax.Array, spins: jax.Array) -> jax.Array:
-        return ising_sweep(jax.random.fold_in(jax.random.fold_in(key, group), index), couplings, fields, spins)
+        return ising_sweep(jax.random.fold_in(key, index), couplings, fields, spins, first_chain)
 
-    return lax.fori_loop(first, first + n, sweep, spins.astype(fields.dtype)).astype(spins.dtype)
+    return lax.fori_loop(first, first + n, sweep, rows.T.astype(fields.dtype)).astype(rows.dtype).T
 
 
 _sweeps_program, _draw = program(_sweeps), program(draw_ising, "sample_size")
@@ -46,17 +48,25 @@ def _run_chains(key: jax.Array, model: tuple, size: int, spacing: int | None, st
         start = np.where(rng.random((_N_CHAINS, n_units)) < np.linspace(0, 1, _N_CHAINS)[:, None], 1, -1)
     rows = start[rng.choice(len(start), _N_CHAINS, replace=len(start) < _N_CHAINS)].astype(np.int8)
 
-    def advance(n: int) -> np.ndarray:
+    def advance(*spacings: int) -> np.ndarray:
+        """Every chain's row after each of these numbers of sweeps in turn, as [spacing, chain, unit]."""
         nonlocal rows, n_done
-        groups = np.split(rows.T, _N_GROUPS, axis=1)
-        groups = each(lambda i, x: _sweeps_program(key, i, n_done, n, *model, x), range(_N_GROUPS), groups)
-        rows, n_done = np.concatenate(groups, axis=1).T, n_done + n
-        return rows
+
+        def run(first_chain: int, group: Any) -> list[jax.Array]:
+            groups = [group]
+            for first, n in zip(accumulate(spacings, initial=n_done), spacings, strict=False):
+                groups.append(_sweeps_program(key, first_chain, first, n, *model, groups[-1]))
+            return groups[1:]
+
+        parts = np.split(rows, n_parts(_N_GROUPS))
+        drawn = np.concatenate(jax.device_get(each(run, range(0, _N_CHAINS, len(parts[0])), parts)), axis=1)
+        rows, n_done = drawn[-1], n_done + sum(spacings)
+        return drawn
 
     if spacing is None:
         spacing = 1
         advance(10)
-        while _remembers(rows, advance(spacing)):
+        while _remembers(rows, *advance(spacing)):
             if spacing == MAX_SPACING:
                 raise ValueError(
                     f"the Gibbs chains remember their state after {spacing} sweeps: the model has modes between which"
@@ -64,11 +74,12 @@ def _run_chains(key: jax.Array, model: tuple, size: int, spacing: int | None, st
                 )
             spacing *= 2
         spacing *= 2  # which squares a correlation that was too small to see
-    elif _remembers(advance(spacing + 10), advance(spacing)):
+    elif _remembers(*advance(spacing + 10, spacing)):
         message = f"rows of one Gibbs chain are still correlated at spacing={spacing}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    advance(2 * spacing + 20)
-    return np.concatenate([advance(spacing) for _ in range(0, size, _N_CHAINS)])
+    spacings = [3 * spacing + 20] + [spacing] * ((size - 1) // _N_CHAINS)
+    drawn = [advance(*spacings[first : first + _ROWS_AT_ONCE]) for first in range(0, len(spacings), _ROWS_AT_ONCE)]
+    return np.concatenate(drawn).reshape(-1, n_units)
 
 
 def sample_ising(
@@ -107,4 +118,4 @@ def sample_ising(
     with scope():
         if choose_method(method, "gibbs", len(fields)) == "exact":
             return np.array(_draw(key, couplings, fields, bucket(size, 1024)))[:size]
-        return _run_chains(key, (couplings, fields), size, spacing, start)[:size]
+        return _run_chains(key, resident((couplings, fields)), size, spacing, start)[:size]

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxrel.analysis.options import host_generator
 from jaxrel.kernels.networks import exact
-from jaxrel.kernels.networks.kinetic import Network, Steps
+from jaxrel.kernels.networks.kinetic import Network, Steps, visible_step_likelihoods
 from jaxrel.kernels.networks.stochastic import filter_particles
 from jaxrel.runtime.device import program
 from jaxrel.runtime.sums import add_up, each, resident
@@ -19,7 +19,7 @@ MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
 
 _weights, _forward, _backward = program(exact.step_weights), program(exact.forward), program(exact.backward)
-_gradient = program(exact.posterior_gradient)
+_gradient, _visible = program(exact.posterior_gradient), program(visible_step_likelihoods)
 _filter = program(lambda key, index, *rest: filter_particles(jax.random.fold_in(key, index), *rest))
 
 
@@ -53,7 +53,9 @@ def step_likelihoods(network: Network, chunks: list[Steps], key: jax.Array) -> n
     """The log probability of each step given those before it: exact, or by a particle filter for many hidden units."""
     n_hidden, results = len(network.fields) - chunks[0].spins.shape[1], []
     network = resident(network)
-    if n_hidden <= MAX_EXACT_HIDDEN:
+    if not n_hidden:
+        results = each(partial(_visible, network), chunks)
+    elif n_hidden <= MAX_EXACT_HIDDEN:
         message = np.full(2**n_hidden, 0.5**n_hidden)
         for chunk in chunks:
             message, _, log_p = _forward(_weights(network, chunk), message)

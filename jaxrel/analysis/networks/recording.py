@@ -49,8 +49,10 @@ class Recording:
         """Every row as a step, on the host. `moves` chooses other steps than the recording's own."""
         moves = self.moves if moves is None else moves
         spins, lengths, covariates = self.spins.rows, self.spins.lengths, self.covariates.rows
-        time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-        window = (time // (self.field_window or len(spins)) * moves).astype(np.int32)
+        window = np.zeros(len(spins), np.int32)
+        if self.field_window:
+            time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+            window[:] = time // self.field_window * moves
         if standardise:
             covariates = (covariates - self.covariate_scale[0]) / self.covariate_scale[1]
         parts: Any = spins, np.roll(spins, -1, axis=0), covariates, window, moves

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.analysis.networks.recording import as_covariates
@@ -13,15 +14,18 @@ from jaxrel.records.networks import IsingFit, KineticIsingFit
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.replicates import replicate_keys
+from jaxrel.runtime.sums import resident
 
 _BLOCK = 256  # steps per call, so that one program serves every length
 
 
-def _block(key: jax.Array, numbers: jax.Array, index: int, couplings: Any, outside: Any, starts: Any) -> jax.Array:
+def _block(key: jax.Array, numbers: jax.Array, index: int, couplings: Any, outside: Any, before: Any) -> jax.Array:
     def run(key: jax.Array, start: jax.Array) -> jax.Array:
-        return run_network(jax.random.fold_in(key, index), couplings, outside, start)
+        return run_network(
+            jax.random.fold_in(key, index), couplings, jnp.broadcast_to(outside, before.shape[1:]), start
+        )
 
-    return jax.vmap(run)(replicate_keys(key, 0, numbers), starts)
+    return jax.vmap(run)(replicate_keys(key, 0, numbers), before[:, -1])
 
 
 _block_program, _outside = program(_block), program(outside_drive)
@@ -84,14 +88,15 @@ def simulate_kinetic_ising(
         raise ValueError(
             "covariates need a fit's weights; with a matrix, pass their effect as a row of fields per time"
         )
-    outside = np.broadcast_to(outside, (n_times, n_units))
 
     def run(numbers: np.ndarray) -> np.ndarray:
-        blocks = [np.zeros((len(numbers), 1, n_units), np.int8)]  # from zeros, the first step has no couplings
+        weights, rows, trials = resident((couplings, outside if outside.ndim == 1 else None, numbers))
+        blocks: list[Any] = [np.zeros((len(numbers), _BLOCK, n_units), np.int8)]  # so the first step has no couplings
         for first in range(0, burn_in + n_times, _BLOCK):
-            rows = outside[np.clip(np.arange(first, first + _BLOCK) - burn_in - 1, 0, n_times - 1)]
-            blocks.append(np.asarray(_block_program(key, numbers, first, couplings, rows, blocks[-1][:, -1])))
-        return np.concatenate(blocks, axis=1)[:, 1 + burn_in : 1 + burn_in + n_times]
+            if outside.ndim > 1:
+                rows = outside[np.clip(np.arange(first, first + _BLOCK) - burn_in - 1, 0, n_times - 1)]
+            blocks.append(_block_program(key, trials, first, weights, rows, blocks[-1]))
+        return np.concatenate(jax.device_get(blocks[1:]), axis=1)[:, burn_in : burn_in + n_times]
 
     spins = map_rows(run, np.arange(n), 32 * _BLOCK * n_units + n_times * n_units, "trials", progress)
     return spins[0] if n_trials is None else spins

@@ -77,6 +77,8 @@ def as_spins(data: Any) -> Trials:
         raise ValueError(
             f"spins has {rows.shape[1]:,} units and the limit is {MAX_UNITS:,}; if its rows are units, transpose it"
         )
+    if rows.dtype == np.int8 and np.count_nonzero(rows) == rows.size and -1 <= rows.min() <= rows.max() <= 1:
+        return trials._replace(rows=np.ascontiguousarray(rows))
     up = rows == 1
     n_down = up.size - np.count_nonzero(up)
     if n_down != np.count_nonzero(rows == 0) and (rows.dtype.kind in "bu" or n_down != np.count_nonzero(rows == -1)):

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.networks.exact import all_states
 from jaxrel.kernels.networks.kinetic import flip_thresholds, log_two_cosh
@@ -43,12 +44,19 @@ def ising_at(point: jax.Array, scale: jax.Array, mean: jax.Array) -> tuple[jax.A
     return couplings, jnp.diag(scaled) - couplings @ mean
 
 
-def ising_sweep(key: jax.Array, couplings: jax.Array, fields: jax.Array, spins: jax.Array) -> jax.Array:
-    """One Gibbs update of each unit in turn. `spins` is `(units,)`, or `(units, chains)` for independent chains."""
-    rests = (fields - flip_thresholds(key, spins.shape[::-1], fields.dtype)).T
+def ising_sweep(
+    key: jax.Array, couplings: jax.Array, fields: jax.Array, spins: jax.Array, first_chain: ArrayLike = 0
+) -> jax.Array:
+    """One Gibbs update of each unit in turn. `spins` is `(units,)`, or `(units, chains)` for independent chains.
+
+    A chain's draws depend on the key and its number, counted from `first_chain`, so chains can be run in parts.
+    """
+    units, chains = jnp.indices((len(spins), spins[0].size), jnp.int32)
+    thresholds = flip_thresholds(key, units, chains + first_chain, fields.dtype).reshape(spins.shape)
 
     def update(unit: jax.Array, spins: jax.Array) -> jax.Array:
-        return spins.at[unit].set(jnp.where(couplings[unit] @ spins + rests[unit] > 0, 1, -1).astype(spins.dtype))
+        up = couplings[unit] @ spins + fields[unit] > thresholds[unit]
+        return spins.at[unit].set(jnp.where(up, 1, -1).astype(spins.dtype))
 
     return lax.fori_loop(0, len(fields), update, spins)
 

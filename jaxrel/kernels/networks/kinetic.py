@@ -1,11 +1,13 @@
 """The kinetic Ising model: all spins update at once, and log p(x'|x) = x'.theta - log 2cosh theta."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxrel.kernels.sampling.bits import key_words, random_bits
 from jaxrel.kernels.special import log1p
 
 
@@ -83,15 +85,29 @@ def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.A
     )
 
 
-def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
-    """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
+def _by_spin(formula: Callable[[jax.Array, jax.Array], Any], network: Network, steps: Steps) -> Any:
+    """With no hidden units: `formula` of each following spin and its theta."""
     theta = drive(network, steps)
     # Flat arrays fill the CPU's vectors whatever the number of units.
-    flat, following = lax.optimization_barrier((theta.ravel(), steps.following.ravel()))
-    parts = lax.optimization_barrier((following * flat - log_two_cosh(flat), following - tanh(flat)))
-    terms, residual = (x.reshape(theta.shape) for x in parts)
-    moves = steps.moves.astype(theta.dtype)
+    results = formula(*lax.optimization_barrier((steps.following.ravel(), theta.ravel())))
+    return jax.tree.map(lambda x: x.reshape(theta.shape), lax.optimization_barrier(results))
+
+
+def _log_p(spin: jax.Array, theta: jax.Array) -> jax.Array:
+    return spin * theta - log_two_cosh(theta)
+
+
+def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
+    """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
+    terms, residual = _by_spin(lambda spin, theta: (_log_p(spin, theta), spin - tanh(theta)), network, steps)
+    moves = steps.moves.astype(terms.dtype)
     return moves @ terms, pull_back(network, steps, moves[:, None] * residual)
+
+
+def visible_step_likelihoods(network: Network, steps: Steps) -> jax.Array:
+    """With no hidden units: the log probability of each step."""
+    terms = _by_spin(_log_p, network, steps)
+    return jnp.where(steps.moves, terms @ jnp.ones(terms.shape[1], terms.dtype), 0)
 
 
 def complete_gradient(network: Network, steps: Steps, hidden: jax.Array, following: jax.Array) -> Network:
@@ -133,9 +149,12 @@ def unit_information(network: Network, steps: Steps) -> tuple[jax.Array, jax.Arr
     return weighted.T @ x, jax.ops.segment_sum(weighted, steps.window, len(network.field_offsets))
 
 
-def flip_thresholds(key: jax.Array, shape: tuple[int, ...], dtype: jnp.dtype) -> jax.Array:
-    """Noise that theta exceeds with probability (1 + tanh theta) / 2."""
-    return jax.random.logistic(key, shape, dtype) / 2
+def flip_thresholds(key: jax.Array, stream: jax.Array, index: jax.Array, dtype: jnp.dtype) -> jax.Array:
+    """Noise that theta exceeds with probability (1 + tanh theta) / 2, within 2^-33, at places in numbered streams."""
+    bits = random_bits(key_words(key), stream, index)
+    # One bit chooses the side, so that both tails come from numbers near 0, which float32 resolves too.
+    tail = ((bits >> 1).astype(jnp.int32).astype(dtype) + 0.5) / 2.0**31
+    return lax.optimization_barrier(jnp.where(bits & 1, 0.5, -0.5).astype(dtype) * log1p(2 * (1 - tail) / tail))
 
 
 def run_network(key: jax.Array, couplings: jax.Array, outside: jax.Array, start: jax.Array) -> jax.Array:
@@ -145,5 +164,6 @@ def run_network(key: jax.Array, couplings: jax.Array, outside: jax.Array, start:
         spins = jnp.where(couplings @ spins + rest > 0, 1, -1).astype(couplings.dtype)
         return spins, spins.astype(jnp.int8)
 
-    rests = outside - flip_thresholds(key, outside.shape, couplings.dtype)
+    place = jnp.arange(outside.size)
+    rests = outside - flip_thresholds(key, place >> 16, place & 0xFFFF, couplings.dtype).reshape(outside.shape)
     return lax.scan(step, start.astype(couplings.dtype), rests)[1]
