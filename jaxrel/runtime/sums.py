@@ -32,7 +32,7 @@ def cut(rows: Any, size: int) -> list[Any]:
     leaves, tree = jax.tree.flatten(rows)
     chunks = [[x[first : first + size] for x in leaves] for first in range(0, len(leaves[0]), size)]
     chunks[-1] = [pad_to(x, size, axis=0) for x in chunks[-1]]
-    return list(map(tree.unflatten, chunks))
+    return [jax.tree.unflatten(tree, chunk) for chunk in chunks]
 
 
 def in_chunks(rows: Any, row_bytes: int) -> list[Any]:

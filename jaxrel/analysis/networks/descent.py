@@ -15,7 +15,7 @@ from jaxrel.runtime.device import on_cpu, program
 from jaxrel.runtime.progress import progress_bar
 from jaxrel.runtime.sums import resident
 
-_QUEUED = 8  # iterations between looks at an accelerator; those past the end of a descent are wasted
+_QUEUED = 8  # iterations between looks at the stop flag; an accelerator wastes those past the end of a descent
 
 
 class Minimum(NamedTuple):
@@ -35,24 +35,24 @@ def _start(points: jax.Array, memory_size: int) -> tuple[Descent, jax.Array]:
 def _advance(
     descent: Descent, n_iterations: jax.Array, value: jax.Array, gradient: jax.Array, tolerance: float, branch: bool
 ) -> tuple[Descent, jax.Array, jax.Array]:
-    arguments, side_by_side = (descent, value, gradient), jax.vmap(descend, (0, 0, 0, None))
+    arguments, side_by_side = (descent, value, gradient), jax.vmap(partial(descend, tolerance=tolerance))
     if gradient.ndim > 1:
-        moved = side_by_side(*arguments, tolerance)
+        moved = side_by_side(*arguments)
     elif branch:
-        moved = descend(*arguments, tolerance)
+        moved = descend(descent, value, gradient, tolerance)
     else:  # a GPU asks the host which branch to take, but a batch takes both
-        moved = jax.tree.map(lambda x: x[0], side_by_side(*jax.tree.map(lambda x: x[None], arguments), tolerance))
+        moved = jax.tree.map(lambda x: x[0], side_by_side(*jax.tree.map(lambda x: x[None], arguments)))
     return moved, n_iterations + ~is_over(descent, tolerance).all(), is_over(moved, tolerance).all()
 
 
 def _advance_until(
     objective: Partial, descent: Descent, n_iterations: jax.Array, last: int, tolerance: float
 ) -> tuple[Descent, jax.Array, jax.Array]:
-    return lax.while_loop(
-        lambda state: (state[1] < last) & ~state[2],
-        lambda state: _advance(*state[:2], *objective(state[0].trial), tolerance, branch=True),
-        (descent, n_iterations, jnp.array(False)),
-    )
+    def step(state: tuple[Descent, jax.Array, jax.Array]) -> tuple[Descent, jax.Array, jax.Array]:
+        value, gradient = objective(state[0].trial)
+        return _advance(state[0], state[1], value, gradient, tolerance, branch=True)
+
+    return lax.while_loop(lambda state: (state[1] < last) & ~state[2], step, (descent, n_iterations, jnp.array(False)))
 
 
 def _evaluate(objective: Partial, point: jax.Array) -> Any:

@@ -150,7 +150,10 @@ def unit_information(network: Network, steps: Steps) -> tuple[jax.Array, jax.Arr
 
 
 def flip_thresholds(key: jax.Array, stream: jax.Array, index: jax.Array, dtype: jnp.dtype) -> jax.Array:
-    """Noise that theta exceeds with probability (1 + tanh theta) / 2, within 2^-33, at places in numbered streams."""
+    """Noise that theta exceeds with probability (1 + tanh theta) / 2, at each `index` of a numbered stream.
+
+    In float64 that probability is right to 2^-33.
+    """
     bits = random_bits(key_words(key), stream, index)
     # One bit chooses the side, so that both tails come from numbers near 0, which float32 resolves too.
     tail = ((bits >> 1).astype(jnp.int32).astype(dtype) + 0.5) / 2.0**31
