@@ -1,8 +1,10 @@
 """The kinetic model. Most fits have 6 observed units and over 1,024 rows, so that they share compiled programs."""
 
 import json
+import sys
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import jaxrel as jr
+from jaxrel.runtime import device, sums
+from jaxrel.runtime.device import scope
 from tests.network_oracles import block_errors, matched, over_all_paths, random_network, relative_error
 
 TRUTH = random_network(6, 1, gain=1.0, boost=2.5, seed=2)
@@ -101,6 +105,12 @@ def test_simulated_steps_follow_the_model(whole):
     np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 100, 30)[0], whole[:100])
 
 
+def test_int8_spins_are_checked_like_any_others():
+    for row, message in ([1, 2], "holds 2"), ([1, -128], "holds -128"), ([0, -1], "both 0 and -1"):
+        with pytest.raises(ValueError, match=message):
+            jr.fit_kinetic_ising(np.array([[1, -1], row], np.int8))
+
+
 def test_hidden_unit_is_recovered(whole, spins, hidden_fit):
     observed, from_hidden = block_errors(hidden_fit.couplings, TRUTH, 6)
     assert observed < 0.5 * relative_error(jr.fit_kinetic_ising(spins).couplings, TRUTH[:6, :6])
@@ -162,7 +172,10 @@ def test_other_methods_come_near_the_exact_fit(spins, method, loss):
     exact, fit = (jr.fit_kinetic_ising(spins[:2000], 1, method=x) for x in ("exact", method))
     assert fit.converged
     assert exact.log_likelihood - loss < fit.log_likelihood < exact.log_likelihood + 0.5
-    assert np.corrcoef(exact.hidden_means[:, 0], fit.hidden_means[:, 0])[0, 1] > 0.95
+    # These couplings sum to almost zero, so the rule for the sign can fall either way in two fits that agree.
+    assert min(exact.couplings[:6, 6].sum(), fit.couplings[:6, 6].sum()) > 0
+    sign = np.sign(exact.couplings[:6, 6] @ fit.couplings[:6, 6])
+    assert np.corrcoef(exact.hidden_means[:, 0], sign * fit.hidden_means[:, 0])[0, 1] > 0.95
 
 
 def test_sweep_finds_the_hidden_unit(spins):
@@ -284,3 +297,98 @@ def test_command_bins_spike_times(run, spins, tmp_path):
     status, _, error = run("network", source)
     assert status == 1
     assert "--bin" in error
+
+
+@pytest.fixture
+def as_accelerator(monkeypatch):
+    """Call it to take an accelerator's route from then on. It gives a list that grows with each fetch or wait."""
+
+    def switch():
+        waits, array = [], type(jax.numpy.zeros(()))
+
+        def counted(function):
+            def call(*args, **options):
+                waits.extend(x.shape for x in args[:2] if isinstance(x, array))
+                return function(*args, **options)
+
+            return call
+
+        def fetch_together(tree):
+            waits.append(())
+            return jax.tree.map(np.asanyarray, tree)
+
+        # Programs keep the CPU's compiler options, so that both routes share them.
+        for name, module in list(sys.modules.items()):
+            if name.startswith("jaxrel.") and module is not device and vars(module).get("on_cpu") is device.on_cpu:
+                monkeypatch.setattr(module, "on_cpu", lambda: False)
+        monkeypatch.setattr(sums, "_MOST_ROWS", 2048)
+        # NumPy reads a CPU's arrays in place, past JAX's transfer guard, so each way to them is counted.
+        for owner, name in (np, "asarray"), (np, "array"), (array, "block_until_ready"):
+            monkeypatch.setattr(owner, name, counted(getattr(owner, name)))
+        monkeypatch.setattr(array, "_value", property(counted(array._value.fget)))
+        monkeypatch.setattr(jax, "block_until_ready", lambda tree: waits.append(()) or tree)
+        monkeypatch.setattr(jax, "device_get", fetch_together)
+        return waits
+
+    return switch
+
+
+FITS = {
+    "observed": lambda spins, **options: jr.fit_kinetic_ising(spins, **options),
+    "hidden": lambda spins, **options: jr.fit_kinetic_ising(spins, 1, **options),
+    "exact": lambda spins, **options: jr.fit_ising(spins, **options),
+    "pseudolikelihood": lambda spins, **options: jr.fit_ising(spins, "pseudolikelihood", **options),
+    "potts": lambda spins, **options: jr.direct_couplings(
+        spins > 0, "pseudolikelihood", weights=np.ones(len(spins)), **options
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:the fit has not converged")
+@pytest.mark.parametrize("name", FITS)
+def test_an_accelerator_gets_the_same_fit_without_a_fetch_per_iteration(name, spins, as_accelerator):
+    expected, waits, counts = FITS[name](spins), as_accelerator(), []
+    fit = FITS[name](spins)
+    np.testing.assert_allclose(fit.couplings, expected.couplings, atol=1e-10)
+    assert getattr(fit, "n_iterations", None) == getattr(expected, "n_iterations", None)
+    assert fit.converged
+    for max_iterations in 1, 4:
+        waits.clear()
+        assert not FITS[name](spins, max_iterations=max_iterations).converged
+        counts.append(len(waits))
+    assert 0 < counts[0] == counts[1]
+
+
+@pytest.mark.filterwarnings("ignore:the fit has not converged", "ignore:this fit is less likely")
+def test_an_accelerator_is_not_waited_for_within_a_round_of_sweeps(spins, as_accelerator):
+    def fit(n_sweeps):
+        return jr.fit_kinetic_ising(spins[:500], 1, method="mean_field", max_iterations=n_sweeps).couplings
+
+    expected, waits = fit(200), as_accelerator()
+    np.testing.assert_allclose(fit(200), expected, atol=1e-10)
+    n_waits = len(waits)
+    fit(20)
+    assert len(waits) == 2 * n_waits
+
+
+@pytest.mark.parametrize("name", ["simulate", "gibbs", "held out"])
+def test_an_accelerator_is_waited_for_only_at_the_end_of_a_run(name, spins, hidden_fit, as_accelerator):
+    run = {
+        "simulate": lambda n: jr.simulate_kinetic_ising(TRUTH, n),
+        "gibbs": lambda n: jr.sample_ising((1 - np.eye(5)) / 10, n, method="gibbs", spacing=8),
+        "held out": lambda n: jr.held_out_likelihood(hidden_fit, spins[:n]),
+    }[name]
+    expected, waits, counts = run(6000), as_accelerator(), []
+    for n in 2000, 6000:
+        waits.clear()
+        result = run(n)
+        counts.append(len(waits))
+    np.testing.assert_allclose(result, expected, rtol=1e-12)
+    assert 0 < counts[0] == counts[1]
+
+
+def test_an_accelerators_chunks_fit_its_memory(as_accelerator):
+    as_accelerator()
+    with scope():  # a device that does not state its memory is given 1 GiB
+        assert [len(x) for x in sums.in_chunks(np.ones(3000), 2**20)] == [1024] * 3
+        assert [len(x) for x in sums.in_chunks(np.ones(3000), 8)] == [2048] * 2
