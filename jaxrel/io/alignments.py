@@ -14,7 +14,8 @@ from jaxrel.records.alignment import GAP, Alignment
 
 FORMATS = "fasta", "a2m", "a3m", "stockholm"
 _SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk"
-_ANNOTATION = re.compile(r"(ss|sa|aa)_(pred|conf|dssp)\b")  # HH-suite writes these among the sequences
+_KINDS = re.compile(r"_(pred|conf|dssp)\b")
+_ANNOTATION = re.compile(rf"(ss|sa|aa){_KINDS.pattern}")  # HH-suite writes these among the sequences
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
 
@@ -37,7 +38,13 @@ def _parse(text: str, kind: str, path: FilePath, remedy: str = "") -> tuple[np.n
     if first is None or not len(first.names):
         raise ValueError(f"{path} holds no sequences")
     characters = np.frombuffer("".join(first.alignment).encode(), np.uint8).reshape(len(first.names), -1)
-    return np.array(first.names, object), characters, first.reference
+    return np.array(list(first.names), object), characters, first.reference
+
+
+def _records(text: str) -> list[tuple[str, str]]:
+    """The title and the lines of each sequence in FASTA."""
+    records = (record.partition("\n") for record in f"\n{text}".split("\n>")[1:])
+    return [(name, row) for name, _, row in records if not _ANNOTATION.match(name)]
 
 
 def _is_small(characters: np.ndarray) -> np.ndarray:
@@ -46,6 +53,8 @@ def _is_small(characters: np.ndarray) -> np.ndarray:
 
 def _marked_inserts(characters: np.ndarray) -> np.ndarray:
     """The insert columns, if the alignment keeps small letters and dots in columns of their own."""
+    if not (characters[0] >= ord("a")).any() and ord(".") not in characters[0]:
+        return np.zeros(characters.shape[1], bool)
     small = _is_small(characters)
     inserts = (small | (characters == ord("."))).all(axis=0)
     return inserts & (small.any() and not small[:, ~inserts].any() and not inserts.all())
@@ -56,7 +65,8 @@ def _letters(characters: np.ndarray) -> np.ndarray:
     table = np.zeros(256, np.uint8)
     table[ord("A") : ord("Z") + 1] = table[ord("a") : ord("z") + 1] = np.arange(ord("A"), ord("Z") + 1)
     table[list(b"-.~_")], table[list(b"*?")] = GAP, list(b"*?")
-    return table[characters]
+    # This is several times quicker than indexing the table.
+    return np.frombuffer(bytearray(characters.data).translate(table.data), np.uint8).reshape(characters.shape)
 
 
 def _find(names: np.ndarray, reference: Any, letters: np.ndarray) -> int:
@@ -123,15 +133,16 @@ def read_alignment(
         if inserts.all():
             raise ValueError(f"{path}: the line #=GC RF marks no match column")
     else:
-        records = [record.partition("\n") for record in f"\n{text}".split("\n>")]
-        if re.sub(r"(?m)^[#;].*", "", "".join(records[0])).strip():
+        start = 0 if text.startswith(">") else text.find("\n>") + 1 or len(text)
+        if re.sub(r"(?m)^[#;].*", "", text[:start]).strip():
             raise ValueError(f"{path} is not FASTA, A2M, A3M or Stockholm: it starts with {text[:30]!r}")
-        rows = [(name, row) for name, _, row in records[1:] if not _ANNOTATION.match(name)]
+        text = text[start:]
         # The library would pad every row to hold all the insertions of the others.
         strip = {} if format == "fasta" else _NO_INSERTS
         remedy = "small letters and dots do not count" if strip else "align them, or name the format a3m if it is that"
-        text = "".join(f">{name}\n{row.translate(strip)}\n" for name, row in rows)
-        names, characters, _ = _parse(text, "afa", path, remedy)
+        is_ready = not (strip or _KINDS.search(text))
+        matches = text if is_ready else "".join(f">{name}\n{row.translate(strip)}\n" for name, row in _records(text))
+        names, characters, _ = _parse(matches, "afa", path, remedy)
         if format == "fasta" and _marked_inserts(characters).any():
             note("kept the columns of small letters and dots; name the format a2m if they are insertions")
     letters = _letters(characters)
@@ -144,7 +155,7 @@ def read_alignment(
         if format == "stockholm":
             own = whole[index]
         else:
-            own = np.frombuffer("".join(rows[index][1].split()).encode(), np.uint8)
+            own = np.frombuffer("".join(_records(text)[index][1].split()).encode(), np.uint8)
             inserts = (_is_small(own) | (own == ord("."))) & (format != "fasta")
         alignment = Alignment(names, letters, _numbering(names[index], own)[~inserts], names[index], letters[index])
         if (gaps := letters[index] == GAP).all():
