@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from jaxrel.io.cells import read_cells
 from jaxrel.io.layout import is_number
-from jaxrel.io.tables import Layout, empty_cell, open_table
+from jaxrel.io.tables import Layout, empty_cell
 from jaxrel.io.text import FilePath, note
-from jaxrel.io.totals import is_total
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,31 +23,7 @@ def read_columns(
     **layout: Unpack[Layout],
 ) -> "pd.DataFrame":
     """Read a table as text, indexed by line number. An empty cell is "". The arguments are `read_observations`'."""
-    from unicodedata import normalize
-
-    import pandas as pd
-
-    class Cells(dict[str, str]):
-        """Equal cells share one string, so that a large table of few values stays small."""
-
-        def __missing__(self, cell: str) -> str:
-            self[cell] = normalize("NFC", cell.strip())
-            return self[cell]
-
-    with open_table(path, columns, **layout) as table:
-        positions = [table.position(column) for column in columns] or table.data_columns()
-        lines, rows, tidy = [], [], Cells().__getitem__
-        for line, cells in table.rows:
-            lines.append(line)
-            rows.append(list(map(tidy, map(cells.__getitem__, positions))))
-    if len(rows) > 2 and any(
-        is_total(cell) and all(x[i] != cell for x in rows[:-1]) for i, cell in enumerate(rows[-1])
-    ):
-        note(f"left out line {lines.pop()}, which is labelled as a total")
-        rows.pop()
-    frame = pd.DataFrame(np.array(rows, object), pd.Index(lines, name="line"), map(table.name, positions), object)
-    frame.attrs.update(path=str(path), separator=table.separator)
-    return frame
+    return read_cells(path, columns, layout).to_frame()
 
 
 def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
@@ -60,12 +36,6 @@ def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
         raise empty_cell(frame.attrs["path"], frame.index[row], frame.columns[column])
     note(f"dropped {empty.any(axis=1).sum():,} with an empty cell, from line {frame.index[row]} on")
     return frame[~empty.any(axis=1)]
-
-
-def refuse_empty(cells: "pd.Series", path: FilePath) -> None:
-    """Refuse a gap in a column from `read_columns` that says what each row belongs to, or when it was."""
-    if (empty := cells == "").any():
-        raise ValueError(f"{path}, line {empty.idxmax()}: column {cells.name} is empty")
 
 
 def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
-from unicodedata import normalize
 
 import numpy as np
 
 from jaxrel.analysis.options import one_of
-from jaxrel.io.counts import counts_in_column, counts_of_row, numeric_columns
+from jaxrel.io.blocks import column_of, tidied
+from jaxrel.io.counts import count_reader, counts_in_column, numeric_columns
 from jaxrel.io.layout import is_text
 from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
@@ -32,7 +32,8 @@ _CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species"
 
 
 def _heading(table: Table, position: int) -> str:
-    return re.sub(r"[\W_]+", " ", table.names[position].casefold()).strip() if table.names else ""
+    name = table.names[position].casefold() if table.names else ""
+    return name if name.isalnum() else re.sub(r"[\W_]+", " ", name).strip()
 
 
 def _name_column(table: Table, taken: Collection[int]) -> int | None:
@@ -92,15 +93,15 @@ def _frame(
     import pandas as pd
 
     table.note_unused([label, group, *data])
-    read, names, groups = counts_of_row(table, data), [], []
-    rows: list[np.ndarray] = []
-    for line, cells in table.rows:
-        if len(rows) * len(data) >= MAX_CELLS:
+    read, parts, names, groups = count_reader(table, data), [], list[str](), list[str]()
+    for block in table.blocks():
+        numbers = range(len(names) + 1, len(names) + len(block.lines) + 1)
+        if (numbers[-1] - 1) * len(data) >= MAX_CELLS:
             raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
-        rows.append(read(line, cells))
-        names.append(str(len(rows)) if label is None else normalize("NFC", cells[label].strip()))
-        groups.append("" if group is None else normalize("NFC", cells[group].strip()))
-    counts, headings = np.stack(rows), [normalize("NFC", table.name(i)) for i in data]
+        parts.append(read(block))
+        names += map(str, numbers) if label is None else tidied(column_of(block, label))
+        groups += [""] * len(numbers) if group is None else tidied(column_of(block, group))
+    counts, headings = np.concatenate(parts), tidied(list(map(table.name, data)))
     down, across = (
         without_totals(names, counts, table.path, "row"),
         without_totals(headings, counts.T, table.path, "column"),

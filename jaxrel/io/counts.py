@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
+from jaxrel.io.blocks import Block, column_of
 from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
@@ -39,35 +40,37 @@ def _count(cell: str, decimal_marks: str) -> int:
     return int(value)
 
 
-def _cell_reader(table: Table, positions: list[int]) -> Callable[[int, list[str], int], int]:
-    """A function from a line's number, its cells and one of `positions` to the count there."""
+def _plain_counts(texts: list[str]) -> np.ndarray | None:
+    """The counts, if all are plain digits or BIOM's "12.0". Nearly all are, and NumPy reads those far quicker."""
+    text = (";" + ";".join(texts) + ";").replace(".0;", ";")
+    if text.isascii() and ";;" not in text and text.replace(";", "").isdecimal():
+        counts = np.fromstring(text[1:-1], np.int64, sep=";")
+        if len(counts) == len(texts) and counts.max() <= MAX_SAMPLE_SIZE:
+            return counts
+    return None
+
+
+def count_reader(table: Table, positions: list[int]) -> Callable[[Block], np.ndarray]:
+    """A function from a block to its counts at `positions`."""
     decimal_marks = ".," if table.separator == ";" else "."
     fixed_point = all(row[i].endswith(".000") for row in table.head for i in positions)
 
-    def read(line: int, cells: list[str], position: int) -> int:
-        cell = cells[position].strip()
-        whole = cell.removesuffix(".000") if fixed_point else cell
-        try:
-            return int(whole) if whole.isdecimal() and len(whole) < 16 else _count(whole, decimal_marks)
-        except ValueError as error:
-            where = f"{table.path}, line {line}" + (f", column {table.name(position)!r:.40}" * (len(positions) > 1))
-            raise ValueError(f"{where}: the count {cell!r:.40} {error}") from None
-
-    return read
-
-
-def counts_of_row(table: Table, positions: list[int]) -> Callable[[int, list[str]], np.ndarray]:
-    """A function from a line's number and its cells to the counts at `positions`."""
-    read_cell = _cell_reader(table, positions)
-
-    def read(line: int, cells: list[str]) -> np.ndarray:
-        # Nearly every row holds plain digits, or BIOM's "12.0", and NumPy reads those far quicker.
-        text = (";" + ";".join(map(cells.__getitem__, positions)) + ";").replace(".0;", ";")
-        if text.isascii() and ";;" not in text and text.replace(";", "").isdecimal():
-            counts = np.fromstring(text[1:-1], np.int64, sep=";")
-            if len(counts) == len(positions) and counts.max() <= MAX_SAMPLE_SIZE:
-                return counts
-        return np.array([read_cell(line, cells, position) for position in positions], np.int64)
+    def read(block: Block) -> np.ndarray:
+        codes, texts = block.coded(positions)
+        if (counts := _plain_counts(texts)) is not None:
+            return counts.take(codes)
+        counts = np.zeros(len(texts), np.int64)
+        for code, cell in enumerate(map(str.strip, texts)):
+            whole = cell.removesuffix(".000") if fixed_point else cell
+            try:
+                counts[code] = int(whole) if whole.isdecimal() and len(whole) < 16 else _count(whole, decimal_marks)
+            except ValueError as error:
+                row, column = np.argwhere(codes == code)[0]
+                name = f", column {table.name(positions[column])!r:.40}" * (len(positions) > 1)
+                raise ValueError(
+                    f"{table.path}, line {block.lines[row]}{name}: the count {cell!r:.40} {error}"
+                ) from None
+        return counts.take(codes)
 
     return read
 
@@ -95,14 +98,19 @@ def counts_in_column(table: Table, position: int | None) -> Tally:
     label = 0 if position and table.name(0).startswith("#OTU") else label  # numbered, and with a taxonomy beside them
     if not is_chosen:
         table.note_unused([position, label])
-    read, states, counts = _cell_reader(table, [position]), [], []
-    for line, cells in table.rows:
-        counts.append(read(line, cells, position))
-        states.append(str(len(counts)) if label is None else cells[label].strip())
-    kept = without_totals(states, np.array(counts, float), table.path, "row")
-    if len(set(states)) < len(states):
+    read, states, parts = count_reader(table, [position]), [], []
+    for block in table.blocks():
+        parts.append(read(block)[:, 0])
+        if label is not None:
+            states += map(str.strip, column_of(block, label))
+    counts = np.concatenate(parts)
+    states = states or list(map(str, range(1, len(counts) + 1)))
+    kept = (
+        np.ones(len(counts), bool) if label is None else without_totals(states, counts.astype(float), table.path, "row")
+    )
+    if label is not None and len(set(states)) < len(states):
         note("some rows have the same name; each is still a state of its own")
-    return Tally(np.array(states, object)[kept], np.array(counts, np.int64)[kept])
+    return Tally(np.array(states, object)[kept], counts[kept])
 
 
 def read_counts(

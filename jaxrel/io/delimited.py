@@ -1,46 +1,71 @@
 """Delimited text as rows of cells."""
 
 import csv
+import io
 import re
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any, NamedTuple, TextIO, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple, TextIO
 
+from jaxrel.io.blocks import Row, TextBlock
 from jaxrel.io.layout import HEAD_LINES, find_separator, is_text
+from jaxrel.io.splitting import split_lines
 from jaxrel.io.text import FilePath, note, suffix_of
 
-Row: TypeAlias = tuple[int, list[str]]
-"""A line number and the cells."""
-
+_TOP = 5  # lines that are read row by row: a title and a header are seldom like the rows below them
+_PIECE = 2**19  # characters that are split at once; their arrays should fit the processor's cache
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 class Source(NamedTuple):
     """A file's rows, blank ones too, and what its kind says about them."""
 
-    rows: Iterator[Row]
+    rows: Iterator[Row | TextBlock]
     separator: str
     header: bool | None
     is_table: bool
     """Whether, other things being equal, it has a header. A plain list has none."""
 
 
-def _rows(lines: Iterator[str], path: FilePath, separator: str, quoted: bool) -> Iterator[Row]:
-    lines = ("" if line.isspace() else line for line in lines)
-    if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
+def _pieces(ahead: list[str], file: TextIO) -> Iterator[str]:
+    """The lines that were read `ahead` and then the file's, many at a time."""
+    step = max(1, _PIECE * len(ahead) // (1 + sum(map(len, ahead))))
+    yield from ("".join(ahead[first : first + step]) for first in range(0, len(ahead), step))
+    while piece := file.read(_PIECE):
+        yield piece + file.readline()
+
+
+def _rows(
+    top: list[str], pieces: Iterator[str], path: FilePath, separator: str, quoted: bool
+) -> Iterator[Row | TextBlock]:
+    """A block for each piece that only needs splitting, and the other rows one by one."""
+    pending = deque(top)
+
+    def lines() -> Iterator[str]:
+        while pending:
+            line = pending.popleft()
+            yield " ".join(line.split()) if separator == " " else "" if line.isspace() else line
+            if not pending:  # a cell in quotation marks goes on into the next piece
+                pending.extend(io.StringIO(next(pieces, "")))
+
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    last = n_split = 0
     try:
-        last = 0
         for cells in reader:
-            if reader.line_num > last + 1 and any(
-                cell.startswith(("\n", separator)) and "\n" in cell for cell in cells
-            ):
+            line = n_split + reader.line_num
+            if line > last + 1 and any(cell.startswith(("\n", separator)) and "\n" in cell for cell in cells):
                 raise ValueError(f'{path}, line {last + 1}: a lone " would join the next rows to this cell; remove it')
-            yield (last := reader.line_num), cells
+            yield (last := line), cells
+            while not pending and (piece := next(pieces, "")):
+                if block := split_lines(piece, last + 1, separator, quoted):
+                    last, n_split = last + len(block.lines), n_split + len(block.lines)
+                    yield block
+                else:
+                    pending.extend(io.StringIO(piece))
     except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: {error}; check the quotation marks") from None
+        raise ValueError(f"{path}, line {n_split + reader.line_num}: {error}; check the quotation marks") from None
 
 
 def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator: str | None) -> Source:
@@ -64,4 +89,6 @@ def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator:
         lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
         header = True if named else header
         note(f"skipped the comment above line {n_comments + 1}")
-    return Source(_rows(chain(lines, file), path, separator, quoted), separator, header, suffix in (".csv", ".tsv"))
+    n_top = n_comments + _TOP
+    rows = _rows(lines[:n_top], _pieces(lines[n_top:], file), path, separator, quoted)
+    return Source(rows, separator, header, suffix in (".csv", ".tsv"))

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from jaxrel.io.delimited import Row
+from jaxrel.io.blocks import Row
 from jaxrel.io.layout import is_header, is_number, is_text
 from jaxrel.io.text import note
+
+TRIAL = re.compile(r"(?i)[\W_]*(trial|repeat|sweep)s?[\W_]*(ids?|number|no|index)?[\W_]*")
+"""The names of a column of trials."""
 
 
 def plain_name(name: str) -> str:
@@ -13,10 +16,16 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
+def positions_named(names: Sequence[str], wanted: str) -> list[int]:
+    """Where `wanted` stands among the `names`: as it is written, or else without regard to case and spaces."""
+    found = [i for i, name in enumerate(names) if name == wanted.strip()]
+    return found or [i for i, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
+
+
 def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -> int:
     """Which row would be the header, if the table has one."""
     for i, (_, cells) in enumerate(head[:10]):
-        if names.intersection(map(plain_name, cells)) and not (i and any(map(is_number, cells))):
+        if names and names.intersection(map(plain_name, cells)) and not (i and any(map(is_number, cells))):
             return i
     gaps = [i for i in range(1, len(head)) if head[i][0] > head[i - 1][0] + 1]
     if is_table and len(gaps) == 1 and (i := gaps[0]) < min(6, len(head) - 1):
@@ -49,7 +58,7 @@ def find_header(
             )
         if header:
             note(f"read {shown} as the header (--no-header counts it)")
-        elif any(map(is_text, first)) and first not in below:
+        elif any(map(is_text, first)) and list(first) not in map(list, below):
             note(f"read {shown} as data (--header leaves it out)")
     if header and start:
         note(f"skipped the title above line {line}")

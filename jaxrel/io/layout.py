@@ -2,7 +2,11 @@
 
 import csv
 import re
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import filterfalse, islice
 
 HEAD_LINES = 2000  # read ahead to find the separator and the header
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?")
@@ -23,7 +27,10 @@ def is_text(cell: str) -> bool:
 
 def is_numeric(column: list[str]) -> bool:
     """Whether a column holds numbers, allowing for gaps and a few slips."""
-    return sum(map(is_number, column)) > 9 * sum(map(is_text, column)) - 1 and any(map(is_number, column))
+    counts = Counter(column)
+    others = list(filterfalse(_NUMBER.fullmatch, counts))
+    n_numbers = len(column) - sum(map(counts.__getitem__, others))
+    return n_numbers > 0 and n_numbers >= 9 * sum(counts[cell] for cell in others if is_text(cell))
 
 
 def find_separator(lines: list[str], suffix: str) -> str | None:
@@ -49,7 +56,11 @@ def find_separator(lines: list[str], suffix: str) -> str | None:
 
 
 def _counts_up(cells: list[str]) -> bool:
-    return len(cells) > 1 and cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
+    return (
+        len(cells) > 1
+        and cells[0] in ("0", "1")
+        and cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
+    )
 
 
 def _like_names(numbers: list[str]) -> bool:
@@ -68,23 +79,30 @@ def _stands_out(cell: str, column: list[str]) -> bool:
     )
 
 
-def is_header(first: list[str], below: list[list[str]], by_convention: bool) -> bool | None:
-    """Whether `first` names the columns, or None if it could as well be data. Convention decides between texts."""
-    columns = [[row[i] for row in below if i < len(row)] for i in range(len(first))]
-    recurs = [bool(cell) and cell in column for cell, column in zip(first, columns, strict=True)]
-    over_numbers = [i for i, column in enumerate(columns) if is_numeric(column)]
-    if len(first) > 2 and not recurs[-1] and _counts_up(first):
+def is_header(top: Sequence[str], below: Sequence[Sequence[str]], by_convention: bool) -> bool | None:
+    """Whether `top` names the columns, or None if it could as well be data. Convention decides between texts."""
+    first = list(top)
+    texts = [i for i, cell in enumerate(first) if is_text(cell)]
+
+    @cache  # one column mostly decides, and a table may have thousands
+    def column(i: int) -> list[str]:
+        return [row[i] for row in below if i < len(row)]
+
+    def recurs(i: int) -> bool:
+        return bool(first[i]) and first[i] in column(i)
+
+    if len(first) > 2 and _counts_up(first) and not recurs(len(first) - 1):
         return True  # columns that were only numbered
-    if len(first) > 1 and below and not first[0] and len(set(columns[0]) - {""}) == len(below):
+    if len(first) > 1 and below and not first[0] and len(set(column(0)) - {""}) == len(below):
         # The corner above row names, unless the rest could be the counts of a state without a name.
-        return True if any(map(is_text, first)) or first[1:] == ["0"] or _like_names(first[1:]) else None
-    if any(is_text(first[i]) and not recurs[i] for i in over_numbers):
+        return True if texts or first[1:] == ["0"] or _like_names(first[1:]) else None
+    if any(not recurs(i) and is_numeric(column(i)) for i in texts):
         return True
-    if len(set(first)) == len(first) > 1 and below and all(map(_stands_out, first, columns)):
+    if len(set(first)) == len(first) > 1 and below and all(_stands_out(x, column(i)) for i, x in enumerate(first)):
         return None
-    if not any(map(is_text, first)) or any(again and is_text(cell) for cell, again in zip(first, recurs, strict=True)):
+    if not texts or any(map(recurs, texts)):
         return False
-    numbers = [first[i] for i in over_numbers if is_number(first[i])]
-    if numbers:
-        return None if _like_names(numbers) else False
+    numbers = (cell for i, cell in enumerate(first) if is_number(cell) and is_numeric(column(i)))
+    if some := list(islice(numbers, 8)):  # if these are not like names, then neither are all
+        return None if _like_names(some) and _like_names([*some, *numbers]) else False
     return by_convention

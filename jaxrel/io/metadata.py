@@ -43,7 +43,8 @@ def read_metadata(path: FilePath, group: str | None, encoding: str | None = None
             names = ", ".join(map(table.name, range(table.width)))
             raise ValueError(f"{path} needs a column of samples and one of groups, named with --group ({names:.200})")
         position = 1 if group is None else table.position(group)
-        rows = [cells[: table.width] for _, cells in table.rows if not cells[0].startswith("#q2:")]
+        rows = [block.row(i) for block in table.blocks() for i in range(len(block.lines))]
+    rows = [cells for cells in rows if not cells[0].startswith("#q2:")]
     if not rows:
         raise ValueError(f"{path} has a header but no rows")
     columns = [[normalize("NFC", cell.strip()) for cell in column] for column in zip(*rows, strict=True)]

@@ -1,59 +1,65 @@
 """A table with one observation per row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
-from operator import itemgetter
+from itertools import compress
 from typing import Any, Unpack
-from unicodedata import normalize
 
 import numpy as np
 
 from jaxrel.analysis.observations import MISSING, Missing
 from jaxrel.analysis.options import one_of
 from jaxrel.analysis.series import BlockLength, check_block_length, with_series
+from jaxrel.io.blocks import Block, group_rows, numbering, numbers_of, tidied
 from jaxrel.io.order import PIECE, Recorder
-from jaxrel.io.tables import Layout, Row, Table, empty_cell, open_table
+from jaxrel.io.tables import Layout, Table, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
 from jaxrel.io.totals import is_total
 from jaxrel.records.tally import Tally
 
 
-def _noting_trials(table: Table, position: int, recorder: Recorder) -> Iterator[Row]:
-    """The table's rows, while their trials are recorded."""
-    number: dict[str, int] = {}
-    pending: list[int] = []
-    for line, cells in table.rows:
-        if not (trial := cells[position].strip()):
-            raise ValueError(f"{table.path}, line {line}: the trial, in column {table.name(position)}, is empty")
-        pending.append(number.setdefault(trial, len(number)))
-        if len(pending) == PIECE:
-            recorder.take(pending)
-        yield line, cells
-    recorder.take(pending)
+def _states(block: Block, positions: list[int]) -> tuple[np.ndarray, list[Any], np.ndarray]:
+    """The rows' states as `states[codes]`, and which cells of each state are empty."""
+    codes, written = block.coded(positions)
+    texts = tidied(written)
+    empty = np.array([not text for text in texts]) if "" in texts else np.zeros(len(texts), bool)
+    if len(positions) == 1:
+        return codes[:, 0], texts, empty[:, None]
+    rows, firsts = group_rows(codes)
+    return rows, list(map(tuple, np.array(texts, object)[codes[firsts]].tolist())), empty[codes[firsts]]
 
 
 def _record(
-    table: Table, rows: Iterator[Row], positions: list[int], missing: Missing, recorder: Recorder
-) -> tuple[dict[Any, int], int]:
-    """Record every row. Gives the number of each state as it is written, and the first line with an empty cell."""
-    state_of, first_gap = itemgetter(*positions), 0
-    number: dict[Any, int] = {}
-    pending: list[int] = []
-    while True:
-        for line, cells in islice(rows, PIECE):
-            if (found := number.get(state_of(cells))) is None:
-                found = number[state_of(cells)] = len(number)
-                if not first_gap and (gap := next((i for i in positions if not cells[i].strip()), None)) is not None:
-                    first_gap = line
-                    if missing == "raise":
-                        raise empty_cell(table.path, line, table.name(gap))
-            pending.append(found)
-        if not pending:
-            if table.width > 1 and is_total(cells[0]) and all(row[0] != cells[0] for row in table.head[:-1]):
-                raise ValueError(f"{table.path}, line {line} is a total and no observation; delete it, or see --counts")
-            return number, first_gap
-        recorder.take(pending)
+    table: Table, positions: list[int], trial: int | None, missing: Missing, recorder: Recorder, trials: Recorder
+) -> dict[Any, int]:
+    """Record the state and the trial of every row that is not dropped. Gives the number of each state."""
+    number, trial_number, n_dropped, first_gap = numbering(), numbering(), 0, 0
+    for block in table.blocks(PIECE):
+        codes, states, empty = _states(block, positions)
+        whole = ~empty.any(axis=1) | (missing == "state")
+        kept = slice(None) if whole.all() else whole[codes]
+        gap = len(codes) if whole.all() else int(whole[codes].argmin())
+        if trial is not None:
+            trial_codes, labels = block.coded([trial])
+            numbers = numbers_of(map(str.strip, labels), trial_number)[trial_codes[:, 0]]
+            if "" in trial_number and ((row := (numbers == trial_number[""]).argmax()) <= gap or missing != "raise"):
+                place = f"{table.path}, line {block.lines[row]}"
+                raise ValueError(f"{place}: the trial, in column {table.name(trial)}, is empty")
+            trials.take(numbers[kept])
+        if gap < len(codes):
+            first_gap = first_gap or int(block.lines[gap])
+            if missing == "raise":
+                raise empty_cell(table.path, first_gap, table.name(positions[empty[codes[gap]].argmax()]))
+        numbers = np.zeros(len(states), np.intp)
+        numbers[whole] = numbers_of(compress(states, whole.tolist()), number)
+        recorder.take(numbers := numbers.take(codes[kept]))
+        n_dropped += len(codes) - len(numbers)
+    line, label = block.lines[-1], block.row(len(block.lines) - 1)[0]
+    if table.width > 1 and is_total(label) and all(row[0] != label for row in table.head[:-1]):
+        raise ValueError(f"{table.path}, line {line} is a total and no observation; delete it, or see --counts")
+    if n_dropped:
+        note(f"dropped {n_dropped:,} with an empty cell, from line {first_gap} on")
+    return number
 
 
 def read_observations(
@@ -85,27 +91,14 @@ def read_observations(
         positions = [table.position(column) for column in columns] or [i for i in table.data_columns() if i != trial]
         if not positions:
             raise ValueError(f"{path} has no column but that of the trials")
-        rows = table.rows if trial is None else _noting_trials(table, trial, trial_numbers)
-        as_written, first_gap = _record(table, rows, positions, missing, states)
-    number: dict[Any, int] = {}
-    is_row, renumbered, dropped = len(positions) > 1, [], np.zeros(len(as_written), bool)
-    for index, state in enumerate(as_written):
-        parts = tuple(normalize("NFC", cell.strip()) for cell in (state if is_row else [state]))
-        dropped[index] = drop = missing == "drop" and not all(parts)
-        renumbered.append(0 if drop else number.setdefault(parts if is_row else parts[0], len(number)))
-    written = states.counts[: len(as_written)]
-    if dropped.any():
-        note(f"dropped {written[dropped].sum():,} with an empty cell, from line {first_gap} on")
+        number = _record(table, positions, trial, missing, states, trial_numbers)
     if not number:
         raise ValueError(f"every row of {path} has an empty cell")
-    counts = np.zeros(len(number), np.int64)
-    np.add.at(counts, renumbered, written * ~dropped)
+    is_row, counts = len(positions) > 1, states.counts[: len(number)]
     if is_row and not columns and len(counts) == counts.sum() > 1:
         note("no row repeats; if a column holds identifiers or counts, see --column and --counts")
     names = tuple(map(table.name, positions)) if is_row else None
     tally = replace(Tally.from_mapping(number, names), counts=counts)
     if not keeps_order:
         return tally
-    kept = ~dropped[states.codes()] if dropped.any() else slice(None)
-    of_trials = None if trial is None else trial_numbers.codes()[kept]
-    return with_series(tally, states.codes(renumbered)[kept], block_length, of_trials)
+    return with_series(tally, states.codes(), block_length, None if trial is None else trial_numbers.codes())

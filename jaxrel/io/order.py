@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxrel.analysis.series import check_length
 
-PIECE = 2**16
+PIECE = 2**16  # cells
 
 
 class Recorder:
@@ -16,10 +16,8 @@ class Recorder:
         self.counts = np.zeros(0, np.int64)
         self._kept = array("B") if keeps_order else None
 
-    def take(self, numbers: list[int]) -> None:
-        """Record `numbers`, and empty the list."""
-        piece = np.array(numbers, np.int64)
-        numbers.clear()
+    def take(self, piece: np.ndarray) -> None:
+        """Record the numbers of some more states."""
         if (highest := int(piece.max(initial=0))) >= len(self.counts):
             self.counts = np.pad(self.counts, (0, highest + 1))
         np.add.at(self.counts, piece, 1)
@@ -29,11 +27,6 @@ class Recorder:
                 self._kept = array(needed.char, np.asarray(self._kept).astype(needed).tobytes())
             self._kept.frombytes(piece.astype(self._kept.typecode).tobytes())
 
-    def codes(self, renumbered: list[int] | None = None) -> np.ndarray:
-        """Every observation in order. States can be `renumbered` downward, in place."""
-        codes = np.asarray(self._kept)
-        if renumbered is not None and renumbered != list(range(len(renumbered))):
-            table = np.array(renumbered, codes.dtype)
-            for first in range(0, len(codes), PIECE):
-                codes[first : first + PIECE] = table[codes[first : first + PIECE]]
-        return codes
+    def codes(self) -> np.ndarray:
+        """Every observation in order."""
+        return np.asarray(self._kept)

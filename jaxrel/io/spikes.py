@@ -4,24 +4,29 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import TypeAlias, Unpack
 
 import numpy as np
 
 from jaxrel.analysis.spikes import as_spikes
 from jaxrel.io.arrays import read_arrays
-from jaxrel.io.columns import as_numbers, read_columns, refuse_empty
+from jaxrel.io.cells import Cells, read_cells
+from jaxrel.io.columns import as_numbers
+from jaxrel.io.headers import TRIAL
 from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
 from jaxrel.records.spikes import Spikes
 
+Labels: TypeAlias = tuple[np.ndarray, np.ndarray]
+"""A code for each spike, and the distinct labels in the order of their first spikes."""
+
 _ROLES = {
     "unit": r"(spike ?)?(unit|neuron|cell|cluster|channel|sender)s?( ?(ids?|name|number))?|ids?|i",
     "time": r"(spike ?)?(t|times?|timestamps?|ts)( (in )?(s|sec|seconds))?",
-    "trial": r"(trial|repeat|sweep)s?( ?(ids?|number))?",
+    "trial": TRIAL.pattern,
 }
-_PLACE = r"(?i)(tetrode|tt|shank|probe|electrode|group).{0,4}"
+_PLACE = re.compile(r"(?i)(tetrode|tt|shank|probe|electrode|group).{0,4}")
 
 
 def _roles(names: Iterable[str], given: Mapping[str, str | None], path: FilePath) -> dict[str, str]:
@@ -39,46 +44,70 @@ def _roles(names: Iterable[str], given: Mapping[str, str | None], path: FilePath
     return found
 
 
-def _from_pairs(times: np.ndarray, units: np.ndarray, trials: np.ndarray | None) -> Spikes:
-    """Units come in the order of their numbers if they are all numbered, and otherwise of their first rows."""
+def _factorized(labels: np.ndarray) -> Labels:
     import pandas as pd
 
-    def numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        codes, names = pd.factorize(labels.astype(str) if labels.dtype.kind == "S" else labels)
-        if codes.min(initial=0) < 0:
-            raise ValueError(f"spike {codes.argmin()} has NaN for its unit or trial")
+    codes, names = pd.factorize(labels.astype(str) if labels.dtype.kind == "S" else labels)
+    if codes.min(initial=0) < 0:
+        raise ValueError(f"spike {codes.argmin()} has NaN for its unit or trial")
+    return codes, names
+
+
+def _from_pairs(times: np.ndarray, units: Labels, trials: Labels | None) -> Spikes:
+    """Units come in the order of their numbers if they are all numbered, and otherwise of their first rows."""
+
+    def numbered(codes: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
         order = (
             np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
         )
         return np.argsort(order)[codes], names[order]
 
-    codes, names = numbered(units)
-    members = np.split(np.lexsort((times, codes)), np.cumsum(np.bincount(codes))[:-1])
-    trials = None if trials is None else numbered(trials)[0]
+    codes, names = numbered(*units)
+    # Short integers are sorted in linear time, and so are times that are in order already.
+    by_unit = np.argsort(codes.astype(np.min_scalar_type(len(names))), stable=True)
+    members = [x[np.argsort(times[x], stable=True)] for x in np.split(by_unit, np.cumsum(np.bincount(codes))[:-1])]
+    numbers = None if trials is None else numbered(*trials)[0]
     return Spikes(
-        names, tuple(times[x] for x in members), None if trials is None else tuple(trials[x] for x in members)
+        names, tuple(times[x] for x in members), None if numbers is None else tuple(numbers[x] for x in members)
     )
 
 
 def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout) -> Spikes:
-    frame = read_columns(path, **layout)
-    roles = _roles(frame.columns, given, path)
-    others = [name for name in frame if name not in roles.values()]
+    cells = read_cells(path, (), layout)
+    roles = _roles(cells.names, given, path)
+    others = [name for name in cells.names if name not in roles.values()]
     if "time" not in roles and len(others) == 1 and others[0].isdecimal():
         roles["time"] = others.pop()
     if "time" not in roles or ("unit" not in roles and others):
-        raise ValueError(f"{path}: name the --unit and --time (in seconds) columns among {', '.join(frame):.200}")
-    for name in roles.values():
-        refuse_empty(frame[name], path)
-    times = as_numbers(frame[[roles["time"]]]).to_numpy()[:, 0]
-    units = frame[roles["unit"]].to_numpy() if "unit" in roles else np.full(len(times), Path(path).stem)
-    for name in others:
+        raise ValueError(f"{path}: name the --unit and --time (in seconds) columns among {', '.join(cells.names):.200}")
+
+    def column(name: str) -> Cells:
+        if (n := cells.names.count(name)) > 1:
+            raise ValueError(f"{path} has {n} columns named {name!r}; give each its own name")
+        return cells.take([cells.names.index(name)])
+
+    columns = {role: column(name) for role, name in roles.items()}
+    for one in columns.values():
+        one.refuse_empty()
+    times = as_numbers(columns["time"].to_frame()).to_numpy()[:, 0]
+    stem = np.zeros(len(times), np.uint8), np.array([Path(path).stem])
+    units = own = columns["unit"].labels() if "unit" in roles else stem
+    for name in filter(_PLACE.fullmatch, others):
         # Cells are often numbered afresh on each tetrode.
-        if re.fullmatch(_PLACE, name) and frame.groupby(roles["unit"])[name].nunique().max() > 1:
+        places = column(name).labels()
+        if len(_joined(places, own)[1]) > len(own[1]):
             note(f"named each unit by its {name} too, as {roles['unit']} repeats between them")
-            units = frame[name].to_numpy() + "/" + units
-    return _from_pairs(times, units, frame[roles["trial"]].to_numpy() if "trial" in roles else None)
+            codes, names = _joined(places, units)
+            merged, names = _factorized(names)  # a slash in a label can make two names alike
+            units = merged[codes], names
+    return _from_pairs(times, units, columns["trial"].labels() if "trial" in roles else None)
+
+
+def _joined(first: Labels, second: Labels) -> Labels:
+    """The pairs of labels, as first/second."""
+    codes, pairs = _factorized(first[0].astype(np.int64) * len(second[1]) + second[0])
+    return codes, first[1][pairs // len(second[1])] + "/" + second[1][pairs % len(second[1])]
 
 
 def _are_signals(vectors: list[np.ndarray]) -> bool:
@@ -99,7 +128,8 @@ def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
         columns = {role: arrays[name].ravel() for role, name in roles.items()}
         if len({len(x) for x in columns.values()}) > 1:
             raise ValueError(f"{path}: {' and '.join(roles.values())} must have an entry for each spike")
-        return _from_pairs(columns["time"], columns["unit"], columns.get("trial"))
+        units = _factorized(columns["unit"])
+        return _from_pairs(columns["time"], units, _factorized(columns["trial"]) if "trial" in columns else None)
     vectors = [x.ravel() for x in arrays.values() if x.dtype.kind in "iuf" and x.size > 1]
     if given["time"] is None and len(vectors) > 1 and ("time" in roles or _are_signals(vectors)):
         raise ValueError(

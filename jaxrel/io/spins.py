@@ -1,14 +1,14 @@
 """Tables of spins."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
 from jaxrel.io.arrays import read_arrays
-from jaxrel.io.columns import as_numbers, read_columns, refuse_empty
-from jaxrel.io.headers import plain_name
+from jaxrel.io.cells import Cells, read_cells
+from jaxrel.io.columns import as_numbers
+from jaxrel.io.headers import TRIAL, positions_named
 from jaxrel.io.sheets import ARRAYS
 from jaxrel.io.tables import Layout
 from jaxrel.io.text import FilePath, note, suffix_of
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SPELLINGS = {"true": "1", "false": "0", "\u22121": "-1"}
-_TRIAL = re.compile(r"(?i)(trial|repeat|sweep)s?[\W_]*(ids?|number|no\.?|index)?")
 
 
 class SpinTable(NamedTuple):
@@ -27,32 +26,32 @@ class SpinTable(NamedTuple):
     covariates: list[Any] | None
 
 
-def _find(frame: "pd.DataFrame", column: str, path: FilePath) -> int:
-    found = [i for i, name in enumerate(frame.columns) if name == column.strip()]
-    found = found or [i for i, name in enumerate(frame.columns) if plain_name(name) == plain_name(column)]
+def _find(cells: Cells, column: str) -> int:
+    """By name alone, as units are often named by numbers that are not their positions."""
+    found = positions_named(cells.names, column)
     if len(found) > 1:
-        raise ValueError(f"{path} has {len(found)} columns named {column!r}; give each its own name")
+        raise ValueError(f"{cells.path} has {len(found)} columns named {column!r}; give each its own name")
     if not found:
-        raise ValueError(f"{path} has no column named {column!r}; its columns are {', '.join(frame.columns):.300}")
+        raise ValueError(f"{cells.path} has no column named {column!r}; its columns are {', '.join(cells.names):.300}")
     return found[0]
 
 
-def _spins(frame: "pd.DataFrame", path: FilePath) -> "pd.DataFrame":
+def _spins(cells: Cells) -> "pd.DataFrame":
     """Cells of text as int8, with their values kept. Each distinct cell is read once."""
     import pandas as pd
 
-    codes, cells = pd.factorize(frame.to_numpy().ravel())
-    tidy = pd.Series([_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in cells], dtype=object)
+    codes, texts = cells.labels()
+    tidy = pd.Series([_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts], dtype=object)
     values = pd.to_numeric(tidy, errors="coerce").to_numpy(float)
     if not (known := np.isin(values, (-1, 0, 1))).all():
-        row, column = divmod(int(known[codes].argmin()), frame.shape[1])
-        cell = frame.iat[row, column]
+        row, column = divmod(index := int(known[codes].argmin()), len(cells.names))
+        cell = texts[codes[index]]
         remedy = "choose the units with --column, or name a --trial or --covariate; spike times need a --bin"
         raise ValueError(
-            f"{path}, line {frame.index[row]}: column {frame.columns[column]} "
+            f"{cells.path}, line {cells.lines[row]}: column {cells.names[column]} "
             + (f"holds {cell!r:.40}, but a spin is 0, 1 or -1; {remedy}" if cell else "is empty")
         )
-    return pd.DataFrame(values.astype(np.int8)[codes].reshape(frame.shape), columns=frame.columns)
+    return pd.DataFrame(values.astype(np.int8)[codes].reshape(cells.codes.shape), columns=cells.names)
 
 
 def _from_arrays(path: FilePath, sheet: str | None) -> SpinTable | None:
@@ -88,20 +87,18 @@ def read_spins(
     is_array = suffix_of(path) in ARRAYS and not (columns or trial or covariates)
     if is_array and (found := _from_arrays(path, layout.get("sheet"))):
         return found
-    import pandas as pd
-
-    frame = read_columns(path, **layout)
-    if trial is None and (trial := next((x for x in frame.columns if _TRIAL.fullmatch(x)), None)):
+    cells = read_cells(path, (), layout)
+    if trial is None and (trial := next(filter(TRIAL.fullmatch, cells.names), None)):
         note(f"read column {trial} as the trials")
-    others = [_find(frame, name, path) for name in (*covariates, *([trial] if trial else []))]
-    units = [_find(frame, name, path) for name in columns] or [i for i in range(frame.shape[1]) if i not in others]
+    others = [_find(cells, name) for name in (*covariates, *([trial] if trial else []))]
+    units = [_find(cells, name) for name in columns] or [i for i in range(len(cells.names)) if i not in others]
     if not units or len({*units, *others}) < len(units) + len(others):
         raise ValueError(f"{path}: each column may have one role, and at least one must be a unit")
-    spins, members = _spins(frame.iloc[:, units], path), [np.arange(len(frame))]
+    spins, members = _spins(cells.take(units)), [np.arange(len(cells.lines))]
     if trial:
-        labels = frame.iloc[:, others[-1]]
-        refuse_empty(labels, path)
-        codes = pd.factorize(labels)[0]
+        trials = cells.take(others[-1:])
+        trials.refuse_empty()
+        codes = trials.labels()[0]
         members = np.split(np.argsort(codes, stable=True), np.cumsum(np.bincount(codes))[:-1])
-    inputs = as_numbers(frame.iloc[:, others[: len(covariates)]]) if covariates else None
+    inputs = as_numbers(cells.take(others[: len(covariates)]).to_frame()) if covariates else None
     return SpinTable([spins.iloc[x] for x in members], None if inputs is None else [inputs.iloc[x] for x in members])

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import TypedDict
 
+import numpy as np
+
 from jaxrel.io import sheets
-from jaxrel.io.delimited import Row, Source, read_delimited
-from jaxrel.io.headers import find_header, plain_name
+from jaxrel.io.blocks import Block, ListBlock, Row, TextBlock
+from jaxrel.io.delimited import Source, read_delimited
+from jaxrel.io.headers import find_header, positions_named
 from jaxrel.io.layout import HEAD_LINES
 from jaxrel.io.text import FilePath, note, open_text, suffix_of
 
@@ -36,10 +39,36 @@ class Table:
     names: list[str] | None
     """The header's cells, if there is a header."""
     width: int
-    head: list[list[str]]
+    head: list[Sequence[str]]
     """The first rows of data."""
-    rows: Iterator[Row]
-    """Every row of data. Cells are not yet stripped."""
+    rows: Iterator[Row | TextBlock]
+    """Every row of data, for `blocks` to read."""
+
+    def blocks(self, n_cells: int = 2**16) -> Iterator[Block]:
+        """Every row of data. Those that come singly are gathered to about `n_cells`. Cells are not yet stripped."""
+        lines: list[int] = []
+        cells: list[str] = []
+
+        def gathered() -> Iterator[Block]:
+            if lines:
+                block = ListBlock(np.array(lines), self.width, cells.copy())
+                del lines[:], cells[:]
+                yield block
+
+        try:
+            for row in self.rows:
+                if isinstance(row, TextBlock):
+                    yield from gathered()
+                    yield row
+                    continue
+                lines.append(row[0])
+                cells += row[1]
+                if len(cells) >= n_cells:
+                    yield from gathered()
+        except ValueError:
+            yield from gathered()  # they may hold an earlier mistake, which is then the one to report
+            raise
+        yield from gathered()
 
     def name(self, position: int) -> str:
         """What to call a column."""
@@ -48,8 +77,7 @@ class Table:
     def position(self, column: str | int) -> int:
         """Find a column by its name, in any case, or by its number counting from 1."""
         names, wanted = self.names or [], str(column).strip()
-        found = [i for i, name in enumerate(names) if name == wanted]
-        found = found or [i for i, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
+        found = positions_named(names, wanted)
         if len(found) > 1:
             raise ValueError(f"{self.path} has {len(found)} columns named {wanted!r}; choose one by its number")
         if found:
@@ -87,40 +115,72 @@ def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
     )
 
 
-def _without_blanks(rows: Iterable[Row], keep_blank: bool) -> Iterator[Row]:
+def _without_blanks(rows: Iterable[Row | TextBlock], keep_blank: bool) -> Iterator[Row | TextBlock]:
     """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
     n_blank, n_skipped, last = 0, 0, 0
-    for line, cells in rows:
-        # A lone "" is how a one-column table writes a missing value.
-        if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
-            n_blank += 1
-            continue
-        if keep_blank and last:
+    for row in rows:
+        if isinstance(row, TextBlock):
+            line = int(row.lines[-1])
+        else:
+            line, cells = row
+            # A lone "" is how a one-column table writes a missing value.
+            if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
+                n_blank += 1
+                continue
+        if n_blank and last and keep_blank:
             yield from ((blank, []) for blank in range(last + 1, last + 1 + n_blank))
-        elif last:
+        elif n_blank and last:
             n_skipped += n_blank
         n_blank, last = 0, line
-        yield line, cells
+        yield row
     if n_skipped:
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
 
+def _read_ahead(records: Iterator[Row | TextBlock]) -> tuple[list[Row | TextBlock], list[Row]]:
+    """The first records as they came, and their first rows with stripped cells."""
+    ahead, head = [], list[Row]()
+    for record in records:
+        ahead.append(record)
+        if isinstance(record, TextBlock):
+            head += record.take(slice(HEAD_LINES - len(head))).stripped_rows()
+        else:
+            head.append((record[0], [*map(str.strip, record[1])]))
+        if len(head) == HEAD_LINES:
+            break
+    return ahead, [row for row in head if row[1]]
+
+
+def _from_line(records: Iterable[Row | TextBlock], first: int) -> Iterator[Row | TextBlock]:
+    for record in records:
+        if not isinstance(record, TextBlock):
+            if record[0] >= first:
+                yield record
+        elif record.lines[-1] >= first:
+            yield record.take(slice(max(0, first - record.lines[0]), None))
+
+
 def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
     records = _without_blanks(source.rows, keep_blank)
-    ahead = list(islice(records, HEAD_LINES))
-    head = [(line, [cell.strip() for cell in cells]) for line, cells in ahead if cells]
+    ahead, head = _read_ahead(records)
     if not head:
         raise ValueError(f"{path} is empty")
-    width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
+    width = Counter([len(cells) for _, cells in reversed(head)]).most_common(1)[0][0]
 
-    def checked(rows: Iterable[Row]) -> Iterator[Row]:
-        for line, cells in rows:
-            if cells and (len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip())):
-                raise ValueError(
-                    f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
-                    f" (the --separator is {source.separator!r})"
-                )
-            yield line, cells or [""] * width
+    def fitted(line: int, cells: Sequence[str]) -> Sequence[str]:
+        if cells and (len(cells) < width or "".join(cells[width:]).strip()):
+            raise ValueError(
+                f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
+                f" (the --separator is {source.separator!r})"
+            )
+        return cells[:width] or [""] * width
+
+    def checked(rows: Iterable[Row | TextBlock]) -> Iterator[Row | TextBlock]:
+        for row in rows:
+            if isinstance(row, TextBlock):
+                yield from [row] if row.width == width else checked(row.rows())
+            else:
+                yield row if len(row[1]) == width else (row[0], fitted(*row))
 
     try:
         start = find_header(head, width, wanted, source.header, width > 1 or source.is_table)
@@ -133,9 +193,10 @@ def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_bla
             raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
         if len(names) == width - 1:  # R leaves out the column of row names; or rows end in a separator
             names = ["", *names] if head[-1][1][-1] else [*names, ""]
-        column_names = next(checked([(line, names)]))[1][:width]
-    rows = chain((row for row in ahead if row[0] >= head[0][0]), records)
-    return Table(path, source.separator, column_names, width, [cells for _, cells in checked(head)], checked(rows))
+        column_names = list(fitted(line, names))
+    top = [cells if len(cells) == width else fitted(line, cells) for line, cells in head]
+    rows = checked(chain(_from_line(ahead, head[0][0]), records))
+    return Table(path, source.separator, column_names, width, top, rows)
 
 
 @contextmanager

@@ -19,7 +19,11 @@ def is_total(cell: str) -> bool:
 def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kind: str) -> np.ndarray:
     """Which rows of `counts` to keep. "total" may be a word that was counted, so a total must also add up."""
     kept, since = np.ones(len(names), bool), 0
-    labelled = [i for i, name in enumerate(names) if _TOTAL.search(name) or (not name and i == len(names) - 1)]
+    # The pattern is slow to search a million names for, so it sees only those that hold one of its words.
+    suspects = [i for i, name in enumerate(map(str.casefold, names)) if "total" in name or "sum" in name]
+    labelled = [i for i in suspects if _TOTAL.search(names[i])] + [len(names) - 1] * (not names[-1])
+    if not labelled:
+        return kept
     kept[labelled] = False
     rest = counts[kept].sum(axis=0)
     for i in labelled if kept.sum() > 1 else ():

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+import numpy as np
 import regex
 
 from jaxrel.analysis.series import BlockLength, check_block_length, with_series
@@ -20,6 +21,8 @@ _PIECE = 2**20
 
 
 def _words(token: str) -> list[str]:
+    if token.isascii() and token.isalpha():
+        return [token.lower()]
     return _WORD.findall(unicodedata.normalize("NFC", token.replace("\N{SOFT HYPHEN}", "").replace("İ", "I").lower()))
 
 
@@ -28,7 +31,7 @@ def _tally_in_order(pieces: Iterable[str], block_length: BlockLength) -> Tally:
     numbers_of = cache(lambda token: [number.setdefault(word, len(number)) for word in _words(token)])
     recorder = Recorder(keeps_order=True)
     for piece in pieces:
-        recorder.take(list(chain.from_iterable(map(numbers_of, piece.split()))))
+        recorder.take(np.fromiter(chain.from_iterable(map(numbers_of, piece.split())), np.intp))
     tally = replace(Tally.from_mapping(number), counts=recorder.counts[: len(number)])
     return with_series(tally, recorder.codes(), block_length) if number else tally
 
@@ -38,10 +41,10 @@ def _tally(pieces: Iterable[str]) -> Tally:
     tokens: Counter[str] = Counter()
     for piece in pieces:
         tokens.update(piece.split())
-    words: Counter[str] = Counter()
+    words: dict[str, int] = {}
     for token, n in tokens.items():
         for word in _words(token):
-            words[word] += n
+            words[word] = words.get(word, 0) + n
     return Tally.from_mapping(words)
 
 
