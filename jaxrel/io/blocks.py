@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -105,16 +106,23 @@ class TextBlock:
         """Some of the rows."""
         return TextBlock(self.lines[rows], self.data, self.starts[rows], self.lengths[rows])
 
-    def rows(self, tidy: Callable[[str], str] = str) -> Iterator[Row]:
-        """Every row by itself."""
+    def _cells(self, tidy: Callable[[str], str]) -> list[list[str]]:
         codes, texts = self.coded(range(self.width))
-        return zip(self.lines.tolist(), np.fromiter(map(tidy, texts), object)[codes].tolist(), strict=True)
+        return np.fromiter(map(tidy, texts), object)[codes].tolist()
+
+    def rows(self) -> Iterator[Row]:
+        """Every row by itself."""
+        return zip(self.lines.tolist(), self._cells(str), strict=True)
+
+    @cached_property
+    def stripped(self) -> list[list[str]]:
+        """The stripped cells of every row."""
+        return self._cells(str.strip)
 
     def stripped_rows(self) -> Iterator[Row]:
-        """Likewise with stripped cells. Of a wide table's first rows few cells are looked at, so they come lazily."""
-        if self.width <= _NARROW:
-            return self.rows(str.strip)
-        return ((line, _LazyRow(self, i)) for i, line in enumerate(self.lines.tolist()))
+        """Every row with stripped cells. Few cells of a wide table's first rows are looked at, so they come lazily."""
+        cells = self.stripped if self.width <= _NARROW else [_LazyRow(self, i) for i in range(len(self.lines))]
+        return zip(self.lines.tolist(), cells, strict=True)
 
     def coded(self, positions: Sequence[int]) -> Coded:
         """The cells of some columns."""
@@ -149,7 +157,7 @@ class _LazyRow(Sequence[str]):
         return self._width
 
     def __iter__(self) -> Iterator[str]:
-        return map(str.strip, self._block.row(self._index))
+        return iter(self._block.stripped[self._index])
 
     def __getitem__(self, position: Any) -> Any:
         if isinstance(position, slice):

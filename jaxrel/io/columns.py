@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from jaxrel.io.blocks import numbering, numbers_of
 from jaxrel.io.cells import read_cells
 from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, empty_cell
@@ -41,8 +42,8 @@ def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
 def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
     """A table of numbers without its columns of text, dates or row numbers."""
     is_label = [
-        bool(_LABEL.fullmatch(name)) or not any(map(is_number, cells[:100].str.replace("\N{MINUS SIGN}", "-")))
-        for name, cells in frame.items()
+        bool(_LABEL.fullmatch(name)) or not any(is_number(cell.replace("\N{MINUS SIGN}", "-")) for cell in cells)
+        for name, cells in zip(frame.columns, frame.to_numpy()[:100].T, strict=True)
     ]
     if all(is_label):
         raise ValueError(f"{frame.attrs['path']} has no column of numbers")
@@ -51,15 +52,15 @@ def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
     return frame.loc[:, np.logical_not(is_label)]
 
 
-def _spelled(cells: "pd.Series", thousands: str, decimal: str) -> np.ndarray:
+def _spelled(cells: list[str], thousands: str, decimal: str) -> np.ndarray:
     """The numbers that are written with these marks; NaN for the other cells."""
     import pandas as pd
 
-    marks = f"[{thousands}' \u00a0\u202f]"
-    grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?")
-    cells = cells.mask(grouped, cells.str.replace(marks, "", regex=True))
-    cells = cells.mask(cells.str.contains(thousands, regex=False)).str.replace(decimal, ".")
-    return pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    marks = re.compile(f"[{thousands}' \u00a0\u202f]")
+    grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}({marks.pattern}\d{{3}})+([{decimal}]\d*)?")
+    ungrouped = (marks.sub("", cell) if grouped.fullmatch(cell) else cell for cell in cells)
+    plain = [np.nan if thousands in cell else cell.replace(decimal, ".") for cell in ungrouped]
+    return pd.to_numeric(np.array(plain, object), errors="coerce").astype(float)
 
 
 def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -71,12 +72,13 @@ def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
         place = f"{frame.attrs['path']}, line {frame.index[row]}: column {frame.columns[column]}"
         return ValueError(f"{place} holds {frame.iat[row, column]!r:.40}, which {cause}")
 
-    cells = pd.Series(frame.to_numpy().ravel(), dtype=object)
+    cells = frame.to_numpy(object).ravel()
     try:
-        values = cells.to_numpy(float)
+        values = cells.astype(float)
     except ValueError:
-        cells = cells.str.replace("\N{MINUS SIGN}", "-")
-        points, commas = _spelled(cells, ",", "."), _spelled(cells, ".", ",")
+        codes = numbers_of(cells, number := numbering())
+        texts = [cell.replace("\N{MINUS SIGN}", "-") if isinstance(cell, str) else "" for cell in number]
+        points, commas = _spelled(texts, ",", ".")[codes], _spelled(texts, ".", ",")[codes]
         values = min(points, commas, key=lambda x: np.isnan(x).sum())
         if not np.isnan(points + commas).any() and (differ := points != commas).any():
             if frame.attrs["separator"] not in (",", ";"):

@@ -98,7 +98,7 @@ def counts_in_column(table: Table, position: int | None) -> Tally:
     label = 0 if position and table.name(0).startswith("#OTU") else label  # numbered, and with a taxonomy beside them
     if not is_chosen:
         table.note_unused([position, label])
-    read, states, parts = count_reader(table, [position]), [], []
+    read, states, parts = count_reader(table, [position]), list[str](), []
     for block in table.blocks():
         parts.append(read(block)[:, 0])
         if label is not None:

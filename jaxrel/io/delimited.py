@@ -14,7 +14,7 @@ from jaxrel.io.splitting import split_lines
 from jaxrel.io.text import FilePath, note, suffix_of
 
 _TOP = 5  # lines that are read row by row: a title and a header are seldom like the rows below them
-_PIECE = 2**19  # characters that are split at once; their arrays should fit the processor's cache
+_PIECE = 2**18  # characters that are split at once; their arrays should fit the processor's cache
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 

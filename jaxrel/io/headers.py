@@ -24,8 +24,8 @@ def positions_named(names: Sequence[str], wanted: str) -> list[int]:
 
 def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -> int:
     """Which row would be the header, if the table has one."""
-    for i, (_, cells) in enumerate(head[:10]):
-        if names and names.intersection(map(plain_name, cells)) and not (i and any(map(is_number, cells))):
+    for i, (_, cells) in enumerate(head[:10] if names else ()):
+        if not (i and any(map(is_number, cells))) and names.intersection(map(plain_name, cells)):
             return i
     gaps = [i for i in range(1, len(head)) if head[i][0] > head[i - 1][0] + 1]
     if is_table and len(gaps) == 1 and (i := gaps[0]) < min(6, len(head) - 1):

@@ -84,9 +84,12 @@ def is_header(top: Sequence[str], below: Sequence[Sequence[str]], by_convention:
     first = list(top)
     texts = [i for i, cell in enumerate(first) if is_text(cell)]
 
-    @cache  # one column mostly decides, and a table may have thousands
+    whole_rows = cache(lambda: list(map(list, below)))
+
+    @cache
     def column(i: int) -> list[str]:
-        return [row[i] for row in below if i < len(row)]
+        # A few columns mostly decide. Rows may be lazy, and for more it is quicker to have all their cells.
+        return [row[i] for row in (below if column.cache_info().currsize < 16 else whole_rows()) if i < len(row)]
 
     def recurs(i: int) -> bool:
         return bool(first[i]) and first[i] in column(i)

@@ -36,7 +36,7 @@ def _record(
     number, trial_number, n_dropped, first_gap = numbering(), numbering(), 0, 0
     for block in table.blocks(PIECE):
         codes, states, empty = _states(block, positions)
-        whole = ~empty.any(axis=1) | (missing == "state")
+        whole = np.asarray(~empty.any(axis=1) | (missing == "state"))
         kept = slice(None) if whole.all() else whole[codes]
         gap = len(codes) if whole.all() else int(whole[codes].argmin())
         if trial is not None:

@@ -1,4 +1,4 @@
-"""Finding the cells of many lines at once, where the separators alone say where they are."""
+"""Finding the cells of many lines at once, where each line is one row."""
 
 import csv
 
@@ -18,7 +18,7 @@ def _has_blank_row(block: TextBlock) -> bool:
 def split_lines(text: str, first_line: int, separator: str, quoted: bool) -> TextBlock | None:
     """The cells that `csv.reader` finds in whole lines, or None if they take more than splitting.
 
-    They do if a row is blank or of another width, or if quotation marks do anything but enclose a cell without one.
+    They do if a row is blank or of another width, or if a quotation mark is not one of a pair around a whole cell.
     """
     if separator == " ":
         text = "\n".join(map(" ".join, map(str.split, text.split("\n"))))
@@ -26,8 +26,11 @@ def split_lines(text: str, first_line: int, separator: str, quoted: bool) -> Tex
         return None
     data = (text if text.endswith("\n") else text + "\n").encode() + bytes(LONGEST_PACKED)
     characters = np.frombuffer(data, np.uint8)[:-LONGEST_PACKED]
-    is_break = characters == ord("\n")
-    ends, n_rows = np.flatnonzero(is_break | (characters == ord(separator))), np.count_nonzero(is_break)
+    is_break, is_separator = characters == ord("\n"), characters == ord(separator)
+    if quoted := quoted and b'"' in data:
+        is_quote = characters == ord('"')
+        is_separator &= ~np.logical_xor.accumulate(is_quote)
+    ends, n_rows = np.flatnonzero(is_break | is_separator), np.count_nonzero(is_break)
     width, extra = divmod(len(ends), int(n_rows))
     if extra or not is_break[ends[width - 1 :: width]].all():
         return None
@@ -39,8 +42,7 @@ def split_lines(text: str, first_line: int, separator: str, quoted: bool) -> Tex
             starts[padded] += 1
             padded = padded[characters.take(starts[padded]) == ord(" ")]
     lengths = np.subtract(ends, starts, out=ends)
-    if quoted and b'"' in data:
-        is_quote = characters == ord('"')
+    if quoted:
         enclosed = is_quote.take(starts) & is_quote.take(starts + lengths - 1) & (lengths > 1)
         if 2 * np.count_nonzero(enclosed) != np.count_nonzero(is_quote):
             return None
