@@ -98,10 +98,11 @@ def _frame(
         numbers = range(len(names) + 1, len(names) + len(block.lines) + 1)
         if (numbers[-1] - 1) * len(data) >= MAX_CELLS:
             raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
-        parts.append(read(block))
+        part = read(block)
+        parts.append(part.astype(np.min_scalar_type(part.max())))  # so that only the whole table takes 8 bytes a count
         names += map(str, numbers) if label is None else tidied(column_of(block, label))
         groups += [""] * len(numbers) if group is None else tidied(column_of(block, group))
-    counts, headings = np.concatenate(parts), tidied(list(map(table.name, data)))
+    counts, headings = np.concatenate(parts, dtype=np.int64), tidied(list(map(table.name, data)))
     down, across = (
         without_totals(names, counts, table.path, "row"),
         without_totals(headings, counts.T, table.path, "column"),
