@@ -232,7 +232,7 @@ def test_at_a_huge_prior_atomic_wins_below_the_papers_ratio(n_equal, ratio):
 
 def test_a_batch_in_which_only_some_need_a_wider_band_equals_its_rows():
     rng = np.random.default_rng(0)
-    counts = np.where(rng.random((90, 1)) < 0.8, rng.poisson(100, (90, 100)), rng.zipf(1.5, (90, 100)))
+    counts = np.where(rng.random((90, 1)) < 0.8, rng.poisson(900, (90, 100)), rng.zipf(1.5, (90, 100)))
     together = jr.optimal_partition(counts)
     widest = [
         max(np.bincount(labels[np.unique(row, return_index=True)[1]]))

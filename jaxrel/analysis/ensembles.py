@@ -12,7 +12,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.options import whole_number
 from jaxrel.analysis.statistics import Recipe, Settings, bytes_per_spectrum, evaluate_chunk
-from jaxrel.kernels.sampling.plan import BYTES_PER_STATE
+from jaxrel.kernels.sampling.plan import BRIEF, BYTES_PER_STATE
 from jaxrel.kernels.sizes import fine_bucket, pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime import chunks
@@ -96,7 +96,7 @@ def run_ensemble(
     tree: Any = None
     chunk_size = None if chunk_size is None else whole_number("chunk_size", chunk_size, 1)
 
-    def compute(source: Source, row: int, first: int, size: int) -> int:
+    def compute(source: Source, row: int, first: int, size: int, n_parts: int) -> int:
         nonlocal tree
         vectorise = side_by_side(source.draw_bytes)
         while True:
@@ -109,7 +109,7 @@ def run_ensemble(
                 raise ValueError(source.fault)
             wider = source.operand.wider()
             source = replace(source, operand=wider, n_classes=wider.n_classes)
-        leaves, tree = jax.tree.flatten((evaluate_chunk(spectra, settings, tuple(recipes)), extra))
+        leaves, tree = jax.tree.flatten((evaluate_chunk(spectra, settings, tuple(recipes), n_parts), extra))
         for index, leaf in enumerate(map(np.asarray, leaves)):
             column = columns.setdefault(index, np.empty((n_rows, high - low), leaf.dtype))
             column[row, first - low : first - low + size] = leaf[: high - first]
@@ -119,10 +119,12 @@ def run_ensemble(
         for row, source in enumerate(sources):
             n_columns = n + (source.observed is not None)
             # Draws made in turn share their memory, and count here only to keep a chunk short.
-            draw_bytes = source.draw_bytes // (1 if side_by_side(source.draw_bytes) else 16)
-            item_bytes = max(bytes_per_spectrum(recipes, source.n_classes), draw_bytes)
+            in_turn = not side_by_side(source.draw_bytes)
+            item_bytes = max(bytes_per_spectrum(recipes, source.n_classes), source.draw_bytes // (16 if in_turn else 1))
             size = chunk_size or chunks.chunk_size(item_bytes, n_columns)
-            yield from (partial(compute, source, row, first, size) for first in range(low, high, size))
+            n_parts = chunks.chunks_per_call(size, n_columns) if in_turn and n >= BRIEF and not chunk_size else 1
+            size *= n_parts
+            yield from (partial(compute, source, row, first, size, n_parts) for first in range(low, high, size))
 
     chunks.run_tasks(tasks(), n_rows * (min(n, high) - low), largest_bytes, "samples", progress)
     return jax.tree.unflatten(tree, [columns[index] for index in range(len(columns))])

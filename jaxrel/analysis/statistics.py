@@ -202,27 +202,33 @@ def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
         )
 
 
-def _evaluate(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int) -> tuple[Any, Any]:
+def _evaluate(
+    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int
+) -> tuple[Any, Any]:
     def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
         traced = Traced(spectrum, settings, level)
         return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
 
-    values, certain = jax.vmap(one)(spectra)
+    at_once = len(spectra.frequency) // n_parts
+    values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=at_once)
     return values, certain if any(recipe.searches for recipe in recipes) else None
 
 
-_evaluate_program = program(_evaluate, "recipes", "level")
+_evaluate_program = program(_evaluate, "recipes", "level", "n_parts")
 
 
-def evaluate_chunk(spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int = 0) -> list[Any]:
-    """Each recipe's values on a chunk of spectra. Call it inside the runtime's scope."""
-    values, certain = _evaluate_program(spectra, settings, recipes, level)
+def evaluate_chunk(
+    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], n_parts: int = 1, level: int = 0
+) -> list[Any]:
+    """Each recipe's values on `n_parts` chunks of spectra, end to end. Call it inside the runtime's scope."""
+    values, certain = _evaluate_program(spectra, settings, recipes, level, n_parts)
     if certain is None or not (doubted := np.flatnonzero(~np.asarray(certain))).size:
         return values
     # The next band is three times as wide, so fewer spectra fit the memory that the chunk was sized for.
-    size, (values, spectra) = max(len(certain) // 4, min(len(certain), 8)), jax.tree.map(np.array, (values, spectra))
+    size, (values, spectra) = len(certain) // n_parts, jax.tree.map(np.array, (values, spectra))
+    size = max(size // 4, min(size, 8))
     for rows in np.split(doubted, range(size, len(doubted), size)):
-        wider = evaluate_chunk(Spectrum(*(pad_to(x[rows], size, 0) for x in spectra)), settings, recipes, level + 1)
+        wider = evaluate_chunk(Spectrum(*(pad_to(x[rows], size, 0) for x in spectra)), settings, recipes, 1, level + 1)
         for whole, part in zip(jax.tree.leaves(values), jax.tree.leaves(wider), strict=True):
             whole[rows] = np.asarray(part)[: len(rows)]
     return values
