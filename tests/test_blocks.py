@@ -6,50 +6,32 @@ import numpy as np
 import pytest
 
 from jaxrel import io
-from jaxrel.io import blocks, delimited, tables
-from jaxrel.io.splitting import split_lines
+from jaxrel.io import delimited, tables
+from jaxrel.io.blocks import Block
 
-USUAL = ["001", "1", "NA", "é", "abcdefgh", "abcdefghi", '"x"', '"x,y"', " 7", "7 ", "long " * 20]
-ODD = ["", '""', '"a\nb"', '"a""b"', 'a"b', ' "x"', "\u3000"]
+USUAL = ["001", "1", "NA", "é", "1.50", "True", "#", "'", " 7", "7 ", "a b"]
+ODD = ["", '"x"', '"x,y"', '""', '"a\nb"', '"a""b"', 'a"b', ' "x"', "\u3000"]
 
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 100)
+    monkeypatch.setattr(delimited, "_PIECE", 600)
     monkeypatch.setattr(delimited, "HEAD_LINES", 20)
     monkeypatch.setattr(tables, "HEAD_LINES", 20)
-
-
-def test_split_lines_agrees_with_the_csv_module_or_declines():
-    rng, n_split = np.random.default_rng(0), 0
-    for _ in range(3000):
-        line = "".join(rng.choice(list('aaé,,"" '), rng.integers(1, 9)))
-        if block := split_lines(f"{line}\n{line}", 7, ",", True):
-            (cells,) = csv.reader([line], skipinitialspace=True, strict=True)
-            assert list(block.rows()) == [(7, cells), (8, cells)]
-            assert "".join(cells).strip()
-            n_split += 1
-    assert n_split > 500
-    assert split_lines("a\na\0\n", 1, ",", True) is None
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cells_and_lines_are_the_same_across_pieces(tmp_path, small_pieces, seed):
     rng = np.random.default_rng(seed)
-    written = [[x[rng.integers(len(x))] for x in [ODD if rng.random() < 0.05 else USUAL] * 2] for _ in range(300)]
+    written = [[x[rng.integers(len(x))] for x in [ODD if rng.random() < 0.004 else USUAL] * 2] for _ in range(3000)]
     (path := tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in written), "utf-8")
     with path.open(encoding="utf-8") as file:
         reader = csv.reader(file, skipinitialspace=True)
         rows = [(reader.line_num, [x.strip() for x in row]) for row in reader if "".join(row).strip()]
     frame = io.read_columns(path, header=True, separator=",")
+    with tables.open_table(path, (), header=True) as table:
+        assert 2 < sum(isinstance(row, Block) for row in table.rows) < 30  # both readers had their turns
     assert list(zip(frame.index, frame.to_numpy().tolist(), strict=True)) == rows[1:]
-
-
-def test_rows_with_the_same_hash_stay_apart(monkeypatch):
-    monkeypatch.setattr(blocks, "_GOLDEN", 0)
-    rows = np.random.default_rng(0).integers(0, 3, (200, 2))
-    codes, firsts = blocks.group_rows(rows)
-    np.testing.assert_array_equal(rows[firsts][codes], rows)
 
 
 def test_the_first_mistake_is_named_by_its_line(tmp_path, small_pieces):
@@ -81,3 +63,11 @@ def test_spikes_and_spins_know_a_trial_column_by_the_same_names(tmp_path, name):
     (path := tmp_path / "a.csv").write_text(f"unit,time,{name}\n0,0,1\n0,1,2\n")
     assert io.read_spikes(path).trials[0].tolist() == [0, 1]
     assert len(io.read_spins(path).spins) == 2
+
+
+@pytest.mark.parametrize("shape", [(50, 600), (12, 1500), (4, 9000)])
+def test_semicolons_are_found_however_long_the_lines(tmp_path, shape):
+    values = np.random.default_rng(0).normal(size=shape).round(5)
+    rows = [[f"s{i}" for i in range(shape[1])], *values.astype(str)]
+    (path := tmp_path / "a.csv").write_text("\n".join(map(";".join, rows)).replace(".", ","))
+    np.testing.assert_allclose(io.as_numbers(io.read_columns(path)), values, rtol=1e-15)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 
 from jaxrel.analysis.options import one_of
-from jaxrel.io.blocks import column_of, tidied
+from jaxrel.io.blocks import tidied
 from jaxrel.io.counts import count_reader, counts_in_column, numeric_columns
 from jaxrel.io.layout import is_text
 from jaxrel.io.tables import Layout, Table, open_table
@@ -100,8 +100,8 @@ def _frame(
             raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
         part = read(block)
         parts.append(part.astype(np.min_scalar_type(part.max())))  # so that only the whole table takes 8 bytes a count
-        names += map(str, numbers) if label is None else tidied(column_of(block, label))
-        groups += [""] * len(numbers) if group is None else tidied(column_of(block, group))
+        names += map(str, numbers) if label is None else tidied(block.column(label))
+        groups += [""] * len(numbers) if group is None else tidied(block.column(group))
     counts, headings = np.concatenate(parts, dtype=np.int64), tidied(list(map(table.name, data)))
     down, across = (
         without_totals(names, counts, table.path, "row"),

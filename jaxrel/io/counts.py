@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
-from jaxrel.io.blocks import Block, column_of
+from jaxrel.io.blocks import Block
 from jaxrel.io.layout import is_number
 from jaxrel.io.tables import Layout, Table, open_table
 from jaxrel.io.text import FilePath, note
@@ -102,7 +102,7 @@ def counts_in_column(table: Table, position: int | None) -> Tally:
     for block in table.blocks():
         parts.append(read(block)[:, 0])
         if label is not None:
-            states += map(str.strip, column_of(block, label))
+            states += map(str.strip, block.column(label))
     counts = np.concatenate(parts)
     states = states or list(map(str, range(1, len(counts) + 1)))
     kept = (

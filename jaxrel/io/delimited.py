@@ -3,69 +3,74 @@
 import csv
 import io
 import re
-from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
-from jaxrel.io.blocks import Row, TextBlock
+import numpy as np
+
+from jaxrel.io.blocks import Block, Row
 from jaxrel.io.layout import HEAD_LINES, find_separator, is_text
-from jaxrel.io.splitting import split_lines
 from jaxrel.io.text import FilePath, note, suffix_of
 
-_TOP = 5  # lines that are read row by row: a title and a header are seldom like the rows below them
-_PIECE = 2**18  # characters that are split at once; their arrays should fit the processor's cache
+_PIECE = 2**21  # characters that are read at once; much less is not worth loading pandas for
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 class Source(NamedTuple):
     """A file's rows, blank ones too, and what its kind says about them."""
 
-    rows: Iterator[Row | TextBlock]
+    rows: Iterator[Row | Block]
     separator: str
     header: bool | None
     is_table: bool
     """Whether, other things being equal, it has a header. A plain list has none."""
 
 
-def _pieces(ahead: list[str], file: TextIO) -> Iterator[str]:
-    """The lines that were read `ahead` and then the file's, many at a time."""
-    step = max(1, _PIECE * len(ahead) // (1 + sum(map(len, ahead))))
-    yield from ("".join(ahead[first : first + step]) for first in range(0, len(ahead), step))
-    while piece := file.read(_PIECE):
-        yield piece + file.readline()
+def _block(text: str, before: int, separator: str) -> Block | None:
+    """A long run of plain rows, by pandas' quicker reader. It forgives what we refuse, so it gets no other rows."""
+    n_lines, width = text.count("\n") + (text[-1] != "\n"), text.partition("\n")[0].count(separator) + 1
+    is_plain = len(text) >= _PIECE // 2 and separator in "\t;,|" and not any(mark in text for mark in '"\0\ufeff')
+    if not is_plain or text.count(separator) != n_lines * (width - 1) or n_lines < 8 * width or text[0].isspace():
+        return None
+    import pandas as pd
+
+    try:
+        cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=object, na_filter=False).to_numpy()
+    except ValueError:
+        return None
+    is_whole = cells.shape == (n_lines, width) and all(map(str.strip, cells[:, 0].tolist()))
+    return Block(before + 1 + np.arange(n_lines), width, cells.ravel().tolist()) if is_whole else None
 
 
-def _rows(
-    top: list[str], pieces: Iterator[str], path: FilePath, separator: str, quoted: bool
-) -> Iterator[Row | TextBlock]:
-    """A block for each piece that only needs splitting, and the other rows one by one."""
-    pending = deque(top)
+def _rows(piece: list[str], file: TextIO, path: FilePath, separator: str, quoted: bool) -> Iterator[Row | Block]:
+    """The rows of the first `piece` one by one, and those of the rest of the `file` in blocks where they can be."""
 
-    def lines() -> Iterator[str]:
-        while pending:
-            line = pending.popleft()
-            yield " ".join(line.split()) if separator == " " else "" if line.isspace() else line
-            if not pending:  # a cell in quotation marks goes on into the next piece
-                pending.extend(io.StringIO(next(pieces, "")))
+    def tidy(line: str) -> str:
+        return "" if line.isspace() else " ".join(line.split()) + "\n" if separator == " " else line
 
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
-    last = n_split = 0
-    try:
-        for cells in reader:
-            line = n_split + reader.line_num
-            if line > last + 1 and any(cell.startswith(("\n", separator)) and "\n" in cell for cell in cells):
-                raise ValueError(f'{path}, line {last + 1}: a lone " would join the next rows to this cell; remove it')
-            yield (last := line), cells
-            while not pending and (piece := next(pieces, "")):
-                if block := split_lines(piece, last + 1, separator, quoted):
-                    last, n_split = last + len(block.lines), n_split + len(block.lines)
-                    yield block
-                else:
-                    pending.extend(io.StringIO(piece))
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {n_split + reader.line_num}: {error}; check the quotation marks") from None
+    last = 0
+    while piece:
+        # A cell in quotation marks may go on past the piece.
+        lines, before = map(tidy, chain(piece, file)), last
+        reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                line = before + reader.line_num
+                if line > last + 1 and any(cell.startswith(("\n", separator)) and "\n" in cell for cell in cells):
+                    raise ValueError(
+                        f'{path}, line {last + 1}: a lone " would join the next rows to this cell; remove it'
+                    )
+                yield (last := line), cells
+                if reader.line_num >= len(piece):
+                    break
+        except csv.Error as error:
+            raise ValueError(f"{path}, line {before + reader.line_num}: {error}; check the quotation marks") from None
+        while (text := file.read(_PIECE) + file.readline()) and (block := _block(text, last, separator)):
+            last += len(block.lines)
+            yield block
+        piece = io.StringIO(text).readlines()
 
 
 def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator: str | None) -> Source:
@@ -89,6 +94,4 @@ def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator:
         lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
         header = True if named else header
         note(f"skipped the comment above line {n_comments + 1}")
-    n_top = n_comments + _TOP
-    rows = _rows(lines[:n_top], _pieces(lines[n_top:], file), path, separator, quoted)
-    return Source(rows, separator, header, suffix in (".csv", ".tsv"))
+    return Source(_rows(lines, file, path, separator, quoted), separator, header, suffix in (".csv", ".tsv"))

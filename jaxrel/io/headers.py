@@ -58,7 +58,7 @@ def find_header(
             )
         if header:
             note(f"read {shown} as the header (--no-header counts it)")
-        elif any(map(is_text, first)) and list(first) not in map(list, below):
+        elif any(map(is_text, first)) and first not in below:
             note(f"read {shown} as data (--header leaves it out)")
     if header and start:
         note(f"skipped the title above line {line}")

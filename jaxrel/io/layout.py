@@ -35,15 +35,17 @@ def is_numeric(column: list[str]) -> bool:
 
 def find_separator(lines: list[str], suffix: str) -> str | None:
     """The separator of a file with this `suffix`, or None for a single column."""
-    lines = [_QUOTED.sub("x", line[:20_000]) for line in lines[:200] if line.strip() and not line.startswith("# ")][:45]
+    lines = [line for line in lines[:200] if line.strip() and not line.startswith("# ")][:45]
+    lines = [_QUOTED.sub("x", line).replace("'", "x") for line in lines]  # Sniffer's search for quotes is quadratic
     if suffix == ".tsv" and any("\t" in line for line in lines):
         return "\t"
     body = lines[len(lines) // 3 :]  # titles and headers stand at the top, so the later lines are the better guide
     marks = sorted(_SEPARATORS, key=lambda mark: -sum(mark in line for line in lines))
     marks = [mark for mark in marks if 2 * sum(mark in line for line in body) > len(body)]
+    n_sniffed = max(2, 20_000 // max(map(len, body), default=1))  # whole lines, as a part would hold fewer marks
     for mark in marks:
         with suppress(csv.Error):
-            return csv.Sniffer().sniff("".join(body)[-20_000:], mark).delimiter
+            return csv.Sniffer().sniff("".join(body[-n_sniffed:]), mark).delimiter
     if marks and not (suffix == ".csv" and "," in marks):
         raise ValueError(
             f"most lines hold {marks[0]!r}, but not equally often; name the --separator"
@@ -84,12 +86,9 @@ def is_header(top: Sequence[str], below: Sequence[Sequence[str]], by_convention:
     first = list(top)
     texts = [i for i, cell in enumerate(first) if is_text(cell)]
 
-    whole_rows = cache(lambda: list(map(list, below)))
-
     @cache
     def column(i: int) -> list[str]:
-        # A few columns mostly decide. Rows may be lazy, and for more it is quicker to have all their cells.
-        return [row[i] for row in (below if column.cache_info().currsize < 16 else whole_rows()) if i < len(row)]
+        return [row[i] for row in below if i < len(row)]
 
     def recurs(i: int) -> bool:
         return bool(first[i]) and first[i] in column(i)

@@ -43,7 +43,7 @@ def read_metadata(path: FilePath, group: str | None, encoding: str | None = None
             names = ", ".join(map(table.name, range(table.width)))
             raise ValueError(f"{path} needs a column of samples and one of groups, named with --group ({names:.200})")
         position = 1 if group is None else table.position(group)
-        rows = [block.row(i) for block in table.blocks() for i in range(len(block.lines))]
+        rows = [cells for block in table.blocks() for _, cells in block.rows()]
     rows = [cells for cells in rows if not cells[0].startswith("#q2:")]
     if not rows:
         raise ValueError(f"{path} has a header but no rows")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from jaxrel.analysis.observations import MISSING, Missing
 from jaxrel.analysis.options import one_of
 from jaxrel.analysis.series import BlockLength, check_block_length, with_series
-from jaxrel.io.blocks import Block, group_rows, numbering, numbers_of, tidied
+from jaxrel.io.blocks import Block, numbering, numbers_of, tidied
 from jaxrel.io.order import PIECE, Recorder
 from jaxrel.io.tables import Layout, Table, empty_cell, open_table
 from jaxrel.io.text import FilePath, note
@@ -20,13 +20,13 @@ from jaxrel.records.tally import Tally
 
 def _states(block: Block, positions: list[int]) -> tuple[np.ndarray, list[Any], np.ndarray]:
     """The rows' states as `states[codes]`, and which cells of each state are empty."""
-    codes, written = block.coded(positions)
-    texts = tidied(written)
-    empty = np.array([not text for text in texts]) if "" in texts else np.zeros(len(texts), bool)
     if len(positions) == 1:
-        return codes[:, 0], texts, empty[:, None]
-    rows, firsts = group_rows(codes)
-    return rows, list(map(tuple, np.array(texts, object)[codes[firsts]].tolist())), empty[codes[firsts]]
+        codes = numbers_of(block.column(positions[0]), number := numbering())
+        texts = tidied(list(number))
+        return codes, texts, np.array([not text for text in texts])[:, None]
+    codes = numbers_of(zip(*map(block.column, positions), strict=True), number := numbering())
+    cells = np.array(tidied(list(chain.from_iterable(number))), object).reshape(len(number), -1)
+    return codes, list(map(tuple, cells.tolist())), cells == ""
 
 
 def _record(
@@ -54,7 +54,7 @@ def _record(
         numbers[whole] = numbers_of(compress(states, whole.tolist()), number)
         recorder.take(numbers := numbers.take(codes[kept]))
         n_dropped += len(codes) - len(numbers)
-    line, label = block.lines[-1], block.row(len(block.lines) - 1)[0]
+    line, label = block.lines[-1], block.cells[-block.width].strip()
     if table.width > 1 and is_total(label) and all(row[0] != label for row in table.head[:-1]):
         raise ValueError(f"{table.path}, line {line} is a total and no observation; delete it, or see --counts")
     if n_dropped:

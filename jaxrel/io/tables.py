@@ -10,7 +10,7 @@ from typing import TypedDict
 import numpy as np
 
 from jaxrel.io import sheets
-from jaxrel.io.blocks import Block, ListBlock, Row, TextBlock
+from jaxrel.io.blocks import Block, Row
 from jaxrel.io.delimited import Source, read_delimited
 from jaxrel.io.headers import find_header, positions_named
 from jaxrel.io.layout import HEAD_LINES
@@ -41,23 +41,23 @@ class Table:
     width: int
     head: list[Sequence[str]]
     """The first rows of data."""
-    rows: Iterator[Row | TextBlock]
+    rows: Iterator[Row | Block]
     """Every row of data, for `blocks` to read."""
 
     def blocks(self, n_cells: int = 2**16) -> Iterator[Block]:
-        """Every row of data. Those that come singly are gathered to about `n_cells`. Cells are not yet stripped."""
+        """Every row of data. Those that come singly are gathered to about `n_cells`."""
         lines: list[int] = []
         cells: list[str] = []
 
         def gathered() -> Iterator[Block]:
             if lines:
-                block = ListBlock(np.array(lines), self.width, cells.copy())
+                block = Block(np.array(lines), self.width, cells.copy())
                 del lines[:], cells[:]
                 yield block
 
         try:
             for row in self.rows:
-                if isinstance(row, TextBlock):
+                if isinstance(row, Block):
                     yield from gathered()
                     yield row
                     continue
@@ -115,11 +115,11 @@ def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
     )
 
 
-def _without_blanks(rows: Iterable[Row | TextBlock], keep_blank: bool) -> Iterator[Row | TextBlock]:
+def _without_blanks(rows: Iterable[Row | Block], keep_blank: bool) -> Iterator[Row | Block]:
     """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
     n_blank, n_skipped, last = 0, 0, 0
     for row in rows:
-        if isinstance(row, TextBlock):
+        if isinstance(row, Block):
             line = int(row.lines[-1])
         else:
             line, cells = row
@@ -137,32 +137,20 @@ def _without_blanks(rows: Iterable[Row | TextBlock], keep_blank: bool) -> Iterat
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
 
-def _read_ahead(records: Iterator[Row | TextBlock]) -> tuple[list[Row | TextBlock], list[Row]]:
-    """The first records as they came, and their first rows with stripped cells."""
-    ahead, head = [], list[Row]()
+def _read_ahead(records: Iterator[Row | Block]) -> list[Row]:
+    """The first `HEAD_LINES` rows, and the rest of a block that they end in."""
+    ahead: list[Row] = []
     for record in records:
-        ahead.append(record)
-        if isinstance(record, TextBlock):
-            head += record.take(slice(HEAD_LINES - len(head))).stripped_rows()
-        else:
-            head.append((record[0], [*map(str.strip, record[1])]))
-        if len(head) == HEAD_LINES:
+        ahead += record.rows() if isinstance(record, Block) else [record]
+        if len(ahead) >= HEAD_LINES:
             break
-    return ahead, [row for row in head if row[1]]
-
-
-def _from_line(records: Iterable[Row | TextBlock], first: int) -> Iterator[Row | TextBlock]:
-    for record in records:
-        if not isinstance(record, TextBlock):
-            if record[0] >= first:
-                yield record
-        elif record.lines[-1] >= first:
-            yield record.take(slice(max(0, first - record.lines[0]), None))
+    return ahead
 
 
 def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
     records = _without_blanks(source.rows, keep_blank)
-    ahead, head = _read_ahead(records)
+    ahead = _read_ahead(records)
+    head: list[Row] = [(line, list(map(str.strip, cells))) for line, cells in ahead[:HEAD_LINES] if cells]
     if not head:
         raise ValueError(f"{path} is empty")
     width = Counter([len(cells) for _, cells in reversed(head)]).most_common(1)[0][0]
@@ -175,9 +163,9 @@ def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_bla
             )
         return cells[:width] or [""] * width
 
-    def checked(rows: Iterable[Row | TextBlock]) -> Iterator[Row | TextBlock]:
+    def checked(rows: Iterable[Row | Block]) -> Iterator[Row | Block]:
         for row in rows:
-            if isinstance(row, TextBlock):
+            if isinstance(row, Block):
                 yield from [row] if row.width == width else checked(row.rows())
             else:
                 yield row if len(row[1]) == width else (row[0], fitted(*row))
@@ -195,7 +183,7 @@ def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_bla
             names = ["", *names] if head[-1][1][-1] else [*names, ""]
         column_names = list(fitted(line, names))
     top = [cells if len(cells) == width else fitted(line, cells) for line, cells in head]
-    rows = checked(chain(_from_line(ahead, head[0][0]), records))
+    rows = checked(chain((row for row in ahead if row[0] >= head[0][0]), records))
     return Table(path, source.separator, column_names, width, top, rows)
 
 
