@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import jaxrel as jr
+from jaxrel.analysis import spectra
 from jaxrel.analysis.distinct import counted, numbered, ranks
 
 KINDS = [np.int8, np.uint8, np.int32, np.uint32, np.int64, np.uint64]
@@ -28,3 +30,14 @@ def test_ranks_equal_searchsorted():
     values = np.random.default_rng(0).zipf(1.3, 5000) - 1
     ordered = np.unique(values[values > 0])
     np.testing.assert_array_equal(ranks(ordered, values), np.searchsorted(ordered, values, "right"))
+
+
+@pytest.mark.parametrize("shape", [(1, 700), (2, 700), (40, 30)])
+@pytest.mark.parametrize("scale", [1, 2**33])
+def test_spectra_that_are_sorted_in_pieces_equal_those_of_whole_rows(shape, scale, monkeypatch):
+    monkeypatch.setattr(spectra, "_PIECE", 100)
+    counts = scale * (np.random.default_rng(0).geometric(0.1, shape) - 1)
+    counts[:, : shape[1] // 2] = 0
+    for row, frequency, multiplicity in zip(counts, *jr.spectrum(counts), strict=True):
+        found = frequency[multiplicity > 0], multiplicity[multiplicity > 0]
+        np.testing.assert_array_equal(found, np.unique(row[row > 0], return_counts=True))

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from scipy.stats import entropy
 
 import jaxrel as jr
@@ -168,3 +169,12 @@ def test_repeated_sparse_entries_do_not_wrap():
 
     given = sparse.coo_array((np.ones(299, np.uint8), np.zeros((2, 299), int)))
     assert jr.spectrum(given).frequency.tolist() == [[299]]
+
+
+def test_what_is_too_large_for_a_result_per_state_is_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr("jaxrel.analysis.statistics._evaluate_program", None)
+    for function in jr.optimal_partition, jr.analyze:
+        with pytest.raises(ValueError, match="sparse matrix written out"):
+            function(scipy.sparse.eye_array(100, 10**8, dtype=int))
+    with pytest.raises(ValueError, match="the limit is 134,217,728 states"):
+        jr.simulate(np.broadcast_to(-1.0, 2**28), 10, "relevance")

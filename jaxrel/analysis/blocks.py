@@ -6,9 +6,10 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.ensembles import Source
-from jaxrel.analysis.inputs import Batch, as_batch, stacked
+from jaxrel.analysis.inputs import Batch, as_batch
 from jaxrel.analysis.lags import spaced_rows
 from jaxrel.analysis.permutations import student_quantile
+from jaxrel.analysis.spectra import joined
 from jaxrel.analysis.statistics import INTERVAL, Settings, evaluate
 from jaxrel.kernels.counting import max_classes
 from jaxrel.kernels.dependence import dependent_interval, surprise_variances
@@ -83,7 +84,7 @@ def spaced_batch(series: Series) -> Batch:
             chosen = first + rows[: np.searchsorted(rows, len(codes) - first - length, "right")]
             counts += np.bincount(codes.take(chosen + shift, mode="wrap"), minlength=len(counts))
         spectra.append(np.unique(counts[counts > 0], return_counts=True))
-    return as_batch(stacked(spectra), "entropy_interval")
+    return as_batch(joined(spectra), "entropy_interval")
 
 
 _variances, _combine = program(surprise_variances, "n_slots"), program(dependent_interval)

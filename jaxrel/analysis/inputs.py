@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 
-from jaxrel.analysis.distinct import ranks, runs, sorted_copy
+from jaxrel.analysis.distinct import ranks
 from jaxrel.analysis.options import MAX_SAMPLE_SIZE
+from jaxrel.analysis.spectra import spectra_of
 from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
@@ -172,30 +173,6 @@ def _whole_numbers(
     return whole, int(largest)
 
 
-def _spectra(counts: np.ndarray, multiplicity: np.ndarray | None, largest: int) -> Spectrum:
-    """Sort each row and merge its runs of equal counts."""
-    if multiplicity is not None and counts[:, -1].any():
-        before, after = counts[:, :-1], counts[:, 1:]
-        if np.all((after == 0) | ((before > 0) & (before < after))):  # as `spectrum` gives them
-            return Spectrum(counts, multiplicity * (counts > 0))
-    if multiplicity is None:
-        ordered = sorted_copy(counts, largest)
-    else:
-        order = np.argsort(counts)
-        ordered, multiplicity = np.take_along_axis(counts, order, 1), np.take_along_axis(multiplicity, order, 1)
-    first, lengths = runs(ordered)
-    size = lengths if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
-    frequency = ordered.ravel()[first]
-    seen = frequency > 0
-    if len(counts) == 1 and seen[-1]:
-        return Spectrum(frequency[None, seen].astype(np.int64), size[None, seen])
-    n_classes = np.bincount(first[seen] // ordered.shape[1], minlength=len(counts))
-    filled = np.arange(max(n_classes.max(), 1)) < n_classes[:, None]
-    spectrum = Spectrum(np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.int64))
-    spectrum.frequency[filled], spectrum.multiplicity[filled] = frequency[seen], size[seen]
-    return spectrum
-
-
 def _packed(counts: Any) -> tuple[Any, np.ndarray]:
     """Sparse rows as checked integers, and each row's entries side by side."""
     rows = counts.reshape(1, -1) if counts.ndim == 1 else counts
@@ -209,12 +186,6 @@ def _packed(counts: Any) -> tuple[Any, np.ndarray]:
     packed = np.zeros(filled.shape, rows.dtype)
     packed[filled] = rows.data
     return rows.astype(np.int64), packed.reshape(*counts.shape[:-1], filled.shape[1])
-
-
-def stacked(spectra: Sequence[Sequence[np.ndarray]]) -> Spectrum:
-    """One batch of pairs of frequencies and multiplicities that differ in length."""
-    width = max(len(frequency) for frequency, _ in spectra)
-    return Spectrum(*(np.stack([pad_to(x, width) for x in field]) for field in zip(*spectra, strict=True)))
 
 
 def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: bool = False) -> Batch:
@@ -243,7 +214,7 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
             raise ValueError(f"frequency has shape {counts.shape}, but multiplicity has shape {multiplicity.shape}")
         counts, multiplicity = counts * (multiplicity > 0), multiplicity.reshape(-1, width)
     counts = counts.reshape(-1, width)
-    spectrum = _spectra(counts, multiplicity, top)
+    spectrum = spectra_of(counts, multiplicity, top)
     if not allow_empty and not (occupied := spectrum.frequency[:, 0] > 0).all():
         row = int(occupied.argmin())
         name = tuple(map(int, np.unravel_index(row, shape))) if len(shape) > 1 else row

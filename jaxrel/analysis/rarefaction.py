@@ -10,8 +10,9 @@ import numpy as np
 from jaxrel.analysis.ensembles import check_values
 from jaxrel.analysis.estimators import filtered_rows
 from jaxrel.analysis.filtering import filtered_together
-from jaxrel.analysis.inputs import Batch, Counts, as_batch, stacked
+from jaxrel.analysis.inputs import Batch, Counts, as_batch
 from jaxrel.analysis.options import Base, Seed, key_of, nats_per_unit, whole_number
+from jaxrel.analysis.spectra import joined
 from jaxrel.analysis.statistics import (
     NAMED,
     Recipe,
@@ -53,7 +54,7 @@ def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
             samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
             for sample in samples:
                 sample.require_one("each entry of a list or a dict of samples")
-            spectra = stacked([[field[0] for field in sample.spectrum] for sample in samples])
+            spectra = joined([sample.spectrum for sample in samples])
             batch = replace(as_batch(spectra, "multivariate_hypergeometric", allow_empty=True), names=names)
             if not allow_empty and not batch.spectrum.valid.all():
                 raise ValueError(f"{batch.called(~batch.spectrum.valid)} no observations; leave such samples out")

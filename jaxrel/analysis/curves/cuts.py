@@ -7,9 +7,10 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.curves.dendrograms import cut_spectra, linkage_fault
-from jaxrel.analysis.inputs import as_batch, is_pandas, refuse_tracer, stacked
+from jaxrel.analysis.inputs import as_batch, is_pandas, refuse_tracer
 from jaxrel.analysis.labels import label_array
 from jaxrel.analysis.options import PARTITIONS, check_prior, one_of
+from jaxrel.analysis.spectra import joined
 from jaxrel.analysis.statistics import Recipe, Settings, Traced, evaluate
 from jaxrel.analysis.tallies import count
 from jaxrel.kernels.partitions.comparison import rand_index_with_classes
@@ -61,7 +62,7 @@ def _stack_spectra(labelings: list[np.ndarray], names: np.ndarray) -> Spectrum:
         if 2 * len(sizes) > len(labels) and any(isinstance(x, float) and x % 1 > 0 for x in labels[:100].tolist()):
             raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
         spectra.append(np.unique(sizes, return_counts=True))
-    return stacked(spectra)
+    return joined(spectra)
 
 
 def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: float = 1.0) -> RelevanceCurve:
