@@ -61,9 +61,11 @@ def potts_regressions(codes: np.ndarray, l2: float) -> list[np.ndarray]:
     """Each column given the others, on sparse rows with sequence weights."""
     from sklearn.preprocessing import OneHotEncoder
 
-    weights = sequence_weights(codes)
+    weights, encoder = sequence_weights(codes), OneHotEncoder()
+    rows = encoder.fit_transform(codes)
+    column = np.repeat(np.arange(codes.shape[1]), list(map(len, encoder.categories_)))
     return _regressions(
-        lambda i: (OneHotEncoder().fit_transform(np.delete(codes, i, 1)), codes[:, i], weights),
+        lambda i: (rows[:, column != i], codes[:, i], weights),
         np.flatnonzero(np.ptp(codes, axis=0)),
         2 / l2,
     )

@@ -3,6 +3,7 @@
 SciPy and Numba are imported where they are used, so that a timed script pays only for what it needs.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -44,12 +45,22 @@ def compare(counts: np.ndarray, size: int) -> np.ndarray:
     return (second.mean(axis=1) - first.mean(axis=1)) / np.sqrt(first.var(axis=1) + second.var(axis=1))
 
 
+def plugin_entropies(p: np.ndarray, size: int) -> np.ndarray:
+    """Of 1,000 samples: drawn state by state, or observation by observation where that is quicker."""
+    rng = np.random.default_rng(0)
+    if size > len(p):
+        return _entropies(rng.multinomial(size, p, 1000) / size)
+    states = np.searchsorted(np.cumsum(p), np.sort(rng.random((1000, size))))
+    starts = np.flatnonzero(np.diff(states, prepend=-1))
+    share = np.diff(starts, append=states.size) / size
+    return np.bincount(starts // size, -share * np.log(share))
+
+
 def log_evidence(counts: np.ndarray, labels: np.ndarray) -> float:
     from scipy.special import gammaln
 
-    seen = counts > 0
-    _, block, size = np.unique(labels[seen], return_inverse=True, return_counts=True)
-    total = np.bincount(block, counts[seen])
+    total, size = np.bincount(labels, counts), np.bincount(labels, counts > 0)
+    total, size = total[size > 0], size[size > 0]
     return np.sum(gammaln(total + 1) - total * np.log(size)) + gammaln(len(size)) - gammaln(total.sum() + len(size))
 
 
@@ -96,10 +107,8 @@ def hidden_field_spins(sample_size: int, n_spins: int) -> np.ndarray:
 
 
 def explained_variance(labels: np.ndarray, covariate: np.ndarray) -> float:
-    _, state, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    _, group, sizes = np.unique(covariate, return_inverse=True, return_counts=True)
-    values = np.log(counts)[state]
-    within = np.sum((values - (np.bincount(group, values) / sizes)[group]) ** 2) / (len(values) - len(sizes))
+    values, sizes = np.log(np.maximum(np.bincount(labels), 1))[labels], np.bincount(covariate)
+    within = np.sum((values - (np.bincount(covariate, values) / sizes)[covariate]) ** 2) / (len(values) - len(sizes))
     return 1 - within / values.var(ddof=1)
 
 
@@ -122,10 +131,52 @@ def thinned(letters: np.ndarray, identity: float) -> np.ndarray:
     return letters[kept]
 
 
+def _relevance_of_keys(keys: np.ndarray) -> float:
+    m = np.bincount(np.unique(keys, return_counts=True)[1])
+    k = np.flatnonzero(m)
+    mass = k * m[k] / len(keys)
+    return float(-(mass * np.log(mass)).sum())
+
+
+def select_variables(data: np.ndarray, n: int, n_runs: int, seed: int = 0) -> np.ndarray:
+    """Final H[K] of each run of steepest ascent over single swaps; rows are hashed to 64 bits."""
+    rng, n_columns = np.random.default_rng(seed), data.shape[1]
+    salt = rng.integers(0, 2**64, (n_columns, int(data.max()) + 1), dtype=np.uint64)
+    hashed = np.take_along_axis(salt, data.T.astype(np.intp), axis=1)
+    finals = []
+    for _ in range(n_runs):
+        chosen = set(rng.choice(n_columns, n, replace=False).tolist())
+        keys = hashed[list(chosen)].sum(axis=0)
+        value = _relevance_of_keys(keys)
+        while True:
+            swaps = ((out, new) for out in chosen for new in range(n_columns) if new not in chosen)
+            best, out, new = max((_relevance_of_keys(keys - hashed[o] + hashed[w]), o, w) for o, w in swaps)
+            if best <= value + 1e-12:
+                break
+            chosen ^= {out, new}
+            keys, value = keys - hashed[out] + hashed[new], best
+        finals.append(value)
+    return np.array(finals)
+
+
+def multiscale_relevance(ticks: np.ndarray, n_ticks: int) -> float:
+    """Area under one train's resolution-relevance curve; ``ticks`` holds each spike's tick, sorted."""
+    top = round(math.log10(0.99 * n_ticks), 2)
+    points, total = [(0.0, 0.0), (1.0, 0.0)], len(ticks)
+    for n_bins in [*np.unique(np.logspace(0.4, top, 100).astype(int)), n_ticks]:
+        width, n_long = divmod(n_ticks, n_bins)
+        edge = n_long * (width + 1)
+        bins = np.where(ticks < edge, ticks // (width + 1), n_long + (ticks - edge) // width)
+        m = np.bincount(np.diff(np.flatnonzero(np.r_[True, bins[1:] != bins[:-1], True])))
+        k = np.flatnonzero(m)
+        mass = k * m[k] / total
+        points.append((-mass @ np.log(k / total) / math.log(total), -mass @ np.log(mass) / math.log(total)))
+    resolution, relevance = np.array(sorted(points)).T
+    return float(np.trapezoid(relevance, resolution))
+
+
 def subset_relevances(codes: np.ndarray, masks: np.ndarray) -> list[float]:
     """Rows are hashed to 64 bits."""
-    from bench.baselines import _relevance_of_keys
-
     salt = np.random.default_rng(0).integers(0, 2**64, (codes.shape[1], codes.max() + 1), dtype=np.uint64)
     hashed = np.take_along_axis(salt, codes.T.astype(np.intp), axis=1)
     return [_relevance_of_keys(hashed[mask].sum(axis=0)) for mask in masks]
@@ -149,7 +200,7 @@ def cut_entropies(linkage: np.ndarray) -> list[tuple[float, float, float]]:
 
 
 def merged_likelihood(correlation: np.ndarray) -> float:
-    """The best likelihood along Giada and Marsili's merges, with a table of gains of which one row is renewed."""
+    """The best likelihood along Giada and Marsili's merges, with a table of gains and the best of each row."""
 
     def likelihood(n: np.ndarray, c: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -158,8 +209,10 @@ def merged_likelihood(correlation: np.ndarray) -> float:
     between, size, alive = correlation.copy(), np.ones(len(correlation)), np.ones(len(correlation), bool)
     total, gains, path = size.copy(), likelihood(np.array(2.0), 2 + 2 * between), [0.0]
     np.fill_diagonal(gains, -np.inf)
+    partner, items = gains.argmax(axis=1), np.arange(len(size))
+    best = gains[items, partner]
     for _ in range(len(size) - 1):
-        i, j = divmod(gains.argmax(), len(size))
+        j = partner[i := best.argmax()]
         path.append(path[-1] + gains[i, j])
         size[i], total[i], alive[j] = size[i] + size[j], total[i] + total[j] + 2 * between[i, j], False
         between[i] = between[:, i] = between[i] + between[j]
@@ -167,6 +220,10 @@ def merged_likelihood(correlation: np.ndarray) -> float:
         row = likelihood(size + size[i], total + total[i] + 2 * between[i]) - own - own[i]
         gains[i] = gains[:, i] = np.where(alive, row, -np.inf)
         gains[j] = gains[:, j] = gains[i, i] = -np.inf
+        # A row may miss a better partner in i, as the row of i holds that pair.
+        stale = np.append(np.flatnonzero(alive & ((partner == i) | (partner == j))), j)
+        partner[stale] = gains[stale].argmax(axis=1)
+        best[stale] = gains[stale, partner[stale]]
     return max(path)
 
 

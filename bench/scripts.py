@@ -13,12 +13,13 @@ def _word_counts(path: str) -> np.ndarray:
 
 def _letters(path: str) -> np.ndarray:
     rows = np.array([np.frombuffer(line, np.uint8) for line in Path(path).read_bytes().split()[1::2]])
-    return np.unique(rows, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(rows.ravel()) > 0) - 1)[rows]
 
 
 def analyze(path: str) -> None:
     from bench import baselines
 
+    baselines.greedy_entropies.enable_caching()
     print(baselines.bootstrap(_word_counts(path), 1000).std())
 
 
@@ -51,13 +52,13 @@ def compare(path: str) -> None:
 
 
 def select(path: str) -> None:
-    from bench import baselines
+    from bench import plain
 
-    print(baselines.select_variables(_letters(path), 6, 20).max())
+    print(plain.select_variables(_letters(path), 6, 20).max())
 
 
 def contacts(path: str) -> None:
-    from tests.network_oracles import mean_field_scores
+    from tests.coupling_oracle import mean_field_scores
 
     print(mean_field_scores(_letters(path)).max())
 
@@ -72,12 +73,12 @@ def multiscale(path: str) -> None:
     """With the command's null of 100 random trains for each unit."""
     import pandas as pd
 
-    from bench import baselines
+    from bench import plain
 
     rng = np.random.default_rng(0)
     for _, times in pd.read_csv(path).groupby("unit").time:
         trains = [(times.to_numpy() / 0.01).astype(int), *np.sort(rng.integers(0, 10**5, (100, len(times))))]
-        print([baselines.multiscale_relevance(ticks, 10**5) for ticks in trains][0])  # noqa: RUF015
+        print([plain.multiscale_relevance(ticks, 10**5) for ticks in trains][0])  # noqa: RUF015
 
 
 def network(path: str) -> None:
@@ -87,14 +88,10 @@ def network(path: str) -> None:
 
 
 def convergence(size: str) -> None:
-    import scipy.stats
+    from bench import plain
 
     weights = np.arange(1.0, 30_001) ** -1.2
-    print(
-        scipy.stats.entropy(
-            np.random.default_rng(0).multinomial(int(size), weights / weights.sum(), 1000), axis=1
-        ).std()
-    )
+    print(plain.plugin_entropies(weights / weights.sum(), int(size)).std())
 
 
 def frontier(size: str) -> None:

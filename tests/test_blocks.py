@@ -71,3 +71,8 @@ def test_semicolons_are_found_however_long_the_lines(tmp_path, shape):
     rows = [[f"s{i}" for i in range(shape[1])], *values.astype(str)]
     (path := tmp_path / "a.csv").write_text("\n".join(map(";".join, rows)).replace(".", ","))
     np.testing.assert_allclose(io.as_numbers(io.read_columns(path)), values, rtol=1e-15)
+
+
+def test_numbers_with_apostrophes_are_split_at_spaces(tmp_path):
+    (path := tmp_path / "a.txt").write_text("1'200 3'400\n2'100 5'000\n1'200 3'400\n")
+    assert io.as_numbers(io.read_columns(path)).to_numpy().tolist() == [[1200, 3400], [2100, 5000], [1200, 3400]]

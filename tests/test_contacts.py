@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import jaxrel as jr
-from tests.network_oracles import contact_precision, mean_field_scores
+from tests.coupling_oracle import mean_field_scores
+from tests.network_oracles import contact_precision
 
 RNG = np.random.default_rng(0)
 CODES = RNG.integers(0, 21, (500, 10))

@@ -66,3 +66,14 @@ def test_a_folder_that_cannot_be_written_costs_only_time(folder):
 def test_traces_are_kept_only_while_a_command_runs(run):
     assert run("frontier", 20, "--mu", 1)[0] == 0
     assert disk_cache._folder is None
+
+
+@pytest.mark.parametrize("chosen", ["", "gs://bucket"])
+def test_no_trace_is_kept_where_jax_has_no_folder(chosen, tmp_path):
+    before = jax.config.values["jax_compilation_cache_dir"]
+    jax.config.update("jax_compilation_cache_dir", chosen)
+    try:
+        with disk_cache.programs_kept_in(tmp_path):
+            assert disk_cache._folder is None
+    finally:
+        jax.config.update("jax_compilation_cache_dir", before)

@@ -162,3 +162,9 @@ def test_the_overlap_is_the_run_of_unmerged_classes_from_the_top():
 def test_gamma_draws_follow_their_law(shape, bits):
     drawn = np.asarray(gamma(jax.random.key(0), jax.numpy.full(100_000, shape)), float)
     assert scipy.stats.kstest(drawn, scipy.stats.gamma(shape).cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize("weight", [np.inf, np.nan, -1, 0.5])
+def test_the_rand_index_refuses_a_weight_that_is_no_count(weight):
+    with pytest.raises(ValueError, match="whole numbers of 0 or more"):
+        jr.adjusted_rand_index([0, 0, 1, 1], [0, 1, 1, 1], [1, weight, 1, 1])

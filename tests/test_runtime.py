@@ -1,4 +1,5 @@
 import _thread
+import signal
 import sys
 import threading
 import time
@@ -50,7 +51,11 @@ def test_every_thread_works_in_64_bits(monkeypatch):
 @pytest.mark.parametrize(
     ("trouble", "error"), [(_thread.interrupt_main, KeyboardInterrupt), (lambda: 1 / 0, ZeroDivisionError)]
 )
-def test_ctrl_c_or_an_error_stops_between_chunks(trouble, error):
+def test_ctrl_c_or_an_error_stops_between_chunks(trouble, error, request):
+    # A shell's background job inherits a handler that ignores Ctrl-C.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     started = []
 
     def task(number):

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 import jaxrel as jr
-from bench import baselines, inputs, peers, plain
+from bench import inputs, peers, plain
 from bench.job import Ways, job, scratch
 from jaxrel.analysis.networks.letters import encode
-from tests.network_oracles import mean_field_scores
+from tests.coupling_oracle import mean_field_scores
 
 _FILES = {"fn3": "fn3.sto", "PF00014": "PF00014_mgap6.fasta.gz", "DHFR": "DHFR.a2m"}
 
@@ -56,7 +56,7 @@ def score_subsets(size: int) -> Ways:
 def select_variables(size: int | str) -> Ways:
     alignment = _alignment(size)
     return partial(jr.select_variables, alignment, 10, 20), {
-        "NumPy": partial(baselines.select_variables, alignment.letters, 10, 20)
+        "NumPy": partial(plain.select_variables, alignment.letters, 10, 20)
     }
 
 
@@ -67,7 +67,7 @@ job("`select_variables`, n = 10, 20 runs", "fn3", "PF00014")(select_variables)
 def selection_sweep(size: int) -> Ways:
     codes = inputs.family(size, 40)
     return partial(jr.selection_sweep, codes, (3, 6), 10, "frequency"), {
-        "NumPy": lambda: [baselines.select_variables(codes, n, 10) for n in (3, 6)]
+        "NumPy": lambda: [plain.select_variables(codes, n, 10) for n in (3, 6)]
     }
 
 

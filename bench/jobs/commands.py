@@ -21,7 +21,7 @@ def python(*arguments: object) -> Work:
     """A new interpreter with a cache of its own, and with bytecode, as after an installation."""
     for package in Path(jr.__file__).parent, Path(inputs.__file__).parent:
         compileall.compile_dir(package, quiet=1)
-    environment = {**os.environ, "XDG_CACHE_HOME": str(scratch())}
+    environment = {**os.environ, "XDG_CACHE_HOME": str(scratch()), "NUMBA_CACHE_DIR": str(scratch())}
     return partial(
         subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True, env=environment
     )

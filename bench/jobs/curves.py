@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import jaxrel as jr
-from bench import baselines, inputs, plain
+from bench import inputs, plain
 from bench.job import Ways, job, scratch
 
 
@@ -29,7 +29,7 @@ def multiscale(size: int) -> Ways:
     trains = inputs.spike_trains(size)
     return (
         partial(jr.multiscale_relevance, trains, 0, 1000),
-        {"NumPy": lambda: [baselines.multiscale_relevance((train / 0.01).astype(int), 10**5) for train in trains]},
+        {"NumPy": lambda: [plain.multiscale_relevance((train / 0.01).astype(int), 10**5) for train in trains]},
     )
 
 

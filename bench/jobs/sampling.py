@@ -7,7 +7,7 @@ import scipy.stats
 from scipy.special import entr
 
 import jaxrel as jr
-from bench import baselines, inputs
+from bench import baselines, inputs, plain
 from bench.calibration import sticky
 from bench.job import Ways, job
 
@@ -76,10 +76,10 @@ def partition_scaling(size: int) -> Ways:
 
 @job("`convergence` of plugin, 3 sizes; states", 100, 3 * 10**4)
 def convergence(size: int) -> Ways:
-    p, rng, sizes = baselines.zipf(1.2, size), np.random.default_rng(0), (100, 1000, 10_000)
+    p, sizes = baselines.zipf(1.2, size), (100, 1000, 10_000)
     return (
         partial(jr.convergence, p, sizes, "plugin", 1000),
-        {"SciPy": lambda: [scipy.stats.entropy(rng.multinomial(n, p, 1000), axis=1) for n in sizes]},
+        {"NumPy": lambda: [plain.plugin_entropies(p, n) for n in sizes]},
     )
 
 

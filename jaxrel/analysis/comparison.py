@@ -125,7 +125,7 @@ def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArra
     if np.shape(weights)[-1:] not in ((), codes[0].shape[-1:]):
         raise ValueError(f"weights must have one entry for each of the {codes[0].shape[-1]:,} items")
     sizes = np.where(masks[0] | masks[1], 0, np.asarray(weights, float))
-    if not np.all(sizes >= 0) or np.any(sizes != np.floor(sizes)):
+    if not 0 <= sizes.min() <= sizes.max() < np.inf or np.any(sizes != np.floor(sizes)):
         raise ValueError("weights must be whole numbers of 0 or more")
     arrays = np.broadcast_arrays(*codes, sizes)
     if not arrays[2].any(axis=-1).all():

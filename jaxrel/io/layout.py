@@ -36,16 +36,18 @@ def is_numeric(column: list[str]) -> bool:
 def find_separator(lines: list[str], suffix: str) -> str | None:
     """The separator of a file with this `suffix`, or None for a single column."""
     lines = [line for line in lines[:200] if line.strip() and not line.startswith("# ")][:45]
-    lines = [_QUOTED.sub("x", line).replace("'", "x") for line in lines]  # Sniffer's search for quotes is quadratic
+    lines = [_QUOTED.sub("x", line) for line in lines]
     if suffix == ".tsv" and any("\t" in line for line in lines):
         return "\t"
     body = lines[len(lines) // 3 :]  # titles and headers stand at the top, so the later lines are the better guide
     marks = sorted(_SEPARATORS, key=lambda mark: -sum(mark in line for line in lines))
     marks = [mark for mark in marks if 2 * sum(mark in line for line in body) > len(body)]
-    n_sniffed = max(2, 20_000 // max(map(len, body), default=1))  # whole lines, as a part would hold fewer marks
+    # Whole lines, as a part would hold fewer marks. On very long ones the search for quotes would take minutes.
+    sniffed = "".join(body[-max(2, 20_000 // max(map(len, body), default=1)) :])
+    sniffed = sniffed.replace("'", "") if len(sniffed) > 20_000 else sniffed
     for mark in marks:
         with suppress(csv.Error):
-            return csv.Sniffer().sniff("".join(body[-n_sniffed:]), mark).delimiter
+            return csv.Sniffer().sniff(sniffed, mark).delimiter
     if marks and not (suffix == ".csv" and "," in marks):
         raise ValueError(
             f"most lines hold {marks[0]!r}, but not equally often; name the --separator"

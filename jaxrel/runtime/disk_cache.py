@@ -27,8 +27,9 @@ def programs_kept_in(folder: Path) -> Iterator[None]:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    if jax.config.values["jax_enable_compilation_cache"]:
-        _folder = Path(jax.config.values["jax_compilation_cache_dir"])
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    if jax.config.values["jax_enable_compilation_cache"] and chosen and "://" not in chosen:
+        _folder = Path(chosen)
     try:
         yield
     finally:
