@@ -230,14 +230,11 @@ def test_at_a_huge_prior_atomic_wins_below_the_papers_ratio(n_equal, ratio):
     assert advantage[0] > 0 > advantage[1]
 
 
-def test_a_batch_in_which_only_some_need_a_wider_band_equals_its_rows():
-    rng = np.random.default_rng(0)
-    counts = np.where(rng.random((90, 1)) < 0.8, rng.poisson(900, (90, 100)), rng.zipf(1.5, (90, 100)))
-    together = jr.optimal_partition(counts)
-    widest = [
-        max(np.bincount(labels[np.unique(row, return_index=True)[1]]))
-        for row, labels in zip(counts, together.labels, strict=True)
-    ]
-    assert 20 < np.sum(np.array(widest) > 16) < 90  # the first band
-    for row, labels in zip(counts[::3], together.labels[::3], strict=True):
-        np.testing.assert_array_equal(labels, jr.optimal_partition(row).labels)
+def test_a_batch_in_which_only_some_need_a_wider_band_is_exact():
+    rng, widest = np.random.default_rng(0), []
+    counts = np.where(rng.random((120, 1)) < 0.8, rng.poisson(2500, (120, 60)), rng.zipf(1.5, (120, 60)))
+    for row, labels in zip(counts, jr.optimal_partition(counts).labels, strict=True):
+        expected = cubic_programme(*classes(row), 1.0)
+        np.testing.assert_array_equal(labels[np.unique(row, return_index=True)[1]], expected)
+        widest.append(np.bincount(expected).max())
+    assert 64 < np.sum(np.array(widest) > 16) < 110  # past the first band: more than one smaller chunk, and not all

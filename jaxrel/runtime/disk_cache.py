@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -46,7 +47,8 @@ def _name(*call: Any) -> str:
     import cloudpickle
 
     settings = {name: value for name, value in jax.config.values.items() if name != "jax_default_device"}
-    description = _source_digest(), jax.__version__, repr(settings), call
+    versions = [sys.modules[name].__version__ for name in ("jax", "jaxlib", "numpy", "optax") if name in sys.modules]
+    description = _source_digest(), versions, repr(settings), call
     return f"{hashlib.sha256(cloudpickle.dumps(description)).hexdigest()}.trace"
 
 
@@ -68,9 +70,8 @@ def traced(function: Callable[..., Any], platform: str | None, *arguments: Any) 
     try:
         module, out_tree = pickle.loads(zlib.decompress(path.read_bytes()))  # which checks that it is whole
     except (OSError, zlib.error):
-        module = jax.export.export(jax.jit(flat), platforms=[platform] if platform else None)(
-            *inputs.values()
-        ).serialize()
+        export = jax.export.export(jax.jit(flat), platforms=[platform] if platform else None)
+        module = export(*inputs.values()).serialize()
         with suppress(OSError), whole_file(path) as draft:
             draft.write_bytes(zlib.compress(pickle.dumps((module, out_tree))))
     return jax.tree.unflatten(out_tree, jax.export.deserialize(module).call(*inputs.values()))
