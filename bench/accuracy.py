@@ -9,7 +9,7 @@ import pandas as pd
 import jaxrel as jr
 from bench.inputs import darwin
 from jaxrel import populations
-from jaxrel.analysis.statistics import ESTIMATORS
+from jaxrel.analysis.engine.statistics import ESTIMATORS
 
 SIZES = 100, 300, 1000, 3000, 10_000
 POPULATIONS = {

@@ -15,7 +15,7 @@ from scipy.stats import spearmanr
 
 import jaxrel as jr
 from bench.peers import logistic_regressions
-from tests.network_oracles import block_errors, contact_precision, random_network, relative_error
+from tests.oracles.networks import block_errors, contact_precision, random_network, relative_error
 
 Row = tuple[str, float, float, float]
 """What was measured, its value, and the least and the most that it may be."""

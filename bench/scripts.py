@@ -58,7 +58,7 @@ def select(path: str) -> None:
 
 
 def contacts(path: str) -> None:
-    from tests.coupling_oracle import mean_field_scores
+    from tests.oracles.couplings import mean_field_scores
 
     print(mean_field_scores(_letters(path)).max())
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jaxrel.analysis.options import real_number, whole_number
-from jaxrel.kernels.sampling.plan import check_states
+from jaxrel.analysis.inputs.options import real_number, whole_number
+from jaxrel.kernels.sampling.tables.multinomial import check_states
 
 
 def _size(n_states: int) -> int:

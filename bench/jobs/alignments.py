@@ -7,8 +7,8 @@ import numpy as np
 import jaxrel as jr
 from bench import inputs, peers, plain
 from bench.job import Ways, job, scratch
-from jaxrel.analysis.networks.letters import encode
-from tests.coupling_oracle import mean_field_scores
+from jaxrel.analysis.inputs.alignments import encode
+from tests.oracles.couplings import mean_field_scores
 
 _FILES = {"fn3": "fn3.sto", "PF00014": "PF00014_mgap6.fasta.gz", "DHFR": "DHFR.a2m"}
 

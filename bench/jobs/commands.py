@@ -14,7 +14,7 @@ import pandas as pd
 import jaxrel as jr
 from bench import inputs, plain
 from bench.job import Ways, Work, job, scratch
-from tests.network_oracles import random_network
+from tests.oracles.networks import random_network
 
 
 def python(*arguments: object) -> Work:

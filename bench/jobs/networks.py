@@ -7,7 +7,7 @@ import numpy as np
 import jaxrel as jr
 from bench import inputs, peers, plain
 from bench.job import Ways, job
-from tests.network_oracles import random_network
+from tests.oracles.networks import random_network
 
 
 def _recording(n_observed: int, n_hidden: int, n_steps: int) -> np.ndarray:

@@ -7,20 +7,20 @@ from typing import Annotated
 
 import typer
 
-from jaxrel.cli.analyze import analyze
-from jaxrel.cli.cluster import cluster
-from jaxrel.cli.compare import compare
-from jaxrel.cli.contacts import contacts
-from jaxrel.cli.convergence import convergence
-from jaxrel.cli.entropy import entropy
-from jaxrel.cli.frontier import frontier
-from jaxrel.cli.journal import Journal, keeping
-from jaxrel.cli.multiscale import multiscale
-from jaxrel.cli.network import network
+from jaxrel.cli.commands.analyze import analyze
+from jaxrel.cli.commands.cluster import cluster
+from jaxrel.cli.commands.compare import compare
+from jaxrel.cli.commands.contacts import contacts
+from jaxrel.cli.commands.convergence import convergence
+from jaxrel.cli.commands.entropy import entropy
+from jaxrel.cli.commands.frontier import frontier
+from jaxrel.cli.commands.multiscale import multiscale
+from jaxrel.cli.commands.network import network
+from jaxrel.cli.commands.powerlaw import powerlaw
+from jaxrel.cli.commands.rarefy import rarefy
+from jaxrel.cli.commands.select import select
+from jaxrel.cli.notes import Journal, keeping
 from jaxrel.cli.options import until_exit
-from jaxrel.cli.powerlaw import powerlaw
-from jaxrel.cli.rarefy import rarefy
-from jaxrel.cli.select import select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from jaxrel.io.tables import Layout
+    from jaxrel.io.table.reader import Layout
     from jaxrel.records.tally import Tally
 
 until_exit = ExitStack()

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxrel.cli import journal
+from jaxrel.cli import notes
 from jaxrel.report.page import Page
 
 Plot = Annotated[Path | None, typer.Option(help="Draw the figures, as PNG, PDF or SVG.")]
@@ -27,7 +27,7 @@ class Outputs:
     report: Path | None = None
 
     def __post_init__(self) -> None:
-        from jaxrel.drafts import check_output
+        from jaxrel._atomic_write import check_output
 
         taken = list(filter(None, self.sources))
         for path in filter(None, (self.table, self.plot, self.report)):
@@ -38,9 +38,9 @@ class Outputs:
 
     def deliver(self, page: Page, figures: dict[str, Any], frame: Callable[[], Any] | None = None) -> None:
         """Write the files that were asked for, and print the `page` or else the `figures` as JSON."""
-        from jaxrel.cli.display import print_json, print_page
-        from jaxrel.drafts import whole_file
-        from jaxrel.io.output import write_csv
+        from jaxrel._atomic_write import whole_file
+        from jaxrel.io.write import write_csv
+        from jaxrel.report.terminal import print_json, print_page
 
         if self.table and frame:
             import pandas as pd
@@ -54,7 +54,7 @@ class Outputs:
         if self.report:
             from jaxrel.report.html import render
 
-            run = journal.current.get()
+            run = notes.current.get()
             with whole_file(self.report) as draft:
                 draft.write_text(render(page, run.command, figures.get("seed"), run.notes), "utf-8", "backslashreplace")
         print_json(figures) if self.json else print_page(page)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jaxrel._optional import require
 from jaxrel.datasets.files import fetch
-from jaxrel.extras import require
-from jaxrel.io.arrays import read_arrays
-from jaxrel.io.sheets import read_sheet
+from jaxrel.io.formats.arrays import read_arrays
+from jaxrel.io.formats.sheets import read_sheet
 from jaxrel.io.spikes import read_spikes
 from jaxrel.records.spikes import Spikes
 

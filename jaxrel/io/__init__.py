@@ -5,11 +5,11 @@ from jaxrel.io.columns import as_numbers, read_columns
 from jaxrel.io.count_tables import read_count_table
 from jaxrel.io.counts import read_counts
 from jaxrel.io.observations import read_observations
-from jaxrel.io.output import write_csv
 from jaxrel.io.spikes import read_spikes
 from jaxrel.io.spins import read_spins
-from jaxrel.io.tables import Layout
+from jaxrel.io.table.reader import Layout
 from jaxrel.io.words import count_words, read_words
+from jaxrel.io.write import write_csv
 
 __all__ = [
     "Layout",

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxrel.analysis.options import one_of
-from jaxrel.io import sheets
-from jaxrel.io.text import FilePath, note, open_text, suffix_of
+from jaxrel.analysis.inputs.options import one_of
+from jaxrel.io.files import FilePath, note, open_text, suffix_of
+from jaxrel.io.formats import sheets
 from jaxrel.records.alignment import GAP, Alignment
 
 FORMATS = "fasta", "a2m", "a3m", "stockholm"
@@ -165,6 +165,6 @@ def read_alignment(
             alignment = alignment.take(columns=~gaps)
     if max_gaps is None and max_identity is None:
         return alignment
-    from jaxrel.analysis.alignments import filter_alignment
+    from jaxrel.analysis.alignments.filtering import filter_alignment
 
     return filter_alignment(alignment, max_gaps, max_identity)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from jaxrel.io.blocks import numbering, numbers_of
-from jaxrel.io.cells import read_cells
-from jaxrel.io.layout import is_number
-from jaxrel.io.tables import Layout, empty_cell
-from jaxrel.io.text import FilePath, note
+from jaxrel.io.detect.separator import is_number
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import numbering, numbers_of
+from jaxrel.io.table.cells import read_cells
+from jaxrel.io.table.reader import Layout, empty_cell
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.options import one_of
-from jaxrel.io.blocks import tidied
+from jaxrel.analysis.inputs.options import one_of
 from jaxrel.io.counts import count_reader, counts_in_column, numeric_columns
-from jaxrel.io.layout import is_text
-from jaxrel.io.tables import Layout, Table, open_table
-from jaxrel.io.text import FilePath, note
-from jaxrel.io.totals import without_totals
+from jaxrel.io.detect.separator import is_text
+from jaxrel.io.detect.totals import without_totals
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import tidied
+from jaxrel.io.table.reader import Layout, Table, open_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,12 +7,12 @@ from typing import Unpack
 
 import numpy as np
 
-from jaxrel.analysis.inputs import MAX_SAMPLE_SIZE
-from jaxrel.io.blocks import Block
-from jaxrel.io.layout import is_number
-from jaxrel.io.tables import Layout, Table, open_table
-from jaxrel.io.text import FilePath, note
-from jaxrel.io.totals import without_totals
+from jaxrel.analysis.inputs.counts import MAX_SAMPLE_SIZE
+from jaxrel.io.detect.separator import is_number
+from jaxrel.io.detect.totals import without_totals
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import Block
+from jaxrel.io.table.reader import Layout, Table, open_table
 from jaxrel.records.tally import Tally
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,' \u00a0\u202f])\d{3}((?P=mark)\d{3})*")

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from jaxrel.io.tables import open_table
-from jaxrel.io.text import FilePath, note
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.reader import open_table
 
 
 @dataclass(frozen=True)

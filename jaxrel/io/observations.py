@@ -7,14 +7,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.observations import MISSING, Missing
-from jaxrel.analysis.options import one_of
-from jaxrel.analysis.series import BlockLength, check_block_length, with_series
-from jaxrel.io.blocks import Block, numbering, numbers_of, tidied
-from jaxrel.io.order import PIECE, Recorder
-from jaxrel.io.tables import Layout, Table, empty_cell, open_table
-from jaxrel.io.text import FilePath, note
-from jaxrel.io.totals import is_total
+from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_series
+from jaxrel.analysis.inputs.observations import MISSING, Missing
+from jaxrel.analysis.inputs.options import one_of
+from jaxrel.io.detect.totals import is_total
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import Block, numbering, numbers_of, tidied
+from jaxrel.io.table.reader import Layout, Table, empty_cell, open_table
+from jaxrel.io.table.recorder import PIECE, Recorder
 from jaxrel.records.tally import Tally
 
 

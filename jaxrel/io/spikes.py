@@ -8,14 +8,14 @@ from typing import TypeAlias, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.spikes import as_spikes
-from jaxrel.io.arrays import read_arrays
-from jaxrel.io.cells import Cells, read_cells
+from jaxrel.analysis.spikes.binning import as_spikes
 from jaxrel.io.columns import as_numbers
-from jaxrel.io.headers import TRIAL
-from jaxrel.io.sheets import ARRAYS
-from jaxrel.io.tables import Layout
-from jaxrel.io.text import FilePath, note, suffix_of
+from jaxrel.io.detect.header import TRIAL
+from jaxrel.io.files import FilePath, note, suffix_of
+from jaxrel.io.formats.arrays import read_arrays
+from jaxrel.io.formats.sheets import ARRAYS
+from jaxrel.io.table.cells import Cells, read_cells
+from jaxrel.io.table.reader import Layout
 from jaxrel.records.spikes import Spikes
 
 Labels: TypeAlias = tuple[np.ndarray, np.ndarray]

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
-from jaxrel.io.arrays import read_arrays
-from jaxrel.io.cells import Cells, read_cells
 from jaxrel.io.columns import as_numbers
-from jaxrel.io.headers import TRIAL, positions_named
-from jaxrel.io.sheets import ARRAYS
-from jaxrel.io.tables import Layout
-from jaxrel.io.text import FilePath, note, suffix_of
+from jaxrel.io.detect.header import TRIAL, positions_named
+from jaxrel.io.files import FilePath, note, suffix_of
+from jaxrel.io.formats.arrays import read_arrays
+from jaxrel.io.formats.sheets import ARRAYS
+from jaxrel.io.table.cells import Cells, read_cells
+from jaxrel.io.table.reader import Layout
 
 if TYPE_CHECKING:
     import pandas as pd

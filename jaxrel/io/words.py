@@ -10,9 +10,9 @@ from itertools import chain
 import numpy as np
 import regex
 
-from jaxrel.analysis.series import BlockLength, check_block_length, with_series
-from jaxrel.io.order import Recorder
-from jaxrel.io.text import FilePath, open_text
+from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_series
+from jaxrel.io.files import FilePath, open_text
+from jaxrel.io.table.recorder import Recorder
 from jaxrel.records.tally import Tally
 
 _WORD = regex.compile(r"\p{L}(?:[\u200c\u200d]?[\p{L}\p{M}])*")

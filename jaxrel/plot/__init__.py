@@ -1,14 +1,14 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from jaxrel.plot.curves import clustering, multiscale_curves, multiscale_relevance, relevance_curve
+from jaxrel.plot.clustering_plots import clustering, multiscale_curves, multiscale_relevance, relevance_curve
+from jaxrel.plot.comparing import comparison, rarefaction_curve
 from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import relevance_plane, traces
 from jaxrel.plot.networks import contact_map, couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
-from jaxrel.plot.rarefaction import comparison, rarefaction_curve
 from jaxrel.plot.sampling import histogram
-from jaxrel.plot.selection import selection, selection_sweep
+from jaxrel.plot.selection_plots import selection, selection_sweep
 
 __all__ = [
     "clustering",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxrel.analysis.options import one_of
+from jaxrel.analysis.inputs.options import one_of
 from jaxrel.plot.axes import axes_or_new, literal, new_figure, panels
 from jaxrel.records.display import sample_names
 from jaxrel.records.estimators import EntropyInterval

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxrel.analysis.partitions import given_partition
+from jaxrel.analysis.partitions.optimal import given_partition
 from jaxrel.plot.axes import axes_or_new, one_sample
 from jaxrel.records.partitions import MergeHistory, Partition
 from jaxrel.records.posterior import PartitionPosterior

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxrel.analysis.power_laws import fitted_survival
+from jaxrel.analysis.power_laws.fit import fitted_survival
 from jaxrel.plot.axes import axes_or_new, one_sample
 from jaxrel.records.power_laws import PowerLaw
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxrel.drafts import FilePath, whole_file
+from jaxrel._atomic_write import FilePath, whole_file
 
 VERSION = 1
 

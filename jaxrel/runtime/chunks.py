@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.runtime.device import current_device, local_devices, on_cpu, program, scope
 from jaxrel.runtime.progress import progress_bar
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import jax
 
-from jaxrel.drafts import whole_file
+from jaxrel._atomic_write import whole_file
 
 _folder: Path | None = None
 

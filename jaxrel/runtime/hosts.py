@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.runtime.device import is_pinned, local_devices, scope
 
 

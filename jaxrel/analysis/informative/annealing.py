@@ -13,7 +13,7 @@ from jaxrel import kernels
 from jaxrel.analysis.informative.objective import Objective
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
-from jaxrel.runtime.replicates import replicate_keys
+from jaxrel.runtime.keys import replicate_keys
 
 _SEGMENT = 500  # steps between two chances for Ctrl-C
 _HOT, _COLD = 15.0, 0.02  # in units of 1 / M, the scale of moving one observation

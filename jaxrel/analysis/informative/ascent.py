@@ -11,8 +11,8 @@ from jax import lax
 
 from jaxrel import kernels
 from jaxrel.analysis.informative.objective import Objective
-from jaxrel.kernels.counting import pack_classes
-from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.kernels.counting.spectrum import pack_classes
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime import chunks
 from jaxrel.runtime.device import on_cpu, program

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.inputs import Batch, as_batch
-from jaxrel.analysis.options import check_sample_size
-from jaxrel.analysis.statistics import NAMED, evaluate
+from jaxrel.analysis.engine.statistics import NAMED, evaluate
+from jaxrel.analysis.inputs.counts import Batch, as_batch
+from jaxrel.analysis.inputs.options import check_sample_size
 from jaxrel.kernels.informative.bounds import PoissonBound
-from jaxrel.kernels.sizes import bucket
+from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Curve, Frontier, PoissonCurve, RelevanceBounds
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows

@@ -1,1 +1,1 @@
-"""Couplings between units: kinetic and equilibrium Ising models, and direct coupling analysis."""
+"""Couplings between units: kinetic and equilibrium Ising models."""

@@ -8,8 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxrel.analysis.networks.descent import minimize
-from jaxrel.analysis.networks.spins import (
+from jaxrel.analysis.counting.tallies import count
+from jaxrel.analysis.engine.minimize import minimize
+from jaxrel.analysis.inputs.options import one_of, whole_number
+from jaxrel.analysis.inputs.spins import (
     DEFAULT_L2,
     announce,
     as_spins,
@@ -18,12 +20,10 @@ from jaxrel.analysis.networks.spins import (
     describe_gaps,
     unseen_pairs,
 )
-from jaxrel.analysis.options import one_of, whole_number
-from jaxrel.analysis.tallies import count
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
+from jaxrel.runtime.data_passes import cut, in_chunks, resident, rows_per_chunk, total
 from jaxrel.runtime.device import program, scope
-from jaxrel.runtime.sums import cut, in_chunks, resident, rows_per_chunk, total
 
 FEW_UNITS = 20
 MAX_EXACT_UNITS = 24

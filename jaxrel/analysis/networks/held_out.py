@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.inputs.options import Seed, key_of, real_number
+from jaxrel.analysis.inputs.spins import DEFAULT_L2, announce, check_l2
 from jaxrel.analysis.networks.kinetic import MAX_ITERATIONS, fit_hidden, make_plan
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, step_likelihoods
 from jaxrel.analysis.networks.recording import Recording, as_recording
-from jaxrel.analysis.networks.simulation import network_of
-from jaxrel.analysis.networks.spins import DEFAULT_L2, announce, check_l2
+from jaxrel.analysis.networks.simulate_kinetic import network_of
 from jaxrel.analysis.networks.visible import fit_visible
-from jaxrel.analysis.options import Seed, key_of, real_number
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
+from jaxrel.runtime.data_passes import cut, in_chunks
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.sums import cut, in_chunks
 
 _N_BLOCKS = 100
 _ENOUGH_TRIALS = 25

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxrel.analysis.networks.descent import minimize
+from jaxrel.analysis.engine.minimize import minimize
+from jaxrel.analysis.inputs.options import host_generator
 from jaxrel.analysis.networks.likelihood import exact_gradient, step_likelihoods
 from jaxrel.analysis.networks.recording import Recording
-from jaxrel.analysis.options import host_generator
+from jaxrel.kernels.networks.approximate_em import learn, start_learner
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
-from jaxrel.kernels.networks.learning import learn, start_learner
-from jaxrel.kernels.sizes import bucket, pad_to
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.runtime.data_passes import add_up, resident, rows_per_chunk
 from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.sums import add_up, resident, rows_per_chunk
 
 _TOLERANCE = 1e-3  # nats
 _SWEEPS_PER_CALL = 25

@@ -8,12 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.analysis.options import host_generator
+from jaxrel.analysis.inputs.options import host_generator
 from jaxrel.kernels.networks import exact
 from jaxrel.kernels.networks.kinetic import Network, Steps, visible_step_likelihoods
 from jaxrel.kernels.networks.stochastic import filter_particles
+from jaxrel.runtime.data_passes import add_up, each, resident
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import add_up, each, resident
 
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024

@@ -8,11 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxrel.analysis.inputs.options import whole_number
+from jaxrel.analysis.inputs.spins import Trials, as_spins, as_trials
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
-from jaxrel.analysis.networks.spins import Trials, as_spins, as_trials
-from jaxrel.analysis.options import whole_number
 from jaxrel.kernels.networks.kinetic import Steps
-from jaxrel.runtime.sums import cut, rows_per_chunk
+from jaxrel.runtime.data_passes import cut, rows_per_chunk
 
 MAX_FIELD_OFFSETS = 2**23
 

@@ -6,14 +6,14 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxrel.analysis.inputs.options import host_generator
 from jaxrel.analysis.networks.recording import Recording
 from jaxrel.analysis.networks.visible import VisibleFit
-from jaxrel.analysis.options import host_generator
 from jaxrel.kernels.networks.coordinates import Coordinates
 from jaxrel.kernels.networks.kinetic import residual_moments
-from jaxrel.kernels.sizes import pad_to
+from jaxrel.kernels.numerics.sizes import pad_to
+from jaxrel.runtime.data_passes import total
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import total
 
 _residuals = program(residual_moments)
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxrel.analysis.networks.descent import Minimum, minimize
+from jaxrel.analysis.engine.minimize import Minimum, minimize
+from jaxrel.analysis.inputs.spins import check_layout, describe_gaps, held_by, name_units, unseen_pairs
 from jaxrel.analysis.networks.recording import Recording
-from jaxrel.analysis.networks.spins import check_layout, describe_gaps, held_by, name_units, unseen_pairs
 from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
+from jaxrel.runtime.data_passes import by_tiles, resident, total
 from jaxrel.runtime.device import program
-from jaxrel.runtime.sums import by_tiles, resident, total
 
 _TOLERANCE = 2e-11  # nats per unit and step, which leaves about 1e-5 in a coupling
 

@@ -6,14 +6,14 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.columns import as_columns
-from jaxrel.analysis.inputs import as_batch, refuse_tracer
-from jaxrel.analysis.observations import Missing
-from jaxrel.analysis.options import PARTITIONS, check_prior, one_of
-from jaxrel.analysis.statistics import NAMED, Settings, evaluate
-from jaxrel.analysis.tallies import count
+from jaxrel.analysis.counting.tallies import count
+from jaxrel.analysis.engine.statistics import NAMED, Settings, evaluate
+from jaxrel.analysis.inputs.columns import as_columns
+from jaxrel.analysis.inputs.counts import as_batch, refuse_tracer
+from jaxrel.analysis.inputs.observations import Missing
+from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import Table
-from jaxrel.kernels.sizes import bucket, pad_to
 from jaxrel.records.selection import SubsetScores
 from jaxrel.runtime.chunks import map_loops
 from jaxrel.runtime.device import program, scope

@@ -11,16 +11,16 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.columns import Columns, as_columns
-from jaxrel.analysis.observations import Missing
-from jaxrel.analysis.options import PARTITIONS, Seed, host_generator, key_of, whole_number
+from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.inputs.columns import Columns, as_columns
+from jaxrel.analysis.inputs.observations import Missing
+from jaxrel.analysis.inputs.options import PARTITIONS, Seed, host_generator, key_of, whole_number
 from jaxrel.analysis.selection.scores import device_table, prior_for, scores_of, working_bytes
-from jaxrel.drafts import FilePath
+from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.selection.subsets import Table
-from jaxrel.kernels.sizes import pad_to
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.runtime.chunks import map_loops
-from jaxrel.runtime.segments import run_replicates
+from jaxrel.runtime.resumable import run_replicates
 
 MAX_RUN_CELLS = 2**28
 _ENUMERATE = 2000  # up to this many subsets, scoring all is no slower than searching

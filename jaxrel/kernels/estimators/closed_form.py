@@ -5,8 +5,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import as_floats, entropy_sum, resolution, states_seen
-from jaxrel.kernels.special import as_float, digamma, digamma_gap, log1p
+from jaxrel.kernels.counting.spectrum import as_floats, entropy_sum, resolution, states_seen
+from jaxrel.kernels.numerics.special import as_float, digamma, digamma_gap, log1p
 from jaxrel.records.spectrum import Spectrum
 
 

@@ -15,9 +15,9 @@ from jax import lax
 from jax.scipy.special import ndtr, ndtri
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import as_floats, states_seen
+from jaxrel.kernels.counting.spectrum import as_floats, states_seen
 from jaxrel.kernels.estimators.closed_form import chao_wang_jost
-from jaxrel.kernels.special import as_float, digamma_gap, log1p
+from jaxrel.kernels.numerics.special import as_float, digamma_gap, log1p
 from jaxrel.records.spectrum import Spectrum
 
 _HORIZON = 1e5  # in sample sizes; even a power law is taken to end there

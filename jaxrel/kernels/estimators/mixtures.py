@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import as_floats
+from jaxrel.kernels.counting.spectrum import as_floats
 from jaxrel.kernels.estimators.closed_form import dirichlet
-from jaxrel.kernels.quadrature import average
-from jaxrel.kernels.special import as_float, digamma, digamma_gap, log_beta, rising_rest, trigamma_rest
+from jaxrel.kernels.numerics.quadrature import average
+from jaxrel.kernels.numerics.special import as_float, digamma, digamma_gap, log_beta, rising_rest, trigamma_rest
 from jaxrel.records.spectrum import Spectrum
 
 

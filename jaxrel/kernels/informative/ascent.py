@@ -14,11 +14,11 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import batch_last
 from jaxrel.kernels.informative.frontier import class_term
 from jaxrel.kernels.informative.search import ChainState, apply_move, passing
-from jaxrel.kernels.scans import running, shifted
-from jaxrel.kernels.special import as_float
+from jaxrel.kernels.numerics.control import batch_last
+from jaxrel.kernels.numerics.scans import running, shifted
+from jaxrel.kernels.numerics.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.informative.frontier import Ladder, bisect
-from jaxrel.kernels.special import as_float, log1p, log_beta
+from jaxrel.kernels.numerics.special import as_float, log1p, log_beta
 
 _CROSSOVER = 0.38  # the paper's n_c
 

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import max_classes, pack_classes
-from jaxrel.kernels.special import as_float, log1p
+from jaxrel.kernels.counting.spectrum import max_classes, pack_classes
+from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.records.spectrum import Spectrum
 
 

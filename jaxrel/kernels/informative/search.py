@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import max_classes, spectrum_of_small_counts
+from jaxrel.kernels.counting.spectrum import max_classes, spectrum_of_small_counts
+from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxrel.kernels.networks.kinetic import Network, Steps, drive, pull_back
-from jaxrel.kernels.special import log1p
+from jaxrel.kernels.numerics.special import log1p
 
 
 class StepWeights(NamedTuple):

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
-from jaxrel.kernels.special import log1p
 
 
 class Network(NamedTuple):

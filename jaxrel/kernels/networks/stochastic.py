@@ -9,8 +9,8 @@ from jax import lax
 
 from jaxrel.kernels.networks.kinetic import Network, Steps, complete_gradient, drive, log_two_cosh
 from jaxrel.kernels.networks.variational import shifted
+from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
-from jaxrel.kernels.special import log1p
 
 
 def _uniform(words: jax.Array, stream: jax.Array, shape: tuple[int, ...], dtype: jnp.dtype) -> jax.Array:

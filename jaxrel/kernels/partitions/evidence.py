@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import as_floats
-from jaxrel.kernels.special import as_float, digamma_gap, log1p, rising_rest
+from jaxrel.kernels.counting.spectrum import as_floats
+from jaxrel.kernels.numerics.special import as_float, digamma_gap, log1p, rising_rest
 from jaxrel.records.spectrum import Spectrum
 
 

@@ -22,8 +22,10 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import batch_last, checked_jit, redo_unless
-from jaxrel.kernels.partitions.blocks import (
+from jaxrel.kernels.numerics.control import batch_last, checked_jit, redo_unless
+from jaxrel.kernels.numerics.special import log1p
+from jaxrel.kernels.partitions.evidence import PartitionResult
+from jaxrel.kernels.partitions.scores import (
     Block,
     Classes,
     block_charge,
@@ -32,8 +34,6 @@ from jaxrel.kernels.partitions.blocks import (
     merge,
     partition_of_runs,
 )
-from jaxrel.kernels.partitions.evidence import PartitionResult
-from jaxrel.kernels.special import log1p
 from jaxrel.records.spectrum import Spectrum
 
 # Each round tries several charges at once.

@@ -11,8 +11,9 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import batch_last, checked_jit, unwrapped
-from jaxrel.kernels.partitions.blocks import (
+from jaxrel.kernels.numerics.control import batch_last, checked_jit, unwrapped
+from jaxrel.kernels.partitions.evidence import PartitionResult
+from jaxrel.kernels.partitions.scores import (
     Block,
     Classes,
     block_charge,
@@ -21,7 +22,6 @@ from jaxrel.kernels.partitions.blocks import (
     merge,
     partition_of_runs,
 )
-from jaxrel.kernels.partitions.evidence import PartitionResult
 from jaxrel.kernels.sampling.bits import key_words, random_bits
 from jaxrel.records.spectrum import Spectrum
 

@@ -11,12 +11,12 @@ from jax import lax
 from jax.nn import logsumexp
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import checked_jit
-from jaxrel.kernels.counting import as_floats, entropy_sum
-from jaxrel.kernels.partitions.blocks import Block, Classes, block_charge, block_score, classes_of, merge
+from jaxrel.kernels.counting.spectrum import as_floats, entropy_sum
+from jaxrel.kernels.numerics.control import checked_jit
+from jaxrel.kernels.numerics.special import as_float, digamma
 from jaxrel.kernels.partitions.evidence import block_sums, frequency_partition
+from jaxrel.kernels.partitions.scores import Block, Classes, block_charge, block_score, classes_of, merge
 from jaxrel.kernels.sampling.gamma import gamma
-from jaxrel.kernels.special import as_float, digamma
 from jaxrel.records.spectrum import Spectrum
 
 

@@ -12,11 +12,11 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import batch_last
-from jaxrel.kernels.partitions.blocks import block_charge
+from jaxrel.kernels.numerics.control import batch_last
+from jaxrel.kernels.numerics.scans import running
+from jaxrel.kernels.numerics.special import as_float, log_rising
 from jaxrel.kernels.partitions.evidence import block_posterior
-from jaxrel.kernels.scans import running
-from jaxrel.kernels.special import as_float, log_rising
+from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
 
 MAX_SLOTS = 32

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import as_floats, in_order
-from jaxrel.kernels.special import as_float, log1p
+from jaxrel.kernels.counting.spectrum import as_floats, in_order
+from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.records.spectrum import Spectrum
 
 _N_DIRECT = 8

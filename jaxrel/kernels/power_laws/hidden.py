@@ -5,9 +5,9 @@ import jax.numpy as jnp
 from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.quadrature import average
+from jaxrel.kernels.numerics.quadrature import average
+from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.sampling.bits import key_words, random_shares
-from jaxrel.kernels.special import as_float
 
 
 def hidden_field_spins(

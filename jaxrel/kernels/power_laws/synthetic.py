@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.kernels.counting import pack_classes, void_unless
+from jaxrel.kernels.counting.spectrum import pack_classes, void_unless
+from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
+from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.power_laws.fit import power_law_tail
 from jaxrel.kernels.sampling.binomial import multinomial
-from jaxrel.kernels.sizes import bucket, fine_bucket, pad_to
-from jaxrel.kernels.special import as_float
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import checked_jit
-from jaxrel.kernels.special import as_float, log1p, rising_rest
+from jaxrel.kernels.numerics.control import checked_jit
+from jaxrel.kernels.numerics.special import as_float, log1p, rising_rest
 
 _TILE = 256  # splits drawn side by side
 

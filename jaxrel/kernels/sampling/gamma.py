@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxrel.kernels.numerics.special import log1p, sine
 from jaxrel.kernels.sampling.bits import key_words, random_shares
-from jaxrel.kernels.special import log1p, sine
 
 
 def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:

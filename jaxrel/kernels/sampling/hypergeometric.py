@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.control import checked_jit
+from jaxrel.kernels.numerics.control import checked_jit
+from jaxrel.kernels.numerics.special import as_float, log1p, rising_rest
 from jaxrel.kernels.sampling.bits import key_words, random_shares
-from jaxrel.kernels.special import as_float, log1p, rising_rest
 
 
 def _attempt(shares: list[jax.Array], n: jax.Array, few: jax.Array, many: jax.Array) -> tuple[jax.Array, jax.Array]:

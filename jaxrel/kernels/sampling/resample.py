@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxrel.kernels.counting import pack_classes, void_unless
-from jaxrel.kernels.rows import first_equal_row
-from jaxrel.kernels.sampling.alias import alias_draw
+from jaxrel.kernels.counting.rows import first_equal_row
+from jaxrel.kernels.counting.spectrum import pack_classes, void_unless
 from jaxrel.kernels.sampling.binomial import multinomial
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.sampling.plan import DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
+from jaxrel.kernels.sampling.tables.alias import alias_draw
+from jaxrel.kernels.sampling.tables.multinomial import DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 
 _BLOCK = 512  # single draws added per step

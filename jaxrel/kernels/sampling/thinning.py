@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxrel.kernels.sampling.alias import REACH, alias_draw, alias_tables, table_sizes, tabulate, upper_count
+from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling.bits import random_bits, scale
-from jaxrel.kernels.sizes import pad_to
+from jaxrel.kernels.sampling.tables.alias import REACH, alias_draw, alias_tables, table_sizes, tabulate, upper_count
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 _BLOCK = 128  # single draws proposed per step

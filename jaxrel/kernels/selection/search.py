@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import max_classes, relevance
+from jaxrel.kernels.counting.spectrum import max_classes, relevance
 from jaxrel.kernels.selection.subsets import Table, extended_spectrum, new_scratch, split, split_by
 from jaxrel.records.spectrum import Spectrum
 

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting import max_classes
-from jaxrel.kernels.histograms import histogram_size, spectrum_of_masses
+from jaxrel.kernels.counting.histograms import histogram_size, spectrum_of_masses
+from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.records.spectrum import Spectrum
 
 _SURE: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}

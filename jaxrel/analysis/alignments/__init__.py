@@ -1,0 +1,1 @@
+"""Protein families: weights, filters and contacts."""

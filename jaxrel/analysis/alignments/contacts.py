@@ -1,0 +1,138 @@
+"""Direct coupling analysis."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel.analysis.alignments.filtering import sequence_weights
+from jaxrel.analysis.inputs.alignments import as_alignment, encode, from_states
+from jaxrel.analysis.inputs.options import one_of, real_number, whole_number
+from jaxrel.analysis.inputs.spins import announce
+from jaxrel.kernels.alignments import potts
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.records.networks import DirectCouplings
+from jaxrel.records.selection import Selection
+from jaxrel.runtime.device import program, scope
+
+MAX_COLUMN_LETTERS = {"mean_field": 21_000, "pseudolikelihood": 10_500}
+_COPIES = {"mean_field": 5, "pseudolikelihood": 30}  # of the couplings, at the peak
+
+
+def _scored(couplings: jax.Array, fields: jax.Array, n_gaps: int) -> tuple[jax.Array, ...]:
+    couplings, fields = potts.zero_sum_gauge(couplings, fields)
+    return *potts.contact_scores(couplings[..., n_gaps:, n_gaps:]), couplings, fields
+
+
+def _mean_field(codes: jax.Array, weights: jax.Array, pseudocount: float, n_letters: int, n_gaps: int) -> Any:
+    return _scored(*potts.mean_field_couplings(potts.pair_frequencies(codes, weights, n_letters), pseudocount), n_gaps)
+
+
+_scored_program, _mean_field_program = program(_scored, "n_gaps"), program(_mean_field, "n_letters", "n_gaps")
+
+
+def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
+    """The indices of the columns to use, in order."""
+    n = len(positions)
+    if isinstance(columns, Selection) and len(columns.names) != n:
+        raise ValueError(f"the selection is among {len(columns.names):,} columns, but the alignment has {n:,}")
+    if isinstance(columns, Selection) and columns.gap_share is not None and (columns.names != positions).any():
+        raise ValueError("the selection is among other positions than the alignment's; read and filter both alike")
+    chosen = np.asarray(np.arange(n) if columns is None else getattr(columns, "best", columns))
+    chosen = np.flatnonzero(chosen) if chosen.dtype == bool and chosen.shape == (n,) else chosen
+    if chosen.ndim != 1 or len(chosen) < 2:
+        raise ValueError("couplings need at least two columns")
+    if chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= n or len(set(chosen)) < len(chosen):
+        raise ValueError(f"columns must be a selection, a mask, or different indices from 0 to {n - 1:,}")
+    return np.sort(chosen)
+
+
+def _weights(weights: Any, codes: np.ndarray, identity: float) -> np.ndarray:
+    if weights is None:
+        return sequence_weights(codes, identity)
+    given = np.asarray(weights, float)
+    if given.shape != (len(codes),) or not (np.isfinite(given).all() and given.min() >= 0 and given.any()):
+        raise ValueError(f"weights must be {len(codes):,} finite numbers, none negative and not all zero")
+    return given
+
+
+def direct_couplings(
+    alignment: Any,
+    method: str = "mean_field",
+    *,
+    columns: Any = None,
+    identity: float = 0.8,
+    weights: Any = None,
+    min_separation: int = 5,
+    pseudocount: float = 0.5,
+    l2: float | None = None,
+    alphabet: str | None = None,
+    max_iterations: int = 500,
+    progress: bool | None = None,
+) -> DirectCouplings:
+    """Score each pair of an alignment's columns by how directly they are coupled. High scores predict contacts.
+
+    Args:
+        alignment: From `read_alignment`; or a list of strings, a table of letters, or a table of states from 0 to 32.
+        method: "mean_field" or "pseudolikelihood".
+        columns: Use only these: the result of `select_variables`, indices from 0, or a mask. They keep their
+            positions, and the weights still come from whole sequences.
+        identity: Sequences at least this alike share one unit of weight. See `sequence_weights`.
+        weights: Your own weight for each sequence.
+        min_separation: Ranked pairs are at least this many positions apart.
+        pseudocount: For mean field: the share of each frequency that is replaced by the uniform one.
+        l2: For pseudolikelihood: the penalty is l2 / 2 times the squared couplings. By default 0.4 (columns - 1).
+        alphabet: The letters, with "-" for the gap. By default amino acids, or nucleotides if there is little else.
+            For a table of states, the letter of each state in turn.
+        max_iterations: For pseudolikelihood: the most passes over the data.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+    """
+    method, (data, alphabet) = one_of("method", method, MAX_COLUMN_LETTERS), from_states(alignment, alphabet)
+    alignment = as_alignment(data)
+    chosen, (codes, alphabet) = _chosen(columns, alignment.positions), encode(alignment.letters, alphabet)
+    min_separation = whole_number("min_separation", min_separation, 0)
+    max_iterations, n_letters, n_gaps = (
+        whole_number("max_iterations", max_iterations, 1),
+        len(alphabet),
+        "-" in alphabet,
+    )
+    l2 = 0.4 * (len(chosen) - 1) if l2 is None else real_number("l2", l2)
+    if not (1e-6 <= real_number("pseudocount", pseudocount) < 1 and l2 > 0):
+        raise ValueError(f"pseudocount must lie from 1e-6 to below 1, and l2 above 0; they are {pseudocount} and {l2}")
+    if (size := len(chosen) * n_letters) > MAX_COLUMN_LETTERS[method]:
+        raise ValueError(
+            f"{method} on {len(chosen):,} columns would need about {_COPIES[method] * 8 * size**2 / 2**30:,.0f} GiB;"
+            f" the limit is {MAX_COLUMN_LETTERS[method] // n_letters:,} columns"
+        )
+    if not (codes[:, chosen] != codes[0, chosen]).any():
+        raise ValueError("the sequences are all the same in these columns, so nothing can covary")
+    weights, codes, ending = _weights(weights, codes, identity), codes[:, chosen], (True, 0)
+    with scope():
+        if method == "mean_field":
+            padded = (pad_to(x, bucket(len(codes), 256, 4), axis=0) for x in (codes, weights))
+            parts = _mean_field_program(*padded, float(pseudocount), n_letters, int(n_gaps))
+        else:
+            from jaxrel.analysis.alignments.potts import fit_potts
+
+            model, minimum = fit_potts(codes, weights, n_letters, l2, max_iterations, progress)
+            parts, ending = _scored_program(*model, int(n_gaps)), minimum[2:]
+        scores, norms, couplings, fields = map(np.array, parts)
+    notes, part, effective = [], alignment.take(columns=chosen), float(weights.sum())
+    if weights.sum() / weights.max() < len(chosen):
+        notes.append(f"{effective:,.1f} effective sequences are too few to rank pairs of {len(chosen):,} columns well")
+    return DirectCouplings(
+        scores=scores,
+        norms=norms,
+        couplings=couplings,
+        fields=fields,
+        alphabet=alphabet,
+        positions=part.positions,
+        residues=part.residues,
+        n_sequences=len(codes),
+        effective_sequences=effective,
+        method=method,
+        converged=ending[0],
+        min_separation=min_separation,
+        reference=alignment.reference,
+        notes=announce(notes, *ending),
+    )

@@ -1,0 +1,110 @@
+"""Near-duplicate sequences and gappy columns."""
+
+import logging
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel.analysis.inputs.columns import as_columns
+from jaxrel.analysis.inputs.options import real_number
+from jaxrel.kernels.alignments.identity import bit_planes, differences
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.records.alignment import GAP, Alignment
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program, scope
+
+MAX_SEQUENCES = 2_000_000
+_SLACK = 1e-9  # so that 0.8 of 55 columns is 44, however it rounds
+
+note = logging.getLogger("jaxrel").info
+_planes_program = program(bit_planes, "n_bits")
+
+
+def _share(name: str, value: Any) -> float:
+    if not 0 <= real_number(name, value) <= 1:
+        raise ValueError(f"{name} must be a share from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def _planes(codes: np.ndarray) -> jax.Array:
+    if len(codes) > MAX_SEQUENCES:
+        raise ValueError(f"comparing all pairs of {len(codes):,} sequences is past the limit of {MAX_SEQUENCES:,}")
+    padded = pad_to(pad_to(codes, bucket(len(codes), 1024, 4), axis=0), bucket(codes.shape[1], 32, 8))
+    with scope():
+        return _planes_program(padded, max(int(codes.max()).bit_length(), 5))
+
+
+@program
+def _n_neighbours(planes: jax.Array, numbers: jax.Array, n_sequences: int, most: int) -> jax.Array:
+    def count(number: jax.Array) -> jax.Array:
+        near = differences(planes[..., number], planes)[0] <= most
+        return jnp.sum(near & (jnp.arange(len(near), dtype=jnp.int32) < n_sequences), dtype=jnp.int32)
+
+    return jax.vmap(count)(numbers)
+
+
+@program
+def _too_alike(planes: jax.Array, numbers: jax.Array, identity: float) -> jax.Array:
+    unequal, filled = jax.vmap(lambda number: differences(planes[..., number], planes))(numbers)
+    return (unequal < (1 - identity - _SLACK) * filled) | (unequal == 0)
+
+
+def sequence_weights(alignment: Any, identity: float = 0.8) -> np.ndarray:
+    """One over the number of sequences, itself included, that equal each in at least `identity` of the columns.
+
+    A gap is a letter like any other here, as is usual in coupling analysis. The sum is the effective sample size.
+
+    >>> sequence_weights(["ACDEF", "ACDEY", "WWWWW"])
+    array([0.5, 0.5, 1. ])
+    """
+    codes = as_columns(alignment, max_rows=MAX_SEQUENCES).codes.T
+    most, planes = int((1 - _share("identity", identity)) * codes.shape[1] + _SLACK), _planes(codes)
+    numbers = np.arange(len(codes), dtype=np.int32)
+    return 1 / map_rows(lambda x: _n_neighbours(planes, x, len(codes), most), numbers, 16 * planes.shape[-1], "weights")
+
+
+def _thinned(letters: np.ndarray, identity: float, first: int) -> np.ndarray:
+    """Which sequences stay, going down the list after `first`, when each removes the later ones too like it."""
+    number = np.cumsum(np.bincount(letters[letters != GAP], minlength=256) > 0).astype(np.uint8)
+    number[GAP] = 0
+    planes, waiting, kept = _planes(number[letters]), np.ones(len(letters), bool), np.zeros(len(letters), bool)
+    batch, size = np.array([first]), 64
+    with scope():
+        while len(batch):
+            alike = np.asarray(_too_alike(planes, pad_to(batch, size), identity))
+            for sequence, others in zip(batch, alike, strict=False):
+                if waiting[sequence]:
+                    kept[sequence] = True
+                    waiting &= ~others[: len(letters)]
+            batch = np.flatnonzero(waiting)[:size]
+    return kept
+
+
+def filter_alignment(
+    alignment: Alignment, max_gaps: float | None = None, max_identity: float | None = None
+) -> Alignment:
+    """Drop gappy columns, and then near-duplicate sequences. What is dropped is logged to `jaxrel` at level INFO.
+
+    Args:
+        alignment: From `read_alignment`.
+        max_gaps: Drop the columns in which more than this share of the sequences has a gap.
+        max_identity: Drop a sequence that equals an earlier, kept one in more than this share of the columns where
+            either has a residue. At 1, only exact copies go. The reference sequence stays.
+    """
+    if max_gaps is not None:
+        kept = alignment.gap_share <= _share("max_gaps", max_gaps)
+        if not kept.any():
+            raise ValueError(f"every column has more than {max_gaps:.0%} gaps")
+        note(f"dropped {np.sum(~kept):,} of {len(kept):,} columns, with more than {max_gaps:.0%} gaps")
+        alignment = alignment.take(columns=kept)
+    if max_identity is not None:
+        first = 0
+        if alignment.reference is not None:
+            same = (alignment.letters == alignment.reference_letters).all(axis=1)
+            first = int(np.argmax(same & (alignment.names == alignment.reference)))
+        kept = _thinned(alignment.letters, _share("max_identity", max_identity), first)
+        note(f"dropped {np.sum(~kept):,} of {len(kept):,} sequences as near-duplicates (identity {max_identity:g})")
+        alignment = alignment.take(kept)
+    return alignment

@@ -1,0 +1,48 @@
+"""A first analysis in one call."""
+
+from jaxrel.analysis.engine.large_ensembles import Running
+from jaxrel.analysis.engine.statistics import NAMED, evaluate
+from jaxrel.analysis.estimators.entropy import population_of
+from jaxrel.analysis.informative.frontier import relevance_scale
+from jaxrel.analysis.inputs.counts import Counts, as_batch
+from jaxrel.analysis.inputs.options import Seed, whole_number
+from jaxrel.analysis.partitions.optimal import search
+from jaxrel.analysis.sampling.bootstrap import resample_batch
+from jaxrel.kernels.sampling.tables.multinomial import check_states
+from jaxrel.records.summary import Analysis
+
+_RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
+
+
+def analyze(
+    counts: Counts, prior: float = 1.0, n_resamples: int = 1000, seed: Seed = 0, *, progress: bool | None = None
+) -> Analysis:
+    """Resolution, relevance and the exact Q*, each with its bootstrap spread; and the population's entropy.
+
+    `n_resamples=0` skips the bootstrap. If no state repeats, `entropy.high` is infinite.
+
+    >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).partition.n_blocks)
+    2
+    """
+    batch = as_batch(counts, "optimal_partition")
+    batch.require_dense()
+    resampled = {}
+    if whole_number("n_resamples", n_resamples, 0):
+        check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
+        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, running=Running(progress=progress))
+    resolution = evaluate(batch, NAMED["resolution"])
+    greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
+    entropy, unseen_mass = population_of(batch, 0.95)
+    return Analysis(
+        sample_size=batch.unflatten(batch.spectrum.sample_size),
+        n_states=batch.unflatten(batch.spectrum.n_states),
+        n_classes=batch.unflatten(batch.spectrum.n_classes),
+        resolution=batch.unflatten(resolution),
+        relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
+        greatest_relevance=greatest,
+        uniform_relevance=uniform,
+        unseen_mass=unseen_mass,
+        entropy=entropy,
+        partition=search(batch, prior, "exact"),
+        bootstrap=resampled,
+    )

@@ -1,0 +1,1 @@
+"""Clusters of correlated series, and the relevance of each cut."""

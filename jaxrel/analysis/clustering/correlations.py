@@ -1,0 +1,86 @@
+"""Maximum-likelihood clustering of a correlation matrix."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.records.curves import Clustering
+from jaxrel.runtime.device import program, scope
+
+MAX_SERIES = 2**14
+_ROUNDING = 1e-5  # of a matrix computed in 32 bits, or saved to six decimals
+
+_merge_program, _move_program = program(kernels.merge_clusters), program(kernels.move_items)
+
+
+def check_series(n_series: int) -> None:
+    """Refuse more series than can be clustered."""
+    if n_series > MAX_SERIES:
+        raise ValueError(
+            f"{n_series:,} series would need {40 * n_series**2 / 2**30:,.0f} GiB; the limit is {MAX_SERIES:,}"
+        )
+
+
+def _checked(correlation: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The symmetric matrix, and the names of its series."""
+    refuse_tracer(correlation, "merge_clusters")
+    matrix = np.asarray(correlation)
+    if matrix.dtype.kind not in "iuf" or matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
+        raise ValueError(
+            f"a correlation matrix must be square, of numbers and at least 2 x 2, not {matrix.dtype} of shape"
+            f" {matrix.shape}; for series in columns, pass numpy.corrcoef(series, rowvar=False)"
+        )
+    check_series(len(matrix))
+    names = correlation.columns.to_numpy() if is_pandas(correlation, "DataFrame") else np.arange(len(matrix))
+    diagonal = np.eye(len(matrix), dtype=bool)
+
+    def refuse(wrong: np.ndarray, cause: str) -> None:
+        if wrong.any():
+            row, column = divmod(int(wrong.argmax()), len(matrix))
+            pair = " with ".join(map(repr, names[[row, column]].tolist()))
+            raise ValueError(f"the correlation of {pair} is {matrix[row, column]:.6g}: {cause}")
+
+    refuse(~np.isfinite(matrix), "every entry must be finite; a constant series or a missing value gives NaN")
+    refuse(diagonal & (abs(matrix - 1) > _ROUNDING), "the diagonal must be 1; is this a covariance or a distance?")
+    refuse(abs(matrix) > 1 + _ROUNDING, "it must lie between -1 and 1")
+    refuse(abs(matrix - matrix.T) > _ROUNDING, "the matrix must be symmetric")
+    refuse(~diagonal & (matrix > 1 - 1e-12), "identical series have an infinite likelihood; leave one out")
+    return np.add(matrix, matrix.T, dtype=float) / 2, names
+
+
+def cluster_correlations(correlation: Any, refine: bool = True) -> Clustering:
+    """Group series that each follow their cluster's common signal, by maximum likelihood (Giada & Marsili 2001).
+
+    The pair of clusters that adds most to the likelihood merges first, and `labels` is the likeliest cut.
+
+    Args:
+        correlation: A matrix or a DataFrame. It need not be positive definite.
+        refine: Whether to go on to move single series while that gains. The dendrogram is then built again to pass
+            through the better clusters. Without it, the result is that of merging alone, as in the paper.
+
+    >>> cluster_correlations([[1, 0.1, 0.8], [0.1, 1, 0.0], [0.8, 0.0, 1]])
+    Clustering(n_clusters=2, log_likelihood=0.510826, labels=[0, 1, 0])
+    """
+    matrix, names = _checked(correlation)
+    n = len(matrix)
+    size = bucket(n, 64, 1 if n <= 512 else 4)
+    matrix = pad_to(pad_to(matrix, size), size, axis=0)
+
+    def through(groups: np.ndarray) -> Clustering:
+        children, sizes, gains = (x[: n - 1] for x in jax.device_get(_merge_program(on_device, groups, n)))
+        return Clustering(np.column_stack([children, np.arange(1.0, n), sizes]), np.append(0, np.cumsum(gains)), names)
+
+    with scope():
+        on_device = jax.device_put(matrix)
+        clustering = through(np.zeros(size, int))
+        while refine:
+            labels = pad_to(clustering.labels, size)
+            moved = np.asarray(_move_program(on_device, labels, n), int)
+            if np.array_equal(moved, labels) or (better := through(moved)).log_likelihood <= clustering.log_likelihood:
+                break
+            clustering = better
+    return clustering

@@ -1,0 +1,93 @@
+"""A permutation test of samples among groups, and intervals for the differences."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxrel.kernels.comparing.groups import equally_noisy, separations, welch
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.kernels.sampling.permutations import shuffle
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.keys import replicate_keys
+
+
+class Test(NamedTuple):
+    """The groups' means; then an entry for each pair of groups, in the order of `itertools.combinations`."""
+
+    means: np.ndarray
+    difference: np.ndarray
+    margin: np.ndarray
+    p_value: np.ndarray
+    clearest: int
+    n_permutations: int
+    exact: bool
+
+
+def student_quantile(level: float, degrees_of_freedom: Any) -> Any:
+    """The standard errors on each side of an interval of this `level`, if the error is itself estimated."""
+    from scipy.special import stdtrit
+
+    return -stdtrit(degrees_of_freedom, (1 - level) / 2)
+
+
+def _observe(subsampled: jax.Array, labels: jax.Array, n_groups: int) -> tuple[Any, jax.Array, jax.Array]:
+    values = equally_noisy(subsampled, labels, n_groups)
+    return welch(subsampled.mean(axis=1), labels, n_groups), values, separations(values, labels, n_groups)
+
+
+def _listed(labels: jax.Array, values: jax.Array, n_groups: int) -> jax.Array:
+    return jax.vmap(lambda labels: separations(values, labels, n_groups).max())(labels)
+
+
+def _shuffled(numbers: jax.Array, key: jax.Array, labels: jax.Array, values: jax.Array, n_groups: int) -> jax.Array:
+    keys = replicate_keys(key, 2**32 - 1, numbers)  # a row that no sample has
+    length = (labels < n_groups).sum()
+    return _listed(jax.lax.map(lambda key: shuffle(key, labels, length), keys), values, n_groups)
+
+
+_observe_program, _listed_program, _shuffled_program = (program(f, "n_groups") for f in (_observe, _listed, _shuffled))
+
+
+def _assignments(labels: np.ndarray, sizes: list[int]) -> Iterator[np.ndarray]:
+    """Every way to give groups of these `sizes` the places where `labels` is 0."""
+    if len(sizes) == 1:
+        yield labels
+        return
+    for chosen in itertools.combinations(np.flatnonzero(labels == 0), sizes[-1]):
+        given = labels.copy()
+        given[list(chosen)] = len(sizes) - 1
+        yield from _assignments(given, sizes[:-1])
+
+
+def permutation_test(
+    subsampled: np.ndarray, labels: np.ndarray, level: float, n_permutations: int, key: jax.Array, progress: bool | None
+) -> Test:
+    """Compare the rows of `subsampled` by their `labels`. Each pair is held against the largest |t| of all pairs."""
+    sizes, width = np.bincount(labels).tolist(), bucket(len(labels))
+    n_groups, item_bytes = len(sizes), 32 * width * len(sizes)
+    padded = np.pad(labels.astype(np.int8), (0, width - len(labels)), constant_values=n_groups)
+    with scope():
+        observed = _observe_program(pad_to(subsampled, width, axis=0, dtype=float), padded, n_groups)
+        found, values, separation = jax.tree.map(np.asarray, observed)
+    n_ways = math.prod(map(math.comb, itertools.accumulate(sizes), sizes))
+    if exact := n_ways <= n_permutations + 1:
+        ways = np.stack(list(_assignments(padded * (padded == n_groups), sizes)))
+        null = map_rows(lambda x: _listed_program(x, values, n_groups), ways, item_bytes, "permutations", progress)
+    else:
+        null = map_rows(
+            lambda numbers: _shuffled_program(numbers, key, padded, values, n_groups),
+            np.arange(n_permutations),
+            item_bytes,
+            "permutations",
+            progress,
+        )
+    # A tie must not be lost to rounding. Random permutations are joined by the observed one.
+    as_large = len(null) - np.searchsorted(np.sort(null), separation * (1 - 1e-9))
+    p_value = np.maximum(as_large + (not exact), 1) / (len(null) + (not exact))
+    margin = found.standard_error * student_quantile(1 - (1 - level) / len(separation), found.degrees_of_freedom)
+    return Test(found.means, found.difference, margin, p_value, int(separation.argmax()), len(null), exact)

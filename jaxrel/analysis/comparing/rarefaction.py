@@ -1,0 +1,211 @@
+"""Statistics at a common size or a common coverage."""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from jaxrel.analysis.engine.ensembles import check_values
+from jaxrel.analysis.engine.statistics import (
+    NAMED,
+    Recipe,
+    Settings,
+    Statistics,
+    evaluate,
+    is_single,
+    recipes_of,
+    settings_for,
+)
+from jaxrel.analysis.engine.subsamples import run_subsamples
+from jaxrel.analysis.estimators.entropy import filtered_rows
+from jaxrel.analysis.estimators.unseen import filtered_together
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit, whole_number
+from jaxrel.analysis.inputs.spectra import joined
+from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
+from jaxrel.kernels.estimators.unseen import looks_filtered
+from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.tally import Tally
+
+Coverage: TypeAlias = float | Literal["common"] | None
+
+_CURVE_POINTS = 20
+_OWN_COVERAGE = Recipe(
+    lambda x: (expected_coverage(x.spectrum, x.spectrum.sample_size), looks_filtered(x.spectrum)), floats_per_class=96
+)
+_SIZE_FOR_COVERAGE = Recipe(lambda x: size_for_coverage(x.spectrum, x.settings.coverage))
+
+
+def _or_zero(sample: Any) -> Any:
+    """A sample with no states at all as one with a count of 0."""
+    return [0] if isinstance(sample, Sized) and not len(sample) else sample
+
+
+def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
+    """`as_batch`, which here also takes a list or a dict of samples that need not share their states."""
+    parts = list(counts.values()) if isinstance(counts, Mapping) else counts
+    if type(parts) in (list, tuple) and parts and all(isinstance(part, Iterable | Tally) for part in parts):
+        names = np.fromiter(counts, object, len(parts)) if isinstance(counts, Mapping) else None
+        alike = names is None and all(isinstance(part, list | tuple | np.ndarray) for part in parts)
+        if not alike or len(set(map(len, parts))) > 1 or isinstance(parts[0], Spectrum):
+            samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
+            for sample in samples:
+                sample.require_one("each entry of a list or a dict of samples")
+            spectra = joined([sample.spectrum for sample in samples])
+            batch = replace(as_batch(spectra, "multivariate_hypergeometric", allow_empty=True), names=names)
+            if not allow_empty and not batch.spectrum.valid.all():
+                raise ValueError(f"{batch.called(~batch.spectrum.valid)} no observations; leave such samples out")
+            return batch
+    return as_batch(counts, "multivariate_hypergeometric", allow_empty=allow_empty)
+
+
+def own_coverage(batch: Batch) -> np.ndarray:
+    """Each sample's estimated coverage; 0 for an empty one."""
+    coverage, filtered = evaluate(batch, _OWN_COVERAGE)
+    if (filtered := filtered | filtered_together(batch)).any():
+        raise ValueError(
+            f"coverage rests on singletons, and {batch.called(filtered)} far too few for a random sample, as when"
+            " rare states were filtered out; use a common size instead"
+        )
+    return np.nan_to_num(coverage)
+
+
+def check_coverage(coverage: Any, size: Any) -> None:
+    """Refuse a coverage that is no share, or that comes with a size."""
+    if size is not None:
+        raise ValueError("give a size or a coverage, not both")
+    if not (isinstance(coverage, numbers.Real) and 0 < float(coverage) <= 1) and not np.array_equal(coverage, "common"):
+        raise ValueError(f"coverage must be above 0 and at most 1, such as 0.9, or 'common', not {coverage!r}")
+
+
+def sizes_at(batch: Batch, coverage: float) -> np.ndarray:
+    """The size at which each sample's estimated coverage reaches `coverage`."""
+    return evaluate(batch, _SIZE_FOR_COVERAGE, Settings(coverage=coverage))
+
+
+def _refuse_larger(batch: Batch, size: int) -> None:
+    own = batch.spectrum.sample_size
+    if size > int(own.min()):
+        raise ValueError(
+            f"size is {size:,}, but {batch.called(own < min(size, 2**62))} fewer observations (as few as"
+            f" {own.min():,}); a subsample cannot be larger than its sample, so lower the size or leave them out"
+        )
+
+
+def subsample_values(
+    batch: Batch,
+    rows: np.ndarray,
+    size: np.ndarray,
+    statistic: Statistics,
+    n_resamples: int,
+    seed: Seed,
+    prior: float,
+    n_states: int | None,
+    base: Base,
+    progress: bool | None,
+) -> dict[str, np.ndarray]:
+    """Each statistic's values `(rows, n_resamples)` on subsamples of the batch's `rows`, each at its own `size`."""
+    recipes = recipes_of(statistic)
+    n, unit = check_values("n_resamples", n_resamples, len(rows) * len(recipes)), nats_per_unit(base, size)
+    settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
+    spectra = Spectrum(*(field[rows] for field in batch.spectrum))
+    columns = run_subsamples(spectra, size, rows, list(recipes.values()), settings, n, key_of(seed), progress)
+    for recipe, values in zip(recipes.values(), columns, strict=True):
+        if recipe is NAMED["unseen_mass"]:
+            values[filtered_rows(batch)[rows]] = np.nan
+    return {
+        name: values / unit[:, None] if recipe.is_entropy else values
+        for (name, recipe), values in zip(recipes.items(), columns, strict=True)
+    }
+
+
+def rarefy(
+    counts: Counts,
+    statistic: Statistics,
+    size: int | None = None,
+    n_resamples: int = 1000,
+    seed: Seed = 0,
+    *,
+    coverage: Coverage = None,
+    prior: float = 1.0,
+    n_states: int | None = None,
+    base: Base = None,
+    progress: bool | None = None,
+) -> Any:
+    """A statistic on subsamples drawn without replacement: a `Rarefaction`, or for a list of statistics a dict of them.
+
+    Args:
+        counts: One sample or a batch; or a list or a dict of samples, each in any form.
+        statistic: As in `bootstrap`, like the options that are not listed here.
+        size: The observations in each subsample; by default those of the smallest sample.
+        n_resamples: Subsamples of each sample. Asking for more keeps the first ones.
+        seed: An int or a JAX key.
+        coverage: In place of a size, the estimated share of its population that each subsample should cover.
+            "common" is the highest that every sample reaches.
+
+    >>> rarefy([[6, 3, 1], [50, 50, 0]], "n_states", size=10).mean.round(1)
+    array([3., 2.])
+    """
+    batch, reached = as_samples(counts), None
+    if coverage is None:
+        size = int(batch.spectrum.sample_size.min()) if size is None else whole_number("size", size, 1)
+        _refuse_larger(batch, size)
+        sizes = np.full(batch.n_rows, size)
+    else:
+        check_coverage(coverage, size)
+        own = own_coverage(batch)
+        reached = float(own.min() if coverage == "common" else coverage)
+        if (short := (own < reached - 1e-12) | (own < 1e-12)).any():
+            raise ValueError(
+                f"{batch.called(short)} an estimated coverage of as little as {own.min():z.4f}, and subsampling cannot"
+                " raise it; lower the coverage or leave such samples out"
+            )
+        sizes = sizes_at(batch, reached)
+    rows = np.arange(len(sizes))
+    values = subsample_values(batch, rows, sizes, statistic, n_resamples, seed, prior, n_states, base, progress)
+    results = {
+        name: Rarefaction(name, batch.unflatten(sizes), batch.unflatten(samples), batch.names, reached)
+        for name, samples in values.items()
+    }
+    return next(iter(results.values())) if is_single(statistic) else results
+
+
+def rarefaction_curve(
+    counts: Counts,
+    statistic: Statistics,
+    sizes: Iterable[int] | None = None,
+    n_resamples: int = 100,
+    seed: Seed = 0,
+    *,
+    prior: float = 1.0,
+    n_states: int | None = None,
+    base: Base = None,
+    progress: bool | None = None,
+) -> Any:
+    """`rarefy` at several sizes: a `RarefactionCurve`, or for a list of statistics a dict of them.
+
+    By default each sample gets 20 sizes that end at its own, closer together where the curve is steep.
+
+    >>> rarefaction_curve([6, 3, 1], "n_states", [1, 10]).mean
+    array([1., 3.])
+    """
+    batch = as_samples(counts)
+    own = batch.spectrum.sample_size[:, None]
+    if sizes is None:
+        grid = np.clip(np.rint(own * np.linspace(0, 1, _CURVE_POINTS + 1)[1:] ** 2).astype(np.int64), 1, own)
+    else:
+        listed = [whole_number("a size", size, 1) for size in (sizes if isinstance(sizes, Iterable) else [sizes])]
+        if not listed:
+            raise ValueError("sizes is empty")
+        _refuse_larger(batch, max(listed))
+        grid = np.tile(listed, own.shape)
+    rows = np.repeat(np.arange(len(grid)), grid.shape[1])
+    values = subsample_values(batch, rows, grid.ravel(), statistic, n_resamples, seed, prior, n_states, base, progress)
+    results = {
+        name: RarefactionCurve(name, batch.unflatten(grid), batch.unflatten(x.reshape(*grid.shape, -1)), batch.names)
+        for name, x in values.items()
+    }
+    return next(iter(results.values())) if is_single(statistic) else results

@@ -1,1 +1,0 @@
-"""Relevance across scales: clusterings and time bins."""

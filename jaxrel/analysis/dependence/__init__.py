@@ -1,0 +1,1 @@
+"""Observations that come in order: time series and trials."""

@@ -1,0 +1,102 @@
+"""Telling observations that were sorted from a time series. In both, neighbours are alike."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from jaxrel.analysis.dependence.lags import scan_lags
+from jaxrel.analysis.inputs.observations import state_codes
+from jaxrel.records.tally import state_labels
+
+_PIECE = 2**20
+_MOST_RUNS = 2**18  # beyond one for each state
+_GROUPS_TESTED = 4
+_GLANCE = 512  # observations that rule most series out before all states are ranked
+
+
+def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None) -> np.ndarray | None:
+    """Where each run of equal states, or of equal `value_of` them, starts; None if there are more than `most`."""
+    starts, n_runs = [np.zeros(1, np.intp)], 1
+    for first in range(0, len(codes), _PIECE):
+        piece = codes[first : first + _PIECE + 1]
+        piece = piece if value_of is None else value_of[piece]
+        starts.append(first + 1 + np.flatnonzero(piece[1:] != piece[:-1]))
+        if (n_runs := n_runs + len(starts[-1])) > most:
+            return None
+    return np.concatenate(starts)
+
+
+def _rankings(states: np.ndarray) -> Iterator[np.ndarray]:
+    """The states' ranks in each order that people sort by: as labels, as text in any case, as numbers."""
+
+    def numbers(label: Any) -> Any:
+        return tuple(map(float, label)) if isinstance(label, tuple) else float(label)
+
+    labels = state_labels(states).tolist()
+    for key in (lambda label: label, lambda label: str(label).casefold(), numbers):
+        with suppress(TypeError, ValueError):
+            keys = list(map(key, labels))
+            yield np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the order starts afresh where `falls`, in parts that differ no more than random parts of a sample do.
+
+    A chain that goes round its states in order also has such parts, but the time that it stays varies far more.
+    """
+    part, lengths = np.append(0, np.cumsum(falls)), np.diff(starts, append=len(codes))
+    freedom = int(part[-1]) * (len(counts) - 1)
+    if len(starts) < 3 * (part[-1] + 1) or freedom < 4:
+        return False
+    expected = np.bincount(part, lengths)[part] * counts[codes[starts]] / len(codes)
+    return bool(np.sum(lengths**2 / expected) - len(codes) < 1.2 * freedom + 4 * np.sqrt(2 * freedom))
+
+
+def _mostly_in_order(codes: np.ndarray, states: np.ndarray) -> bool:
+    """Whether successive states seldom fall, or seldom rise, in some ranking."""
+    seen, codes = np.unique(codes, return_inverse=True)
+    steps = (np.diff(rank[codes]) for rank in _rankings(states[seen]))
+    return any(min(np.sum(x < 0), np.sum(x > 0)) <= 0.4 * len(x) for x in steps)
+
+
+def _group_starts(codes: np.ndarray, column: np.ndarray) -> np.ndarray | None:
+    """Where each value of a column starts, if its rows stand together."""
+    value_of = state_codes(column)[0]
+    return _run_starts(codes, len(np.unique(value_of)), value_of)
+
+
+def _sorted_by_a_column(codes: np.ndarray, states: np.ndarray) -> bool:
+    """Whether rows are grouped by one of their columns, and independent within the largest groups."""
+    glance = codes[:: max(1, len(codes) // (8 * _GLANCE))]
+    for column in states.T if states.ndim == 2 else ():
+        if _group_starts(np.arange(len(glance)), column[glance]) is None:
+            continue
+        if (starts := _group_starts(codes, column)) is not None and len(starts) > 1:
+            groups = sorted(np.split(codes, starts[1:]), key=len)[-_GROUPS_TESTED:]
+            # One constant stretch is no evidence of independence.
+            if all(np.ptp(group) for group in groups) and all(scan_lags(x).block_length == 1 for x in groups):
+                return True
+    return False
+
+
+def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_series: bool) -> bool:
+    """Whether sorting explains why neighbours are alike.
+
+    Observations that are only grouped, in no particular order, could as well be a chain that never returned. That is
+    what they are taken for if the user says that this `is_series`.
+    """
+    starts = _run_starts(codes, len(counts) + _MOST_RUNS)
+    if starts is not None:
+        grouped, visited = len(starts) == len(counts), codes[starts]
+        commonest_first = len(counts) > 5 and np.ptp(counts) > 0 and np.all(np.diff(counts[visited]) <= 0)
+        if grouped and (commonest_first or not is_series):
+            return True
+        rankings = list(_rankings(states)) if _mostly_in_order(visited[:_GLANCE], states) else []
+        for rank in rankings:
+            steps = np.diff(rank[visited])
+            for falls in (steps < 0, steps > 0):
+                if (len(counts) > 3 and not falls.any()) or _in_like_parts(codes, starts, falls, counts):
+                    return True
+    return _sorted_by_a_column(codes, states)

@@ -1,0 +1,242 @@
+"""Statistics of a spectrum, by name or as the user's own kernel, evaluated together on chunks of spectra."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.engine.user_functions import UserFunction, name_of
+from jaxrel.analysis.inputs.counts import Batch
+from jaxrel.analysis.inputs.options import check_prior, one_of, whole_number
+from jaxrel.kernels.comparing.diversity import hill_number
+from jaxrel.kernels.numerics.sizes import pad_to
+from jaxrel.kernels.partitions.exact import band_width, banded_partition
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program
+
+Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
+Statistics: TypeAlias = Statistic | Sequence[Statistic] | Mapping[str, Statistic]
+
+MAX_CLASSES = 2**17
+MAX_POSSIBLE_STATES = 2**500
+
+
+class Settings(NamedTuple):
+    """Options of the named statistics. They are traced, so changing one compiles nothing."""
+
+    prior: float = 1.0
+    n_states: float = math.nan
+    """The number of possible states."""
+    confidence: float = 0.95
+    minimum: float = 0.0
+    """Where a power law starts; 0 to find that out."""
+    coverage: float = 1.0
+    """What a subsample should cover."""
+
+
+@dataclass
+class Traced:
+    """One spectrum inside a program. What several statistics need is computed once."""
+
+    spectrum: Spectrum
+    settings: Settings
+    level: int
+    certain: jax.Array | bool = True
+
+    @cached_property
+    def partition(self) -> kernels.PartitionResult:
+        """Q*, unless this level's band is too narrow and `certain` turns false."""
+        result, self.certain = banded_partition(self.spectrum, self.settings.prior, self.level)
+        return result
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to compute a statistic. Equal recipes share a compiled program."""
+
+    compute: Callable[[Traced], Any]
+    is_entropy: bool = False
+    searches: bool = False
+    """Whether it searches for a partition, which has a size limit."""
+    needs_states: bool = False
+    floats_per_class: int = 16
+    """Its working memory, apart from a search's."""
+
+    @property
+    def digest(self) -> bytes | str:
+        """What it computes, whatever the user calls it."""
+        if isinstance(self.compute, _UserKernel):
+            return self.compute.user.digest
+        return next((name for name, recipe in NAMED.items() if recipe is self), "")
+
+
+def _estimator(kernel: Callable[[Spectrum], jax.Array], floats_per_class: int = 16) -> Recipe:
+    return Recipe(lambda x: kernel(x.spectrum), is_entropy=True, floats_per_class=floats_per_class)
+
+
+def _posterior_mean(kernel: Callable[..., kernels.PartitionResult]) -> Recipe:
+    return Recipe(lambda x: kernel(x.spectrum, x.settings.prior).entropy, is_entropy=True)
+
+
+ESTIMATORS = {
+    "plugin": _estimator(kernels.resolution),
+    "miller_madow": _estimator(kernels.miller_madow),
+    "jackknife": _estimator(kernels.jackknife),
+    "grassberger": _estimator(kernels.grassberger),
+    "zhang": _estimator(kernels.zhang),
+    "chao_shen": _estimator(kernels.chao_shen),
+    "chao_wang_jost": _estimator(kernels.chao_wang_jost),
+    "shrinkage": _estimator(kernels.shrinkage),
+    "dirichlet": Recipe(
+        lambda x: kernels.dirichlet(x.spectrum, x.settings.n_states, x.settings.prior), True, needs_states=True
+    ),
+    "nsb": Recipe(
+        lambda x: kernels.nsb(x.spectrum, x.settings.n_states), True, needs_states=True, floats_per_class=768
+    ),
+    "pitman_yor": _estimator(kernels.pitman_yor, floats_per_class=256),
+    "atomic_partition": _posterior_mean(kernels.atomic_partition),
+    "frequency_partition": _posterior_mean(kernels.frequency_partition),
+    "optimal_partition": Recipe(lambda x: x.partition.entropy, is_entropy=True, searches=True),
+}
+INTERVAL = Recipe(lambda x: kernels.entropy_interval(x.spectrum, x.settings.confidence), is_entropy=True)
+
+
+NAMED = {
+    "resolution": ESTIMATORS["plugin"],
+    "relevance": _estimator(kernels.relevance),
+    "partition_entropy": ESTIMATORS["optimal_partition"],
+    "partition_relevance": Recipe(lambda x: x.partition.relevance, is_entropy=True, searches=True),
+    "n_blocks": Recipe(lambda x: x.partition.n_blocks, searches=True),
+    "log_evidence": Recipe(lambda x: x.partition.log_evidence, searches=True),
+    "n_states": Recipe(lambda x: x.spectrum.n_states),
+    "n_classes": Recipe(lambda x: x.spectrum.n_classes),
+    "hill_0": Recipe(lambda x: hill_number(x.spectrum, 0)),
+    "hill_1": Recipe(lambda x: hill_number(x.spectrum, 1)),
+    "hill_2": Recipe(lambda x: hill_number(x.spectrum, 2)),
+    "unseen_mass": Recipe(lambda x: kernels.unseen_mass(x.spectrum)),
+    **ESTIMATORS,
+}
+
+
+@dataclass(frozen=True)
+class _UserKernel:
+    user: UserFunction
+
+    def __call__(self, traced: Traced) -> Any:
+        return self.user.function(traced.spectrum)
+
+
+def _user_recipe(function: Callable[[Spectrum], Any], may_give_interval: bool) -> Recipe:
+    name = name_of(function)
+
+    def number(value: Any) -> jax.Array:
+        if not isinstance(value, jax.Array | np.generic | int | float) or jnp.ndim(value):
+            got = f"shape {value.shape}" if isinstance(value, jax.Array) else f"a {type(value).__name__}"
+            raise ValueError(f"a statistic must return one number, but {name} returned {got}")
+        return jnp.asarray(value)
+
+    def checked(spectrum: Spectrum) -> Any:
+        value = function(spectrum)
+        if may_give_interval and isinstance(value, tuple) and len(value) == 3:
+            return kernels.Interval(*map(number, value))
+        return number(value)
+
+    user = UserFunction(checked, name, lambda: Spectrum(*jnp.zeros((2, 64), int)))
+    return Recipe(_UserKernel(user), floats_per_class=64)
+
+
+def is_single(statistics: Statistics) -> bool:
+    """Whether the user asked for one statistic and not a collection."""
+    return not isinstance(statistics, list | tuple | Mapping)
+
+
+def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: bool = False) -> dict[str, Recipe]:
+    """The recipe of each statistic, by name. With `intervals`, a function may return (estimate, low, high)."""
+    if not isinstance(statistics, Mapping):
+        listed = [statistics] if is_single(statistics) else statistics
+        statistics = {name_of(statistic): statistic for statistic in listed}
+        if len(statistics) < len(listed):
+            raise ValueError("two statistics have the same name; pass a dict from names to statistics")
+    if not statistics:
+        raise ValueError("no statistic was given")
+    return {
+        name: _user_recipe(value, intervals)
+        if callable(value)
+        else named[one_of("estimator" if intervals else "statistic", value, named)]
+        for name, value in statistics.items()
+    }
+
+
+def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: Any, n_seen: int = 1) -> Settings:
+    """Check the options that `recipes` need. `n_seen` is the most states that a sample has."""
+    if n_states is None:
+        for name, recipe in recipes.items():
+            if recipe.needs_states:
+                raise ValueError(f"{name} needs the number of possible states: n_states, or --n-states in the shell")
+        return Settings(check_prior(prior))
+    if whole_number("n_states", n_states, 1) < n_seen:
+        raise ValueError(f"n_states is {n_states:,}, but {n_seen:,} different states occur")
+    if n_states > MAX_POSSIBLE_STATES:
+        raise ValueError("n_states is above the limit of 2**500")
+    return Settings(check_prior(prior), float(n_states))
+
+
+def bytes_per_spectrum(recipes: Sequence[Recipe], n_slots: int) -> int:
+    """Roughly the working memory for one spectrum."""
+    return 8 * n_slots * max(r.floats_per_class + r.searches * 2 * band_width(n_slots, 0) for r in recipes)
+
+
+def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
+    """Refuse a search among more distinct counts than it can handle."""
+    if n_classes > MAX_CLASSES and any(recipe.searches for recipe in recipes):
+        raise ValueError(
+            f"a partition of {n_classes:,} distinct counts would need {8 * n_classes**2 / 2**30:,.0f} GiB of block"
+            f" scores at worst; the limit is {MAX_CLASSES:,} distinct counts"
+        )
+
+
+def _evaluate(
+    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int
+) -> tuple[Any, Any]:
+    def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
+        traced = Traced(spectrum, settings, level)
+        return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
+
+    at_once = len(spectra.frequency) // n_parts
+    values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=at_once)
+    return values, certain if any(recipe.searches for recipe in recipes) else None
+
+
+_evaluate_program = program(_evaluate, "recipes", "level", "n_parts")
+
+
+def evaluate_chunk(
+    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], n_parts: int = 1, level: int = 0
+) -> list[Any]:
+    """Each recipe's values on `n_parts` chunks of spectra, end to end. Call it inside the runtime's scope."""
+    values, certain = _evaluate_program(spectra, settings, recipes, level, n_parts)
+    if certain is None or not (doubted := np.flatnonzero(~np.asarray(certain))).size:
+        return values
+    # The next band is three times as wide, so fewer spectra fit the memory that the chunk was sized for.
+    size, (values, spectra) = len(certain) // n_parts, jax.tree.map(np.array, (values, spectra))
+    size = max(size // 4, min(size, 8))
+    for rows in np.split(doubted, range(size, len(doubted), size)):
+        wider = evaluate_chunk(Spectrum(*(pad_to(x[rows], size, 0) for x in spectra)), settings, recipes, 1, level + 1)
+        for whole, part in zip(jax.tree.leaves(values), jax.tree.leaves(wider), strict=True):
+            whole[rows] = np.asarray(part)[: len(rows)]
+    return values
+
+
+def evaluate(batch: Batch, recipe: Recipe, settings: Settings = Settings()) -> Any:  # noqa: B008
+    """A recipe's values on every sample, as NumPy arrays."""
+    check_classes([recipe], batch.spectrum.frequency.shape[1])
+    spectra = batch.padded()
+    item_bytes = bytes_per_spectrum([recipe], spectra.frequency.shape[1])
+    return map_rows(lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples")

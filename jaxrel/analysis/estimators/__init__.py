@@ -1,0 +1,1 @@
+"""Estimates for the population behind a sample."""

@@ -1,0 +1,133 @@
+"""Mutual information, with a permutation test."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from jaxrel.analysis.counting.tallies import paired_codes
+from jaxrel.analysis.dependence.lags import scan_lags
+from jaxrel.analysis.dependence.order import order_of
+from jaxrel.analysis.engine.ensembles import Source, check_values, run_ensemble
+from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
+from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
+from jaxrel.analysis.inputs.counts import as_batch
+from jaxrel.analysis.inputs.observations import Missing
+from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
+from jaxrel.analysis.inputs.unique import counted, numbered
+from jaxrel.kernels.counting.spectrum import max_classes
+from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
+from jaxrel.kernels.sampling.permutations import circular_shift, shuffle, spectrum_of_pairs
+from jaxrel.records.dependence import Order
+from jaxrel.records.estimators import MutualInformation
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.device import scope
+
+_CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
+_CONDITIONS_TESTED = 8
+
+
+@dataclass(frozen=True)
+class _Shuffle:
+    n_cells: int | None
+    shifts: bool
+
+    def __call__(self, key: jax.Array, pairs: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[Spectrum, None]:
+        x, y, length = pairs
+        moved = (circular_shift if self.shifts else shuffle)(key, y, length)
+        return spectrum_of_pairs(x, moved, length, self.n_cells), None
+
+
+def _order(codes: np.ndarray) -> Order:
+    states, codes = numbered(codes)
+    return order_of(codes, states, np.bincount(codes), is_series=False)[0]
+
+
+def _needs_shifts(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the order of the pairs would make unrelated x and y look related beside their shuffles."""
+    if (of_x := _order(x)) == "independent" or (of_y := _order(y)) == "independent":
+        return False
+    if of_x == of_y:
+        return of_x == "dependent"
+    # Conditions given in blocks look like sorted rows. But sorting leaves the other variable in random order within
+    # each condition, or sorted too, while a series stays a series there.
+    blocks, series = (x, y) if of_x == "sorted" else (y, x)
+    if _order(blocks * (series.max() + 1) + series) == "sorted":
+        return False
+    largest = np.argsort(np.bincount(blocks), kind="stable")[-_CONDITIONS_TESTED:]
+    return any(scan_lags(series[blocks == condition]).block_length > 1 for condition in largest)
+
+
+def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
+    size, n_y = fine_bucket(max(len(x), 256), coarse_below=4096), int(y.max()) + 1
+    n_cells = bucket((int(x.max()) + 1) * n_y, 1024)
+    dense = n_cells <= min(_CELLS_PER_PAIR * size, 2**30)
+    x = x if shifts else np.sort(x)  # under shuffles its order is free, and sorted it visits the table row by row
+    padded = (pad_to(codes, size, dtype=np.int32) for codes in (x * (n_y if dense else 1), y))
+    with scope():
+        operand = jax.device_put((*padded, np.int32(len(y))))
+    n_classes = min(n_cells if dense else size, max_classes(size))
+    return Source(_Shuffle(n_cells if dense else None, shifts), operand, n_classes, 128 * size)
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    method: str = DEFAULT_METHOD,
+    n_permutations: int = 1000,
+    seed: Seed = 0,
+    *,
+    null: Literal["auto", "shuffle", "shift"] = "auto",
+    n_states: tuple[int, int] | None = None,
+    prior: float = 1.0,
+    base: Base = None,
+    missing: Missing = "raise",
+    progress: bool | None = None,
+) -> MutualInformation:
+    """H(x) + H(y) - H(x, y), each estimated by `method`, and the same after shuffling or shifting y.
+
+    On sparse data the estimate is biased and can be negative; compare it with `null_mean`. The p-value holds for
+    any method: by shuffles if x or y is a series of independent observations, and by shifts if one is stationary.
+
+    Args:
+        x: Observations, in any form that `count` takes.
+        y: As many, paired with those of x by position.
+        method: A method of `entropy`.
+        n_permutations: Shuffles or shifts for the null; 0 for none.
+        seed: An int or a JAX key.
+        null: "shuffle" puts y in random order. "shift" turns it as a ring, which keeps its serial dependence. "auto"
+            shifts if both x and y are serially dependent, or if one comes in blocks and the other is dependent
+            within them.
+        n_states: For "dirichlet" and "nsb", the numbers of possible states of x and of y.
+        prior: The Dirichlet prior of "dirichlet" and of the partitions.
+        base: The unit, as in `resolution`.
+        missing: What to do with a pair that has a missing value, as in `count`.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    >>> float(mutual_information(list("aabb"), [1, 1, 2, 2], "plugin", base=2))
+    1.0
+    """
+    recipe = ESTIMATORS[one_of("method", method, ESTIMATORS)]
+    x, y, _ = paired_codes(x, y, missing)
+    if n_states is not None and not (isinstance(n_states, tuple | list) and len(n_states) == 2):
+        raise ValueError(f"n_states must be a pair: the numbers of possible states of x and of y, not {n_states!r}")
+    sizes: list[int | None] = [None] * 3
+    if n_states is not None:
+        n_x, n_y = (whole_number("n_states", n, 1) for n in n_states)
+        sizes = [n_x, n_y, n_x * n_y]
+    batches = [as_batch(counted(c)[1], "shuffle") for c in (x, y, x * (y.max() + 1) + y)]
+    settings = [
+        settings_for({method: recipe}, prior, n, batch.counts.size) for n, batch in zip(sizes, batches, strict=True)
+    ]
+    unit, key = nats_per_unit(base, np.array(len(x))), key_of(seed)
+    n = whole_number("n_permutations", n_permutations, 0) and check_values("n_permutations", n_permutations, 1)
+    warn_if_unbounded(batches[2], method, "pair")
+    of_x, of_y, of_pairs = (evaluate(batch, recipe, given)[0] for batch, given in zip(batches, settings, strict=True))
+    shuffled = np.zeros(0)
+    if one_of("null", null, ("auto", "shuffle", "shift")) == "auto":
+        null = "shift" if n and _needs_shifts(x, y) else "shuffle"
+    if n:
+        source = _shuffles(x, y, null == "shift")
+        shuffled = run_ensemble([source], 1, [recipe], settings[2], n, key, source.draw_bytes, None, progress)[0][0][0]
+    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled) / unit, null)

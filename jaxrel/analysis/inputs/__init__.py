@@ -1,0 +1,1 @@
+"""Checking what users pass, and turning it into arrays."""

@@ -1,0 +1,179 @@
+"""Checks on spins, trials and model parameters."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxrel.analysis.inputs.counts import dense, refuse_tracer
+from jaxrel.analysis.inputs.options import real_number
+
+MAX_UNITS = 4096
+MAX_SPINS = 2**31
+DEFAULT_L2 = 1.0
+
+
+class Trials(NamedTuple):
+    """Rows in time, one trial after another."""
+
+    rows: np.ndarray
+    lengths: np.ndarray
+    names: np.ndarray | None
+    layout: str
+    """How they came: as "one" table, a "stack" of tables, or a "list"."""
+
+    def unpack(self, rows: np.ndarray) -> Any:
+        """Other rows for the same times, laid out as these came."""
+        if self.layout == "list":
+            return np.split(rows, np.cumsum(self.lengths)[:-1])
+        return rows.reshape(len(self.lengths), self.lengths[0], rows.shape[1]) if self.layout == "stack" else rows
+
+
+def _numbers(table: Any, name: str) -> np.ndarray:
+    refuse_tracer(table, "kinetic_likelihood")
+    table = dense(table)
+    if np.ma.is_masked(table):
+        raise ValueError(f"{name} has masked values; cut the recording into trials around them")
+    try:
+        array = np.asarray(table)
+        array = array.astype(float) if array.dtype.kind == "O" else array
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be numbers in rows of equal length, with none missing") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be real numbers, not {'text' if array.dtype.kind in 'US' else array.dtype}")
+    return array
+
+
+def as_trials(data: Any, name: str) -> Trials:
+    """A table, a stack of tables or a list of tables, joined."""
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+        data = list(data)  # as a MATLAB cell array of trials is read
+    is_list = isinstance(data, list | tuple) and len(data) > 0 and _numbers(data[0], name).ndim == 2
+    tables = [_numbers(table, name) for table in (data if is_list else [data])]
+    if (n_cells := sum(table.size for table in tables)) > MAX_SPINS:
+        raise ValueError(f"{name} has {n_cells:,} values; the limit is {MAX_SPINS:,}")
+    first = tables[0]
+    if first.ndim == 3 and first.size:
+        return Trials(first.reshape(-1, first.shape[2]), np.full(len(first), first.shape[1]), None, "stack")
+    for index, table in enumerate(tables):
+        if table.ndim != 2 or not table.size or table.shape[1] != first.shape[1]:
+            raise ValueError(
+                f"{name} must have a row per time and a column per variable, or be a list of such trials with the same"
+                f" columns; {f'trial {index}' if is_list else 'it'} has shape {table.shape}"
+            )
+    columns = [list(table.columns) for table in (data if is_list else [data]) if hasattr(table, "columns")]
+    if any(other != columns[0] for other in columns):
+        raise ValueError(f"the trials of {name} differ in the names or the order of their columns")
+    names = np.fromiter(columns[0], object) if columns else None
+    rows = np.concatenate(tables) if is_list else first
+    return Trials(rows, np.array(list(map(len, tables))), names, "list" if is_list else "one")
+
+
+def as_spins(data: Any) -> Trials:
+    """Booleans, 0 and 1, or -1 and +1, as int8 -1 and +1."""
+    trials = as_trials(data, "spins")
+    rows = trials.rows
+    if rows.shape[1] > MAX_UNITS:
+        raise ValueError(
+            f"spins has {rows.shape[1]:,} units and the limit is {MAX_UNITS:,}; if its rows are units, transpose it"
+        )
+    if rows.dtype == np.int8 and np.count_nonzero(rows) == rows.size and -1 <= rows.min() <= rows.max() <= 1:
+        return trials._replace(rows=np.ascontiguousarray(rows))
+    up = rows == 1
+    n_down = up.size - np.count_nonzero(up)
+    if n_down != np.count_nonzero(rows == 0) and (rows.dtype.kind in "bu" or n_down != np.count_nonzero(rows == -1)):
+        odd = ~np.isin(rows, (-1, 0, 1))
+        if not odd.any():
+            raise ValueError("spins holds both 0 and -1; use either 0 and 1, or -1 and +1, throughout")
+        row, column = np.unravel_index(odd.argmax(), odd.shape)
+        remedy = "cut the recording into trials around missing values"
+        raise ValueError(
+            f"spins must be 0 and 1, -1 and +1, or booleans, but row {row}, column {column} holds {rows[row, column]};"
+            f" {remedy if np.isnan(rows[row, column]) else 'for spike counts, pass counts > 0'}"
+        )
+    return trials._replace(rows=np.ascontiguousarray(2 * up.view(np.int8) - 1))
+
+
+def check_layout(trials: Trials) -> list[str]:
+    """Refuse spins to fit whose rows can only be units; and give a note if they may be."""
+    (n_rows, n_units), longest = trials.rows.shape, trials.lengths.max()
+    remedy = "rows must be times and columns units, so transpose it if its rows are units"
+    if n_units >= 100 and n_units > 5 * n_rows:
+        raise ValueError(f"spins has {n_units:,} units but only {n_rows:,} rows, too few to fit; {remedy}")
+    if n_units >= 30 and (n_units > n_rows or n_units > 4 * longest):
+        return [f"spins has {n_units:,} units but no trial of over {longest:,} rows; {remedy}"]
+    return []
+
+
+def check_l2(l2: Any) -> float:
+    """The penalty as a float."""
+    if (value := real_number("l2", l2)) < 0:
+        raise ValueError(f"l2 must be 0 or more, not {l2}")
+    return value
+
+
+def as_model(model: Any, fields: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The couplings and fields of a fit, or a matrix of couplings with `fields`."""
+    if hasattr(model, "couplings"):
+        model, fields = model.couplings, model.fields if fields is None else fields
+    couplings = _numbers(model, "couplings").astype(float)
+    if couplings.ndim != 2 or not 0 < len(couplings) == couplings.shape[1] <= MAX_UNITS:
+        raise ValueError(f"couplings must be a square matrix of up to {MAX_UNITS:,} units, not {couplings.shape}")
+    fields = _numbers(0 if fields is None else fields, "fields").astype(float)
+    if fields.ndim and fields.shape[-1] != len(couplings):
+        raise ValueError(f"fields must have one value for each of the {len(couplings)} units, not shape {fields.shape}")
+    if not (np.isfinite(couplings).all() and np.isfinite(fields).all()):
+        raise ValueError("couplings and fields must be finite")
+    return couplings, fields + np.zeros(len(couplings))
+
+
+def _listed(labels: list[str], n: int) -> str:
+    return ", ".join(labels[:5]) + (f" and {n - 5:,} more" if n > 5 else "")
+
+
+def name_units(which: np.ndarray, names: np.ndarray | None) -> str:
+    """The units of a mask, for a note."""
+    units = np.flatnonzero(which)
+    return f"unit{'s' * (len(units) > 1)} " + _listed(
+        [str(i if names is None else names[i]) for i in units], len(units)
+    )
+
+
+def held_by(l2: float) -> str:
+    """What keeps a coupling finite when the data do not."""
+    return f"the penalty l2={l2:g}" if l2 else "stopping the fit (set l2 above 0)"
+
+
+def unseen_pairs(products: np.ndarray, first: np.ndarray, second: np.ndarray, n: float) -> np.ndarray:
+    """Which pairs of varying spins lack one of their four joint states, from the sums of their products and values."""
+    fewest = np.min([n + a * first[:, None] + b * second + a * b * products for a in (-1, 1) for b in (-1, 1)], axis=0)
+    return (fewest < 1) & (np.abs(first) < n)[:, None] & (np.abs(second) < n)
+
+
+def describe_gaps(
+    constant: np.ndarray, unseen: np.ndarray, link: str, names: np.ndarray | None, l2: float
+) -> list[str]:
+    """Notes on units that never change, and on the pairs in `unseen`, as [target, source]."""
+    notes = []
+    if constant.any():
+        notes.append(
+            f"{name_units(constant, names)} never changed (silent or always active), so the data say nothing of the"
+            " couplings there, which are left at 0"
+        )
+    if n := int(unseen.sum()):
+        label = np.arange(len(unseen)) if names is None else names
+        pairs = _listed([f"{label[j]} {link} {label[i]}" for i, j in np.argwhere(unseen)[:5]], n)
+        notes.append(
+            f"the data are separable for the coupling{'s' * (n > 1)} {pairs}: one of the two spins' four joint states"
+            f" never occurs, so the size is set by {held_by(l2)}"
+        )
+    return notes
+
+
+def announce(notes: list[str], converged: bool, n_iterations: int) -> tuple[str, ...]:
+    """Warn the caller of a public function of each note, and of a fit that has not converged."""
+    if not converged:
+        notes = [*notes, f"the fit has not converged after {n_iterations:,} iterations; raise max_iterations or l2"]
+    for note in notes:
+        warnings.warn(note, RuntimeWarning, stacklevel=3)
+    return tuple(notes)

@@ -1,0 +1,102 @@
+"""Simulating the kinetic Ising model."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel.analysis.inputs.options import Seed, key_of, whole_number
+from jaxrel.analysis.inputs.spins import MAX_SPINS, Trials, as_model
+from jaxrel.analysis.networks.recording import as_covariates
+from jaxrel.kernels.networks.kinetic import Network, outside_drive, run_network
+from jaxrel.records.networks import IsingFit, KineticIsingFit
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.data_passes import resident
+from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.keys import replicate_keys
+
+_BLOCK = 256  # steps per call, so that one program serves every length
+
+
+def _block(key: jax.Array, numbers: jax.Array, index: int, couplings: Any, outside: Any, before: Any) -> jax.Array:
+    def run(key: jax.Array, start: jax.Array) -> jax.Array:
+        return run_network(
+            jax.random.fold_in(key, index), couplings, jnp.broadcast_to(outside, before.shape[1:]), start
+        )
+
+    return jax.vmap(run)(replicate_keys(key, 0, numbers), before[:, -1])
+
+
+_block_program, _outside = program(_block), program(outside_drive)
+
+
+def network_of(fit: KineticIsingFit, covariates: Trials, n_windows: int) -> Network:
+    """The parameters of `fit`, if it can serve for these covariates and this many windows."""
+    if (n := fit.covariate_weights.shape[1]) != covariates.rows.shape[1]:
+        raise ValueError(f"the fit has {n} covariates, but {covariates.rows.shape[1]} were given")
+    if not (fit.covariate_names is None or covariates.names is None or [*fit.covariate_names] == [*covariates.names]):
+        raise ValueError("the columns of covariates differ from the fit's in their names or their order")
+    if n_windows > len(fit.field_offsets):
+        raise ValueError(
+            f"the fit's fields cover {len(fit.field_offsets) * (fit.field_window or 0):,} steps of a trial"
+        )
+    parts: Any = fit.couplings, fit.fields, fit.covariate_weights, fit.field_offsets
+    return Network(*parts)
+
+
+def simulate_kinetic_ising(
+    model: Any,
+    n_times: int,
+    n_trials: int | None = None,
+    seed: Seed = 0,
+    *,
+    fields: Any = None,
+    covariates: Any = None,
+    burn_in: int = 100,
+    progress: bool | None = None,
+) -> np.ndarray:
+    """Spins of -1 and +1 as int8 `(n_times, units)`, or `(n_trials, n_times, units)`. Hidden units are included.
+
+    Args:
+        model: A result of `fit_kinetic_ising`, or a matrix whose [i, j] is the coupling from j to i.
+        n_times: The length of a trial.
+        n_trials: How many independent trials. Each depends only on the seed and its own number.
+        seed: An int or a JAX key.
+        fields: One for each unit, or a row of them for each time; row t acts on the spins at t + 1. By default
+            those of the fit, or zero.
+        covariates: For a fit that had them: a row for each time, the same in every trial.
+        burn_in: Steps before the first row, under the first row's fields, from independent spins.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+    """
+    if isinstance(model, IsingFit):
+        raise ValueError("this is an equilibrium model; draw from it with sample_ising")
+    (couplings, outside), key = as_model(model, fields), key_of(seed)
+    n_times, burn_in = whole_number("n_times", n_times, 1), whole_number("burn_in", burn_in, 0)
+    n, n_units = 1 if n_trials is None else whole_number("n_trials", n_trials, 1), len(couplings)
+    if (size := n * (n_times + burn_in) * n_units) > MAX_SPINS:
+        raise ValueError(f"{size:,} spins would need {2 * size / 2**30:,.1f} GiB; the limit is {MAX_SPINS:,}")
+    if outside.shape[:-1] not in ((), (n_times,)):
+        raise ValueError(f"fields must have shape ({n_units},) or ({n_times}, {n_units}), not {outside.shape}")
+    if isinstance(model, KineticIsingFit):
+        given, width = as_covariates(covariates, np.array([n_times])), model.field_window or n_times
+        network = network_of(model, given, -(-(n_times - 1) // width) if model.field_window else 0)
+        with scope():
+            window = np.minimum(np.arange(n_times), max(n_times - 2, 0)) // width
+            outside = np.asarray(_outside(network._replace(fields=outside), given.rows, window))  # type: ignore[arg-type]
+    elif covariates is not None:
+        raise ValueError(
+            "covariates need a fit's weights; with a matrix, pass their effect as a row of fields per time"
+        )
+
+    def run(numbers: np.ndarray) -> np.ndarray:
+        weights, rows, trials = resident((couplings, outside if outside.ndim == 1 else None, numbers))
+        blocks: list[Any] = [np.zeros((len(numbers), _BLOCK, n_units), np.int8)]  # so the first step has no couplings
+        for first in range(0, burn_in + n_times, _BLOCK):
+            if outside.ndim > 1:
+                rows = outside[np.clip(np.arange(first, first + _BLOCK) - burn_in - 1, 0, n_times - 1)]
+            blocks.append(_block_program(key, trials, first, weights, rows, blocks[-1]))
+        return np.concatenate(jax.device_get(blocks[1:]), axis=1)[:, burn_in : burn_in + n_times]
+
+    spins = map_rows(run, np.arange(n), 32 * _BLOCK * n_units + n_times * n_units, "trials", progress)
+    return spins[0] if n_trials is None else spins

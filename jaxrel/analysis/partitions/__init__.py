@@ -1,0 +1,1 @@
+"""Partitions of the states into blocks that share a probability."""

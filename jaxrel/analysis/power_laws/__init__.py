@@ -1,0 +1,1 @@
+"""Power laws, and Zipf's law from hidden variables."""

@@ -1,0 +1,128 @@
+"""Known populations to sample from: vectors of probabilities, and the user's own samplers."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel import kernels
+from jaxrel.analysis.engine.ensembles import Source, sampler_source
+from jaxrel.analysis.engine.user_functions import UserFunction, name_of
+from jaxrel.analysis.inputs.counts import refuse_tracer
+from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
+from jaxrel.kernels.sampling.tables.multinomial import BYTES_PER_STATE, check_states
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.device import scope
+
+Population: TypeAlias = Any
+"""Probabilities, or a pure JAX function `sampler(key)` or `sampler(key, sample_size)`."""
+
+_SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observations", "_"
+
+
+def as_probabilities(population: Any) -> np.ndarray:
+    """Checked probabilities `(..., states)`."""
+    refuse_tracer(population, "multinomial")
+    try:
+        p = np.asarray(population, float)
+    except (TypeError, ValueError):
+        raise ValueError(f"a population must be probabilities or a sampler, not {population!r:.60}") from None
+    if p.ndim == 0 or p.size == 0:
+        raise ValueError(f"a population needs a probability for each state, not shape {p.shape}")
+    check_states(p.shape[-1])
+    if not p.min() >= 0:
+        position = np.argwhere(~(p >= 0))[0]
+        raise ValueError(
+            f"the probability at position {position.tolist()} is {p[tuple(position)]}; it must be 0 or more"
+        )
+    total = p.sum(-1, keepdims=True)
+    if not np.allclose(total, 1, rtol=0, atol=1e-4):
+        raise ValueError(
+            f"the probabilities sum to {total.flat[np.abs(total - 1).argmax()]:.6g}; divide them by their sum"
+        )
+    return p / total
+
+
+@dataclass(frozen=True)
+class _UserSampler:
+    user: UserFunction
+
+    def __call__(self, key: jax.Array, _: None) -> tuple[Spectrum, jax.Array | None]:
+        return self.user.function(key)
+
+
+def _with_size(sampler: Callable[..., Any], sample_size: int) -> Callable[[jax.Array], Any]:
+    """`sampler` as a function of the key alone."""
+    _, *others = inspect.signature(sampler).parameters.values()
+    by_name = {other.name: other for other in others}
+    size = by_name.get("sample_size") or next((other for other in others[:1] if other.name in _SIZE_NAMES), None)
+    for other in others:
+        if (
+            other is not size
+            and other.default is other.empty
+            and other.kind not in (other.VAR_POSITIONAL, other.VAR_KEYWORD)
+        ):
+            raise ValueError(
+                f"{name_of(sampler)} needs {other.name!r}; bind it with functools.partial, or name it sample_size"
+            )
+    if size is None or (size.name != "sample_size" and size.default is not size.empty):
+        return sampler
+    return partial(sampler, **{size.name: sample_size})
+
+
+def _spectrum_of(sample: jax.Array, size: int, name: str) -> Spectrum:
+    if sample.ndim == 0:
+        raise ValueError(f"{name} must return a vector of counts or an array of rows, not one number")
+    if sample.ndim > 1:
+        if len(sample) < size:
+            raise ValueError(f"{name} returned {len(sample):,} rows, but sample_size is {size:,}")
+        return kernels.spectrum_of_rows(sample[:size])
+    counts, n_classes = sample.astype(int), min(len(sample), kernels.max_classes(size))
+    sound = jnp.all((counts == sample) & (counts >= 0)) & (jnp.sum(counts) == size)
+    if size <= 16 * len(counts):
+        return void_unless(sound, spectrum_of_small_counts(counts, size, n_classes))
+    return void_unless(sound, kernels.spectrum_of_counts(counts, n_classes))
+
+
+def _user_source(sampler: Callable[..., Any], sample_size: int) -> Source:
+    name, of_key, n_values = name_of(sampler), _with_size(sampler, sample_size), []
+
+    def draw(key: jax.Array) -> tuple[Spectrum, jax.Array | None]:
+        drawn = of_key(key)
+        sample, truth = drawn if isinstance(drawn, tuple) and len(drawn) == 2 else (drawn, None)
+        if truth is not None and jnp.ndim(truth):
+            raise ValueError(f"the second thing that {name} returns must be one number, the population's entropy")
+        n_values.append(jnp.asarray(sample).size)
+        return _spectrum_of(jnp.asarray(sample), sample_size, name), None if truth is None else jnp.asarray(
+            truth, float
+        )
+
+    user = UserFunction(draw, name, lambda: jax.random.key(0))
+    if user.ignores_argument:
+        raise ValueError(f"{name} never uses its key, so all samples would be the same; draw with jax.random")
+    fault = (
+        f"{name} must return whole counts that sum to sample_size ({sample_size:,}), or rows without NaN."
+        " To return one label per observation, give it the shape (sample_size, 1)"
+    )
+    return Source(
+        _UserSampler(user), None, user.outputs[0].frequency.shape[0], BYTES_PER_STATE * n_values[0], fault=fault
+    )
+
+
+def gives_truth(sampler: Callable[..., Any], sample_size: int) -> bool:
+    """Whether the user's sampler returns its population's entropy beside each sample."""
+    with scope():
+        return jax.eval_shape(_user_source(sampler, sample_size).draw, jax.random.key(0), None)[1] is not None
+
+
+def source_of(population: Population, sample_size: int, is_brief: bool = False) -> Source:
+    """Samples from one vector of checked probabilities, or from the user's sampler."""
+    if callable(population):
+        return _user_source(population, sample_size)
+    with scope():
+        return sampler_source(kernels.population_sampler(population, sample_size), is_brief=is_brief)

@@ -1,0 +1,1 @@
+"""Finding a table's separator, header and totals."""

@@ -1,0 +1,1 @@
+"""Reading a table in batches of rows."""

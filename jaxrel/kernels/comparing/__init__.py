@@ -1,0 +1,1 @@
+"""Samples at a common size, and tests between groups."""

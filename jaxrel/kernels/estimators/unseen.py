@@ -1,0 +1,89 @@
+"""Whether a sample's rarest states were removed."""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxrel.kernels.counting.spectrum import as_floats
+from jaxrel.records.spectrum import Spectrum
+
+_HIGHEST_CUT = 24
+_TERMS = 24
+_WINDOW = 4  # counts from the lowest up; in more, a long tail would hide the cut
+_LEVEL = 0.005
+
+
+def _chance_of_so_few(spectrum: Spectrum) -> jax.Array:
+    """The least p-value, over small k, for the number of states seen under k times; 1 unless that is far too low.
+
+    The expected numbers of states seen k - 1, k and k + 1 times have f(k - 1) f(k + 1) / f(k)^2 >= k / (k + 1). Given
+    the number of those states and of their observations, the law of f(k - 1) depends on that ratio alone, which gives
+    an exact test. All rarer states count toward f(k - 1).
+    """
+    frequency, multiplicity = as_floats(spectrum)
+    k = jnp.arange(2.0, _HIGHEST_CUT + 1)[:, None]
+    below, at, above = (
+        jnp.sum(multiplicity * chosen, axis=1, keepdims=True)
+        for chosen in (frequency < k, frequency == k, frequency == k + 1)
+    )
+
+    def odds(moved: jax.Array) -> jax.Array:
+        """For one more pair of states to move from k to k - 1 and k + 1, after so many have."""
+        pairs = jnp.maximum(at - 2 * moved, 0) * jnp.maximum(at - 2 * moved - 1, 0)
+        return k / (k + 1) * pairs / jnp.maximum((below + moved + 1) * (above + moved + 1), 1)
+
+    # Cutting the upper sum short only raises the p-value, and the lower one's terms halve or better.
+    steps = jnp.arange(float(_TERMS))
+    more = jnp.sum(jnp.cumprod(odds(steps), axis=1), axis=1)
+    fewer = jnp.cumprod(jnp.where(steps < jnp.minimum(below, above), 1 / odds(-1 - steps), 0), axis=1)
+    as_few = 1 + jnp.sum(fewer, axis=1)
+    # A filter leaves next to none. States that outnumber those above them are short by chance, however unlikely.
+    far_too_few = (odds(jnp.zeros(1)) > 2) & (below < at)
+    return jnp.min(jnp.where(far_too_few[:, 0], as_few / (as_few + more), 1))
+
+
+def _chance_of_none(spectrum: Spectrum) -> jax.Array:
+    """The saddlepoint p-value that no count is below the lowest, given the rarest states' number and observations."""
+    frequency, multiplicity = as_floats(spectrum)
+    lowest = jnp.min(jnp.where(multiplicity > 0, frequency, jnp.inf))
+    rare = multiplicity * (frequency < lowest + _WINDOW)
+    n = jnp.sum(rare)
+    k = jnp.arange(1.0, _HIGHEST_CUT + _WINDOW)
+    excess = k - jnp.sum(rare * frequency) / n
+    # Two Poisson laws on the window, of which the second is cut below the lowest count.
+    allowed = (k < lowest + _WINDOW) & (k >= jnp.stack([1, lowest])[:, None])
+    log_weight = jnp.where(allowed, -jnp.cumsum(jnp.log(k)), -jnp.inf)
+
+    def moments(log_rate: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        weight = jnp.exp(log_weight + log_rate[:, None] * excess - log_weight[1].max())
+        total, first, second = (jnp.sum(weight * excess**power, axis=1) for power in range(3))
+        return total, first / total, second / total - (first / total) ** 2
+
+    def improve(_: jax.Array, log_rate: jax.Array) -> jax.Array:
+        _, mean, variance = moments(log_rate)
+        return log_rate - jnp.clip(mean / variance, -1, 1)
+
+    total, _, variance = moments(lax.fori_loop(0, 8, improve, jnp.full(2, jnp.log(lowest))))
+    spread = jnp.maximum(2 * jnp.pi * n * variance, 1)
+    chance = jnp.exp(n * jnp.log(total[1] / total[0])) * jnp.sqrt(spread[0] / spread[1])
+    return jnp.where((lowest > 1) & (lowest <= _HIGHEST_CUT), chance, 1)
+
+
+def looks_filtered(spectrum: Spectrum) -> jax.Array:
+    """Whether the rarest counts are far too few for a random sample of any population.
+
+    Each count is close to Poisson, and a mixture of rates only adds to the extremes. So a single rate is the kindest
+    explanation of a lack of low counts, and both tests ask whether even that one fails.
+    """
+    return jnp.minimum(_chance_of_so_few(spectrum), _chance_of_none(spectrum)) < _LEVEL
+
+
+def states_cut(spectrum: Spectrum) -> jax.Array:
+    """A low estimate of the number of states that were removed for lying below the lowest count, k.
+
+    It is f(k - 1) >= k / (k + 1) f(k)^2 / f(k + 1), the bound of `looks_filtered`.
+    """
+    frequency, multiplicity = as_floats(spectrum)
+    k = jnp.min(jnp.where(multiplicity > 0, frequency, jnp.inf))
+    at, above = (jnp.sum(multiplicity * (frequency == count)) for count in (k, k + 1))
+    return k / (k + 1) * at * (at - 1) / (above + 1)

@@ -1,0 +1,1 @@
+"""Special functions, scans, control flow and static sizes."""

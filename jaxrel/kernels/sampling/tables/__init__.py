@@ -1,0 +1,1 @@
+"""The samplers' tables and static sizes."""

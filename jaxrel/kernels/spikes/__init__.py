@@ -1,0 +1,1 @@
+"""Spike trains: bins, words and multiscale relevance."""

@@ -1,0 +1,107 @@
+"""What commands share when a file holds many samples."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.cli.outputs import Outputs
+from jaxrel.report.page import Page
+from jaxrel.report.terminal import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxrel.records.estimators import EntropyInterval
+
+
+def without_empty(table: "pd.DataFrame") -> tuple["pd.DataFrame", dict[str, str]]:
+    """The samples that have observations; and the others, with the reason to leave them out."""
+    occupied = table.to_numpy().any(axis=1)
+    return table[occupied], dict.fromkeys(table.index[~occupied], "it is empty")
+
+
+def by_sample(names: Iterable[str], figures: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """An object for each sample, from `figures` whose lists run over the samples."""
+
+    def pick(value: Any, row: int) -> Any:
+        if isinstance(value, Mapping):
+            return {name: pick(part, row) for name, part in value.items()}
+        return value[row] if isinstance(value, list) else value
+
+    return [{"sample": name, **pick(figures, row)} for row, name in enumerate(names)]
+
+
+def show_left_out(page: Page, left_out: Mapping[str, str]) -> None:
+    """Name each sample that was left out."""
+    for name, reason in left_out.items():
+        page.say(f"Left out {name}: {reason}.")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "-" if np.isnan(value) else f"{value:z.4f}"
+    return value if isinstance(value, str) else f"{value:,}"
+
+
+def show_samples(page: Page, names: Iterable[str], columns: Mapping[str, Any], meaning: str) -> None:
+    """A table with a row for each sample."""
+    cells = [list(map(_cell, np.asarray(values).tolist())) for values in columns.values()]
+    page.table(
+        ["Sample", *columns], ([printable(name, 40), *row] for name, *row in zip(names, *cells, strict=True)), meaning
+    )
+
+
+def show_populations(
+    page: Page,
+    interval: "EntropyInterval",
+    unseen_mass: np.ndarray,
+    unit: str,
+    more: Mapping[str, Any],
+    left_out: Mapping[str, str],
+) -> None:
+    """What the samples tell about their populations, after the columns in `more`."""
+    shares = ["-" if np.isnan(mass) else f"{mass:.2%}" for mass in unseen_mass]
+    columns = {**more, "Entropy": interval.estimate, "Low": interval.low, "High": interval.high, "Unseen": shares}
+    show_samples(
+        page,
+        np.asarray(interval.names),
+        columns,
+        "Estimates for the populations, which allow for the states that were missed.",
+    )
+    show_left_out(page, left_out)
+    page.say(
+        f"Entropy is that of each sample's population, in {unit}, with its {100 * interval.level:g}% interval."
+        " Unseen is the probability of the states that the sample missed. Both assume independent observations."
+    )
+    if interval.filtered.any():
+        page.say("A dash is withheld: singletons are far too few for a random sample, and the entropy is then too low.")
+
+
+def analyze_table(page: Page, table: "pd.DataFrame", prior: float, resamples: int, seed: int, out: Outputs) -> None:
+    """`jaxrel analyze` of many samples, as one batch."""
+    import jaxrel as jr
+
+    table, left_out = without_empty(table)
+    result = jr.analyze(
+        table, prior, resamples if out.json or out.table else min(resamples, 0), seed
+    )  # no page shows them
+    columns = {
+        "Size": result.sample_size,
+        "States": result.n_states,
+        "H[s]": result.resolution,
+        "H[K]": result.relevance,
+    }
+    columns |= {"Blocks": result.partition.n_blocks, "H[Q*]": result.partition.relevance}
+    meaning = "H[s] is how finely the states divide a sample, and H[K] how much their counts reveal, in nats."
+    show_samples(page, table.index, columns, meaning)
+    page.say(
+        "Resolution H[s], relevance H[K] and the best partition Q* change with the size of a sample; to compare"
+        " samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their bootstrap standard errors."
+    )
+    show_populations(page, result.entropy, result.unseen_mass, "nats", {}, left_out)
+    page.figure(
+        lambda ax: jr.plot.entropy_interval(result.entropy, ax), "Each population's entropy, with its interval."
+    )
+    figures = {"samples": by_sample(table.index, result.to_dict()), "left_out": left_out, "seed": seed}
+    out.deliver(page, figures, lambda: result.to_frame().reset_index())

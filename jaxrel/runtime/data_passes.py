@@ -1,0 +1,97 @@
+"""Passes over long data that stays on the device, in chunks of one size.
+
+On a CPU a thread per core takes chunks, and NumPy adds what they give. On an accelerator calls are only queued, and
+their results stay there, so a pass never waits for the device.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.runtime.chunks import CPU_CHUNK_BYTES, chunk_size, run_tasks
+from jaxrel.runtime.device import current_device, local_devices, on_cpu, program
+
+_TILE = 256
+_MOST_ROWS = 2**16  # enough to fill an accelerator; more would only add padding
+
+
+def rows_per_chunk(n_rows: int, row_bytes: int, cpu_rows: int = 2048) -> int:
+    """A power of two: `cpu_rows` on a CPU, and elsewhere what fits if the work on a row takes `row_bytes`."""
+    # `chunk_size` shares its items among the devices, but a pass stays on one.
+    most = cpu_rows if on_cpu() else max(chunk_size(row_bytes, _MOST_ROWS * len(local_devices())), 2)
+    return min(bucket(n_rows, _TILE), most)
+
+
+def cut(rows: Any, size: int) -> list[Any]:
+    """A tree of NumPy arrays in chunks along its first axis, the last padded with zeros. They serve for one pass."""
+    leaves, tree = jax.tree.flatten(rows)
+    chunks = [[x[first : first + size] for x in leaves] for first in range(0, len(leaves[0]), size)]
+    chunks[-1] = [pad_to(x, size, axis=0) for x in chunks[-1]]
+    return [jax.tree.unflatten(tree, chunk) for chunk in chunks]
+
+
+def in_chunks(rows: Any, row_bytes: int) -> list[Any]:
+    """`rows` in chunks on the device, for many passes. Call it inside `scope`."""
+    return jax.device_put(cut(rows, rows_per_chunk(len(jax.tree.leaves(rows)[0]), row_bytes)))
+
+
+def resident(small: Any) -> Any:
+    """Small arguments of many calls, sent to an accelerator once. On a CPU that would cost more than it saves."""
+    return small if on_cpu() else jax.device_put(small)
+
+
+def n_parts(on_cores: int) -> int:
+    """Into how many parts to cut work that an accelerator can hold at once."""
+    return on_cores if on_cpu() else 1
+
+
+def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> Any:
+    """Inside a program: `function(shared, chunk)`, which is a sum over rows, on a CPU from parts that fit its cache."""
+    if not on_cpu():
+        return function(shared, chunk)
+    tiles = jax.tree.map(lambda x: x.reshape(len(x) // _TILE, _TILE, *x.shape[1:]), chunk)
+    return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(partial(function, shared), tiles))
+
+
+def each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+    """Like `map`, on every core of a CPU, or queued on an accelerator."""
+    calls = list(zip(*arguments, strict=True))
+    if len(calls) == 1 or not on_cpu():
+        return [function(*call) for call in calls]
+    results: list[Any] = [None] * len(calls)
+
+    def compute(index: int) -> int:
+        results[index] = jax.block_until_ready(function(*calls[index]))
+        return 1
+
+    with jax.default_device(current_device()):  # where the data are
+        run_tasks((partial(compute, index) for index in range(len(calls))), len(calls), CPU_CHUNK_BYTES, "", False)
+    return results
+
+
+def _add(first: Any, second: Any) -> Any:
+    return jax.tree.map(jnp.add, first, second)
+
+
+_add_program = program(_add)
+
+
+def add_up(trees: Iterable[Any]) -> Any:
+    """The sum of trees of arrays, in their order, so that the number of cores changes nothing.
+
+    Pass it to a program as it is, or through `jax.device_get` to NumPy.
+    """
+    if not on_cpu():
+        return reduce(_add_program, trees)
+    return reduce(partial(jax.tree.map, np.add), (jax.tree.map(np.asarray, tree) for tree in trees))
+
+
+def total(function: Callable[[Any], Any], chunks: Sequence[Any], n_groups: int = 16) -> Any:
+    """The sum of `function` over chunks, by `add_up`. A core takes a group at a time, and holds one running sum."""
+    groups = [chunks[first::n_groups] for first in range(min(n_groups, len(chunks)))]
+    return add_up(each(lambda group: add_up(map(function, group)), groups))

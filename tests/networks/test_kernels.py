@@ -1,0 +1,123 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from jaxrel.kernels.networks.exact import kinetic_likelihood
+from jaxrel.kernels.networks.kinetic import Network, Steps, flip_thresholds
+from jaxrel.kernels.networks.stochastic import filter_particles, gibbs_sweep
+from jaxrel.kernels.networks.variational import approximate_likelihood, variational_sweep
+from tests.oracles.networks import over_all_paths
+
+exact = jax.jit(kinetic_likelihood)
+
+
+def as_network(couplings, fields):
+    return Network(couplings, fields, np.zeros((len(fields), 0)), np.zeros((0, len(fields))))
+
+
+def as_steps(spins, ends=()):
+    moves = ~np.isin(np.arange(len(spins)), [*ends, len(spins) - 1])
+    return Steps(spins, np.roll(spins, -1, axis=0), np.zeros((len(spins), 0)), np.zeros(len(spins), np.int32), moves)
+
+
+def random_case(seed, scale=0.6, n_times=5):
+    rng = np.random.default_rng(seed)
+    return rng.normal(0, scale, (5, 5)), rng.normal(0, 0.3, 5), rng.choice([-1, 1], (n_times, 3)).astype(np.int8)
+
+
+@pytest.mark.parametrize("scale", [0.6, 6.0])
+def test_exact_likelihood_equals_the_sum_over_all_paths(x64, scale):
+    for seed in range(5):
+        couplings, fields, spins = random_case(seed, scale)
+        value, gradient, means = exact(as_network(couplings, fields), as_steps(spins))
+        for ours, theirs in zip((value, *gradient[:2], means), over_all_paths(couplings, fields, spins), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-10)
+
+
+def test_exact_likelihood_of_a_fixed_case(bits):
+    couplings = np.array([[0.5, -0.3, 0.8], [0.2, 0.4, -0.6], [0.7, -0.5, 0.3]])
+    spins = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]])
+    value, _, means = exact(as_network(couplings, np.array([0.1, -0.2, 0.05])), as_steps(spins))
+    assert value.dtype == f"float{bits}"
+    assert value == pytest.approx(-9.693529770370642, abs=1e-12 if bits == 64 else 1e-5)
+    np.testing.assert_allclose(means[:, 0], [0.805129, -0.633800, -0.426196, 0.310163, -0.761648], atol=2e-6)
+
+
+def test_no_step_crosses_the_end_of_a_trial(x64):
+    couplings, fields, spins = random_case(0)
+    value, gradient, means = exact(as_network(couplings, fields), as_steps(spins, ends=[1]))
+    first, second = (over_all_paths(couplings, fields, part) for part in (spins[:2], spins[2:]))
+    assert value == pytest.approx(first[0] + second[0], abs=1e-10)
+    np.testing.assert_allclose(gradient.couplings, first[1] + second[1], atol=1e-10)
+    np.testing.assert_allclose(means, np.r_[first[3], second[3]], atol=1e-10)
+
+
+def settled(method):
+    @jax.jit
+    def value(network, steps):
+        tiles = jax.tree.map(lambda x: x[None], steps)
+        start = jnp.zeros((1, len(steps.moves), 2))
+        fields = jax.lax.fori_loop(0, 100, lambda _, x: variational_sweep(network, tiles, x, method)[0], start)
+        return approximate_likelihood(network, steps, jnp.tanh(fields[0]), method)
+
+    return value
+
+
+MEAN_FIELD, TAP = settled("mean_field"), settled("tap")
+
+
+def test_mean_field_is_a_lower_bound(x64):
+    for seed in range(200):
+        couplings, fields, spins = random_case(seed)
+        arguments = as_network(couplings, fields), as_steps(spins)
+        assert MEAN_FIELD(*arguments) <= exact(*arguments)[0]
+
+
+def test_tap_is_right_to_second_order_and_mean_field_to_first(x64):
+    def gaps(scale):
+        errors = []
+        for seed in range(20):
+            couplings, fields, spins = random_case(seed)
+            couplings[:, 3:] *= scale
+            arguments = as_network(couplings, fields), as_steps(spins)
+            errors.append([abs(method(*arguments) - exact(*arguments)[0]) for method in (MEAN_FIELD, TAP)])
+        return np.mean(errors, axis=0)
+
+    mean_field, tap = gaps(0.1) / gaps(0.05)
+    assert 3.5 < mean_field < 4.5
+    assert tap >= 8
+
+
+def test_gibbs_sweeps_draw_from_the_posterior(x64):
+    couplings, fields, spins = random_case(3, n_times=8)
+    network, steps = as_network(couplings, fields), as_steps(spins, ends=[4])
+    tiles = jax.tree.map(lambda x: jnp.asarray(x).reshape(2, 4, *x.shape[1:]), steps)
+
+    def sweep(hidden, key):
+        hidden, gradient = gibbs_sweep(key, network, tiles, hidden)
+        return hidden, (hidden, gradient.couplings)
+
+    _, (paths, gradients) = jax.lax.scan(sweep, jnp.ones((2, 4, 2)), jax.random.split(jax.random.key(0), 20_000))
+    first, second = (over_all_paths(couplings, fields, part) for part in (spins[:5], spins[5:]))
+    np.testing.assert_allclose(np.mean(np.array(paths), axis=0).reshape(8, 2), np.r_[first[3], second[3]], atol=0.04)
+    np.testing.assert_allclose(np.mean(np.array(gradients), axis=0), first[1] + second[1], atol=0.1)
+
+
+def test_particles_estimate_the_likelihood(x64):
+    couplings, fields, spins = random_case(1, n_times=8)
+    particles = np.random.default_rng(0).choice([-1.0, 1.0], (2, 20_000))
+    arguments = as_network(couplings, fields), as_steps(spins, ends=[4]), particles
+    _, log_p = jax.jit(filter_particles)(jax.random.key(0), *arguments)
+    expected = sum(over_all_paths(couplings, fields, part)[0] for part in (spins[:5], spins[5:]))
+    assert np.sum(np.array(log_p)) == pytest.approx(expected, abs=0.06)
+
+
+def test_thresholds_are_evenly_spaced_quantiles_far_into_both_tails(bits, monkeypatch):
+    ranks = np.array([0, 1, 1000, 2**20, 2**30, 2**31 - 1])
+    monkeypatch.setattr("jaxrel.kernels.networks.kinetic.random_bits", lambda words, stream, index: index)
+    words = jnp.asarray(2 * ranks + [[0], [1]], jnp.uint32)
+    low, high = np.asarray(flip_thresholds(jax.random.key(0), words, words, jnp.zeros(()).dtype), float)
+    np.testing.assert_allclose(expit(2 * low), (ranks + 0.5) / 2**32, rtol=1e-5 if bits == 32 else 1e-13)
+    np.testing.assert_array_equal(high, -low)
