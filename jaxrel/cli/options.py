@@ -1,4 +1,4 @@
-"""Options that several commands share, and reading the sample that they describe."""
+"""Options that several commands share."""
 
 from contextlib import ExitStack, suppress
 from enum import StrEnum
@@ -9,7 +9,6 @@ import typer
 
 if TYPE_CHECKING:
     from jaxrel.io.table.reader import Layout
-    from jaxrel.records.tally import Tally
 
 until_exit = ExitStack()
 """What is undone when the command ends."""
@@ -80,66 +79,6 @@ def number_or_word(text: str | None) -> Any:
     return text
 
 
-def _refuse_missing_counts(missing: MissingRule) -> None:
-    if missing != MissingRule.RAISE:
-        raise ValueError("--missing is for observations; with --counts, write 0 for a state that was not seen")
-
-
-def read_sample(
-    file: Path,
-    columns: list[str] | None,
-    words: bool,
-    counts: bool,
-    layout: "Layout",
-    missing: MissingRule,
-    block_length: Any = None,
-    trials: str | None = None,
-) -> "Tally":
-    """Read `file` as one sample, as the options say."""
-    from jaxrel import io
-
-    if words:
-        if counts or columns or layout["separator"] or layout["header"] or layout["sheet"] or trials:
-            raise ValueError(
-                "--words reads running text, so it takes no --counts, --column, --trials or other option of tables"
-            )
-        return io.read_words(file, layout["encoding"], block_length=block_length)
-    if not counts:
-        order: dict[str, Any] = {"block_length": block_length, "trials": trials}
-        return io.read_observations(file, columns or (), missing=missing.value, **order, **layout)
-    if len(columns or ()) > 1:
-        raise ValueError("--counts takes one --column")
-    _refuse_missing_counts(missing)
-    return io.read_counts(file, columns[0] if columns else None, **layout)
-
-
-def read_samples(
-    file: Path,
-    columns: list[str] | None,
-    words: bool,
-    counts: bool,
-    layout: "Layout",
-    missing: MissingRule,
-    block_length: str | None,
-    trials: str | None,
-    samples: Axis | None,
-    ignore: list[str] | None,
-) -> Any:
-    """A `Tally` that knows whether its rows are dependent; or for a wide table of counts, a DataFrame of samples."""
-    from jaxrel.io.count_tables import read_grouped_table
-
-    if counts and not words:
-        if block_length or trials:
-            raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
-        _refuse_missing_counts(missing)
-        return read_grouped_table(file, samples, columns or (), ignore or (), layout, lone_as_tally=True)[0]
-    if samples or ignore:
-        raise ValueError("--samples and --ignore are for a table of --counts")
-    length = number_or_word(block_length or (None if words else "detect"))
-    length = None if length == 1 and not trials else length  # so that the order need not be kept
-    return read_sample(file, columns, words, counts, layout, missing, length, trials)
-
-
 def use_program_cache() -> None:
     """Keep compiled programs in the user's own cache folder, so that later runs start quickly."""
     from platformdirs import user_cache_path
@@ -150,3 +89,11 @@ def use_program_cache() -> None:
     with suppress(OSError):  # with no folder to write to, every run compiles
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # whoever can write here can run code
         until_exit.enter_context(programs_kept_in(folder))
+
+
+Format = Annotated[
+    str | None, typer.Option("--format", help="Of an alignment: fasta, a2m, a3m or stockholm. [default: detect]")
+]
+Reference = Annotated[str | None, typer.Option(help="The sequence, by name or index from 0, that numbers the sites.")]
+MaxGaps = Annotated[float | None, typer.Option(help="Drop the sites with a larger share of gaps.")]
+MaxIdentity = Annotated[float | None, typer.Option(help="Drop a sequence that is more like an earlier one than this.")]

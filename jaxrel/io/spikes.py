@@ -8,7 +8,7 @@ from typing import TypeAlias, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.spikes.binning import as_spikes
+from jaxrel.analysis.inputs.spikes import as_spikes
 from jaxrel.io.columns import as_numbers
 from jaxrel.io.detect.header import TRIAL
 from jaxrel.io.files import FilePath, note, suffix_of

@@ -30,6 +30,7 @@ from .estimators.interval import entropy_interval as entropy_interval
 from .estimators.mixtures import nsb as nsb
 from .estimators.mixtures import pitman_yor as pitman_yor
 from .estimators.unseen import looks_filtered as looks_filtered
+from .estimators.unseen import unseen_block as unseen_block
 from .informative.ascent import AscentInfo as AscentInfo
 from .informative.ascent import ascent_step as ascent_step
 from .informative.ascent import general_ascent_step as general_ascent_step
@@ -60,7 +61,6 @@ from .networks.stochastic import gibbs_sweep as gibbs_sweep
 from .networks.variational import approximate_likelihood as approximate_likelihood
 from .partitions.agreement import adjusted_rand_index as adjusted_rand_index
 from .partitions.agreement import unmerged_classes as unmerged_classes
-from .partitions.agreement import unseen_block as unseen_block
 from .partitions.evidence import PartitionResult as PartitionResult
 from .partitions.evidence import atomic_partition as atomic_partition
 from .partitions.evidence import frequency_partition as frequency_partition

@@ -1,14 +1,16 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from jaxrel.plot.clustering_plots import clustering, multiscale_curves, multiscale_relevance, relevance_curve
+from jaxrel.plot.alignments import contact_map
+from jaxrel.plot.clustering_plots import clustering, relevance_curve
 from jaxrel.plot.comparing import comparison, rarefaction_curve
 from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import relevance_plane, traces
-from jaxrel.plot.networks import contact_map, couplings, hidden_unit_sweep
+from jaxrel.plot.networks import couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
 from jaxrel.plot.selection_plots import selection, selection_sweep
+from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance
 
 __all__ = [
     "clustering",

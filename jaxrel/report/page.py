@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from jaxrel.records.display import spelled_out
+
 
 class Table(NamedTuple):
     """Numbers as text, with one column of words."""
@@ -41,3 +43,9 @@ class Page:
     def figure(self, draw: Callable[[Any], object], meaning: str) -> None:
         """Add a figure, which is drawn only if it is asked for."""
         self.figures.append(Figure(draw, meaning))
+
+
+def printable(text: str, longest: int = 200) -> str:
+    """The user's `text`, cut short and with control characters spelled out."""
+    text = spelled_out(text[: longest + 1])
+    return text if len(text) <= longest else text[: longest - 3] + "..."

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxrel.cli.outputs import Outputs
-from jaxrel.report.page import Page
-from jaxrel.report.terminal import printable
+from jaxrel.report.page import Page, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,32 +74,3 @@ def show_populations(
     )
     if interval.filtered.any():
         page.say("A dash is withheld: singletons are far too few for a random sample, and the entropy is then too low.")
-
-
-def analyze_table(page: Page, table: "pd.DataFrame", prior: float, resamples: int, seed: int, out: Outputs) -> None:
-    """`jaxrel analyze` of many samples, as one batch."""
-    import jaxrel as jr
-
-    table, left_out = without_empty(table)
-    result = jr.analyze(
-        table, prior, resamples if out.json or out.table else min(resamples, 0), seed
-    )  # no page shows them
-    columns = {
-        "Size": result.sample_size,
-        "States": result.n_states,
-        "H[s]": result.resolution,
-        "H[K]": result.relevance,
-    }
-    columns |= {"Blocks": result.partition.n_blocks, "H[Q*]": result.partition.relevance}
-    meaning = "H[s] is how finely the states divide a sample, and H[K] how much their counts reveal, in nats."
-    show_samples(page, table.index, columns, meaning)
-    page.say(
-        "Resolution H[s], relevance H[K] and the best partition Q* change with the size of a sample; to compare"
-        " samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their bootstrap standard errors."
-    )
-    show_populations(page, result.entropy, result.unseen_mass, "nats", {}, left_out)
-    page.figure(
-        lambda ax: jr.plot.entropy_interval(result.entropy, ax), "Each population's entropy, with its interval."
-    )
-    figures = {"samples": by_sample(table.index, result.to_dict()), "left_out": left_out, "seed": seed}
-    out.deliver(page, figures, lambda: result.to_frame().reset_index())

@@ -10,14 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from jaxrel.records.display import spelled_out
-from jaxrel.report.page import Page
-
-
-def printable(text: str, longest: int = 200) -> str:
-    """The user's `text`, cut short and with control characters spelled out."""
-    text = spelled_out(text[: longest + 1])
-    return text if len(text) <= longest else text[: longest - 3] + "..."
+from jaxrel.report.page import Page, printable
 
 
 def _console() -> Console:

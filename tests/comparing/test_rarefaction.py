@@ -19,7 +19,8 @@ from jaxrel.kernels.comparing.diversity import expected_coverage
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling.bits import key_words
 from jaxrel.kernels.sampling.hypergeometric import multivariate_hypergeometric
-from jaxrel.kernels.sampling.thinning import plan_thinning, thinned_counts
+from jaxrel.kernels.sampling.tables.hypergeometric import plan_thinning
+from jaxrel.kernels.sampling.thinning import thinned_counts
 
 HILL = ["hill_0", "hill_1", "hill_2"]
 SMALL = np.array([9, 4, 4, 2, 1])

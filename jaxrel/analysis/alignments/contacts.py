@@ -8,7 +8,7 @@ import numpy as np
 from jaxrel.analysis.alignments.filtering import sequence_weights
 from jaxrel.analysis.inputs.alignments import as_alignment, encode, from_states
 from jaxrel.analysis.inputs.options import one_of, real_number, whole_number
-from jaxrel.analysis.inputs.spins import announce
+from jaxrel.analysis.networks.notes import announce
 from jaxrel.kernels.alignments import potts
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.networks import DirectCouplings

@@ -1,14 +1,16 @@
 """A table of series, prices or correlations, as a correlation matrix."""
 
+import logging
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxrel.analysis.clustering.correlations import check_series
-from jaxrel.io.files import note
 
 if TYPE_CHECKING:
     import pandas as pd
+
+note = logging.getLogger("jaxrel").info
 
 
 def _drifts(series: np.ndarray) -> bool:

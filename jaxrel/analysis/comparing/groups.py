@@ -9,19 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from jaxrel.analysis.comparing.permutations import permutation_test
-from jaxrel.analysis.comparing.rarefaction import (
-    Coverage,
-    as_samples,
-    check_coverage,
-    own_coverage,
-    sizes_at,
-    subsample_values,
-)
-from jaxrel.analysis.engine.ensembles import check_values
+from jaxrel.analysis.comparing.rarefaction import Coverage, check_coverage, own_coverage, sizes_at, subsample_values
 from jaxrel.analysis.engine.statistics import Statistics, is_single
-from jaxrel.analysis.inputs.counts import Batch, Counts, is_pandas
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
-from jaxrel.analysis.inputs.options import Base, Seed, check_level, key_of, one_of, whole_number
+from jaxrel.analysis.inputs.options import Base, Seed, check_level, check_values, key_of, one_of, whole_number
 from jaxrel.records.display import sample_names
 from jaxrel.records.groups import Comparison, Contrast
 

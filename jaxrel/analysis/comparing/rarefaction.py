@@ -1,13 +1,11 @@
 """Statistics at a common size or a common coverage."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sized
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from jaxrel.analysis.engine.ensembles import check_values
 from jaxrel.analysis.engine.statistics import (
     NAMED,
     Recipe,
@@ -19,16 +17,13 @@ from jaxrel.analysis.engine.statistics import (
     settings_for,
 )
 from jaxrel.analysis.engine.subsamples import run_subsamples
-from jaxrel.analysis.estimators.entropy import filtered_rows
-from jaxrel.analysis.estimators.unseen import filtered_together
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
-from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit, whole_number
-from jaxrel.analysis.inputs.spectra import joined
+from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples
+from jaxrel.analysis.inputs.options import Base, Seed, check_values, key_of, nats_per_unit, whole_number
 from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.unseen import looks_filtered
 from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.records.tally import Tally
 
 Coverage: TypeAlias = float | Literal["common"] | None
 
@@ -37,29 +32,6 @@ _OWN_COVERAGE = Recipe(
     lambda x: (expected_coverage(x.spectrum, x.spectrum.sample_size), looks_filtered(x.spectrum)), floats_per_class=96
 )
 _SIZE_FOR_COVERAGE = Recipe(lambda x: size_for_coverage(x.spectrum, x.settings.coverage))
-
-
-def _or_zero(sample: Any) -> Any:
-    """A sample with no states at all as one with a count of 0."""
-    return [0] if isinstance(sample, Sized) and not len(sample) else sample
-
-
-def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
-    """`as_batch`, which here also takes a list or a dict of samples that need not share their states."""
-    parts = list(counts.values()) if isinstance(counts, Mapping) else counts
-    if type(parts) in (list, tuple) and parts and all(isinstance(part, Iterable | Tally) for part in parts):
-        names = np.fromiter(counts, object, len(parts)) if isinstance(counts, Mapping) else None
-        alike = names is None and all(isinstance(part, list | tuple | np.ndarray) for part in parts)
-        if not alike or len(set(map(len, parts))) > 1 or isinstance(parts[0], Spectrum):
-            samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
-            for sample in samples:
-                sample.require_one("each entry of a list or a dict of samples")
-            spectra = joined([sample.spectrum for sample in samples])
-            batch = replace(as_batch(spectra, "multivariate_hypergeometric", allow_empty=True), names=names)
-            if not allow_empty and not batch.spectrum.valid.all():
-                raise ValueError(f"{batch.called(~batch.spectrum.valid)} no observations; leave such samples out")
-            return batch
-    return as_batch(counts, "multivariate_hypergeometric", allow_empty=allow_empty)
 
 
 def own_coverage(batch: Batch) -> np.ndarray:

@@ -13,7 +13,7 @@ from jaxrel.analysis.inputs.counts import Batch, as_batch
 from jaxrel.analysis.inputs.spectra import joined
 from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.kernels.dependence.block_bootstrap import Units, resample_units
-from jaxrel.kernels.dependence.profile import dependent_interval, surprise_variances
+from jaxrel.kernels.dependence.intervals import dependent_interval, surprise_variances
 from jaxrel.kernels.estimators.interval import Interval
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
 from jaxrel.kernels.sampling.tables.multinomial import states_to_sort

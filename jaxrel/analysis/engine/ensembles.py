@@ -19,8 +19,6 @@ from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import map_replicates, side_by_side
 
-MAX_VALUES = 2**29
-
 
 @dataclass(frozen=True)
 class Source:
@@ -47,17 +45,6 @@ def sampler_source(sampler: kernels.Sampler, observed: Spectrum | None = None, i
         sampler = replace(sampler, n_classes=fine_bucket(len(observed.frequency), coarse_below=128))
     sampler = sampler.rounded_up() if is_brief else sampler
     return Source(_resample, sampler, sampler.n_classes, BYTES_PER_STATE * sampler.n_slots, observed)
-
-
-def check_values(name: str, n: Any, n_columns: int, remedy: str = "split the work") -> int:
-    """The number of replicates as an int, if `n_columns` values of each fit in memory."""
-    n = whole_number(name, n, 1)
-    if n * n_columns > MAX_VALUES:
-        raise ValueError(
-            f"{n * n_columns:,} values would need {8 * n * n_columns / 2**30:,.0f} GiB; the limit is {MAX_VALUES:,}."
-            f" Lower {name} or {remedy}"
-        )
-    return int(n)
 
 
 def _draw_chunk(

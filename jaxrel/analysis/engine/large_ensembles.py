@@ -10,9 +10,9 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.engine import running_moments
-from jaxrel.analysis.engine.ensembles import Source, check_values, run_ensemble
+from jaxrel.analysis.engine.ensembles import Source, run_ensemble
 from jaxrel.analysis.engine.statistics import Recipe, Settings
-from jaxrel.analysis.inputs.options import whole_number
+from jaxrel.analysis.inputs.options import check_values, whole_number
 from jaxrel.runtime.resumable import run_replicates
 
 MAX_REPLICATES = 2**31 - 2**20  # a key is made from 32 bits of a replicate's number

@@ -15,6 +15,7 @@ from jaxrel.kernels.sampling.bits import key_words
 from jaxrel.kernels.sampling.resample import pack_counts
 from jaxrel.kernels.sampling.subsample import LANES, by_marginals, from_tables
 from jaxrel.kernels.sampling.tables.alias import upper_count
+from jaxrel.kernels.sampling.tables.hypergeometric import aim, plan_thinning
 from jaxrel.kernels.sampling.tables.multinomial import (
     BRIEF,
     BYTES_PER_STATE,
@@ -22,7 +23,6 @@ from jaxrel.kernels.sampling.tables.multinomial import (
     coarse_sizes,
     states_to_sort,
 )
-from jaxrel.kernels.sampling.thinning import aim, plan_thinning
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime import chunks
 from jaxrel.runtime.device import on_cpu, program

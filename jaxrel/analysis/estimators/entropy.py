@@ -4,19 +4,17 @@ import warnings
 
 import numpy as np
 
-from jaxrel.analysis.dependence.intervals import isolated_share, series_interval
-from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, NAMED, Recipe, evaluate, settings_for
-from jaxrel.analysis.estimators.unseen import filtered_together
+from jaxrel.analysis.dependence.intervals import series_interval
+from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Recipe, evaluate, settings_for
+from jaxrel.analysis.estimators.unseen import MASS, mass_of, withheld
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Base, Seed, check_level, key_of, nats_per_unit, one_of
-from jaxrel.kernels.estimators.unseen import looks_filtered
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.spectrum import AnyArray
 
 DEFAULT_METHOD = "chao_wang_jost"
 
-_MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spectrum)), floats_per_class=96)
-_POPULATION = Recipe(lambda x: (INTERVAL.compute(x), *_MASS.compute(x)), floats_per_class=96)
+_POPULATION = Recipe(lambda x: (INTERVAL.compute(x), *MASS.compute(x)), floats_per_class=96)
 
 
 def warn_if_unbounded(batch: Batch, method: str = DEFAULT_METHOD, what: str = "state") -> None:
@@ -61,47 +59,6 @@ def entropy(
     return batch.named(evaluate(batch, recipe, settings) / unit)
 
 
-def _withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
-    """The rows that were `filtered`, with a warning. A dependent series lacks singletons for a reason of its own."""
-    if batch.series and batch.series.spacing > 1:
-        return np.zeros(1, bool)
-    if (filtered := filtered | filtered_together(batch)).any():
-        warnings.warn(
-            f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
-            " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"
-            " withheld",
-            RuntimeWarning,
-            stacklevel=stacklevel + 1,
-        )
-    return filtered
-
-
-def filtered_rows(batch: Batch) -> np.ndarray:
-    """Which samples have lost their rarest states, with a warning if any have."""
-    return _withheld(batch, evaluate(batch, _MASS)[1], 4)
-
-
-def unseen_mass(counts: Counts) -> AnyArray:
-    """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
-
-    It is NaN, with a warning, if singletons are far too few for a random sample. In a tally with a `block_length` or
-    `trials`, an observation is a singleton if its state does not occur outside its own block or trial.
-    """
-    batch = as_batch(counts, "unseen_mass")
-    return batch.named(checked_mass(batch))
-
-
-def checked_mass(batch: Batch) -> np.ndarray:
-    """`unseen_mass` of checked input."""
-    mass, filtered = evaluate(batch, _MASS)
-    return mass_of(batch, mass, _withheld(batch, filtered, 3))
-
-
-def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
-    """The unseen mass to report, from its value for independent observations."""
-    return np.where(filtered, np.nan, isolated_share(batch.series) if batch.series else mass)
-
-
 def population_of(
     batch: Batch, level: float, n_states: int | None = None, base: Base = None
 ) -> tuple[EntropyInterval, AnyArray]:
@@ -111,7 +68,7 @@ def population_of(
     )
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     interval, mass, filtered = evaluate(batch, _POPULATION, settings)
-    filtered = _withheld(batch, filtered, 3)
+    filtered = withheld(batch, filtered, 3)
     estimate, low, high = series_interval(batch, interval, settings) if batch.series else interval
     most = np.log(settings.n_states)
     excess = np.fmax(estimate - most, 0)  # moving the low end down with the estimate keeps its sampling error

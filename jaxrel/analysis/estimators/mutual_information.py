@@ -9,12 +9,12 @@ import numpy as np
 from jaxrel.analysis.counting.tallies import paired_codes
 from jaxrel.analysis.dependence.lags import scan_lags
 from jaxrel.analysis.dependence.order import order_of
-from jaxrel.analysis.engine.ensembles import Source, check_values, run_ensemble
+from jaxrel.analysis.engine.ensembles import Source, run_ensemble
 from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.observations import Missing
-from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit, one_of, whole_number
+from jaxrel.analysis.inputs.options import Base, Seed, check_values, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.inputs.unique import counted, numbered
 from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to

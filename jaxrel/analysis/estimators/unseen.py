@@ -1,11 +1,20 @@
-"""A filter on a whole table, which leaves each sample the singletons that other samples share."""
+"""The states that a sample missed, and whether its rarest ones were filtered out."""
 
+import warnings
+from functools import partial
+
+import jax
 import numpy as np
 
-from jaxrel.analysis.engine.statistics import Recipe, evaluate
-from jaxrel.analysis.inputs.counts import Batch, as_batch
-from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
+from jaxrel import kernels
+from jaxrel.analysis.dependence.intervals import isolated_share
+from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, Traced, evaluate
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_prior, one_of, real_number
+from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
+from jaxrel.records.estimators import UnseenStates
+from jaxrel.records.spectrum import AnyArray
 
 _POOLED = Recipe(lambda x: (looks_filtered(x.spectrum), states_cut(x.spectrum)), floats_per_class=96)
 _TOLERATED = 0.35  # standard errors of a sample's number of singletons
@@ -33,3 +42,69 @@ def filtered_together(batch: Batch) -> np.ndarray:
 def _copies_explain(counts: np.ndarray) -> bool:
     distinct = list({row.tobytes(): row for row in counts}.values())
     return len(distinct) < 2 or bool(np.any(np.sum(distinct, axis=0) == 1))
+
+
+MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spectrum)), floats_per_class=96)
+
+
+def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
+    """The rows that were `filtered`, with a warning. A dependent series lacks singletons for a reason of its own."""
+    if batch.series and batch.series.spacing > 1:
+        return np.zeros(1, bool)
+    if (filtered := filtered | filtered_together(batch)).any():
+        warnings.warn(
+            f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
+            " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"
+            " withheld",
+            RuntimeWarning,
+            stacklevel=stacklevel + 1,
+        )
+    return filtered
+
+
+def filtered_rows(batch: Batch) -> np.ndarray:
+    """Which samples have lost their rarest states, with a warning if any have."""
+    return withheld(batch, evaluate(batch, MASS)[1], 4)
+
+
+def unseen_mass(counts: Counts) -> AnyArray:
+    """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
+
+    It is NaN, with a warning, if singletons are far too few for a random sample. In a tally with a `block_length` or
+    `trials`, an observation is a singleton if its state does not occur outside its own block or trial.
+    """
+    batch = as_batch(counts, "unseen_mass")
+    return batch.named(checked_mass(batch))
+
+
+def checked_mass(batch: Batch) -> np.ndarray:
+    """`unseen_mass` of checked input."""
+    mass, filtered = evaluate(batch, MASS)
+    return mass_of(batch, mass, withheld(batch, filtered, 3))
+
+
+def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
+    """The unseen mass to report, from its value for independent observations."""
+    return np.where(filtered, np.nan, isolated_share(batch.series) if batch.series else mass)
+
+
+def _unseen(search: Recipe, x: Traced) -> tuple[jax.Array, ...]:
+    n_blocks = search.compute(x).n_blocks
+    return kernels.unseen_block(x.spectrum, n_blocks, x.settings.prior)
+
+
+_UNSEEN = {method: Recipe(partial(_unseen, search), searches=True) for method, search in SEARCHES.items()}
+
+
+def unseen_states(
+    counts: Counts, prior: float = 1.0, log_prior_odds: float = 0.0, method: Method = "exact"
+) -> UnseenStates:
+    """Whether Q* gains from a block of unseen states, and the chance of a new state (eq. 19, 20; Good 1953).
+
+    `log_prior_odds` is your prior belief that unseen states exist. The data alone always count against the block.
+    Equation 20 falls as 1 / M whatever the sample looks like; to predict new states, use `good_turing`.
+    """
+    batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
+    log_prior_odds = real_number("log_prior_odds", log_prior_odds)
+    change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
+    return UnseenStates(change + log_prior_odds, discovery, batch.unflatten(checked_mass(batch)), batch.names)

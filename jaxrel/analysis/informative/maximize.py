@@ -8,7 +8,6 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.engine.ensembles import check_values
 from jaxrel.analysis.informative.annealing import anneal, schedule
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu
@@ -18,6 +17,7 @@ from jaxrel.analysis.inputs.options import (
     Seed,
     check_prior,
     check_sample_size,
+    check_values,
     key_of,
     one_of,
     real_number,

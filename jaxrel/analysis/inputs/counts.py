@@ -3,8 +3,8 @@
 import math
 import numbers
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
-from jaxrel.analysis.inputs.spectra import spectra_of
+from jaxrel.analysis.inputs.spectra import joined, spectra_of
 from jaxrel.analysis.inputs.unique import ranks
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
@@ -226,3 +226,26 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
     if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
     return Batch(spectrum, counts if sparse is None else sparse, multiplicity, shape, states, names, series)
+
+
+def _or_zero(sample: Any) -> Any:
+    """A sample with no states at all as one with a count of 0."""
+    return [0] if isinstance(sample, Sized) and not len(sample) else sample
+
+
+def as_samples(counts: Counts, allow_empty: bool = False) -> Batch:
+    """`as_batch`, which here also takes a list or a dict of samples that need not share their states."""
+    parts = list(counts.values()) if isinstance(counts, Mapping) else counts
+    if type(parts) in (list, tuple) and parts and all(isinstance(part, Iterable | Tally) for part in parts):
+        names = np.fromiter(counts, object, len(parts)) if isinstance(counts, Mapping) else None
+        alike = names is None and all(isinstance(part, list | tuple | np.ndarray) for part in parts)
+        if not alike or len(set(map(len, parts))) > 1 or isinstance(parts[0], Spectrum):
+            samples = [as_batch(_or_zero(part), "multivariate_hypergeometric", allow_empty=True) for part in parts]
+            for sample in samples:
+                sample.require_one("each entry of a list or a dict of samples")
+            spectra = joined([sample.spectrum for sample in samples])
+            batch = replace(as_batch(spectra, "multivariate_hypergeometric", allow_empty=True), names=names)
+            if not allow_empty and not batch.spectrum.valid.all():
+                raise ValueError(f"{batch.called(~batch.spectrum.valid)} no observations; leave such samples out")
+            return batch
+    return as_batch(counts, "multivariate_hypergeometric", allow_empty=allow_empty)

@@ -86,3 +86,17 @@ def check_level(level: Any) -> float:
 def host_generator(key: jax.Array, *replicate: int) -> np.random.Generator:
     """NumPy's generator for one replicate, for rearranging raw input before it goes to the device."""
     return np.random.default_rng([*np.asarray(jax.random.key_data(key)).tolist(), len(replicate), *replicate])
+
+
+MAX_VALUES = 2**29
+
+
+def check_values(name: str, n: Any, n_columns: int, remedy: str = "split the work") -> int:
+    """The number of replicates as an int, if `n_columns` values of each fit in memory."""
+    n = whole_number(name, n, 1)
+    if n * n_columns > MAX_VALUES:
+        raise ValueError(
+            f"{n * n_columns:,} values would need {8 * n * n_columns / 2**30:,.0f} GiB; the limit is {MAX_VALUES:,}."
+            f" Lower {name} or {remedy}"
+        )
+    return int(n)

@@ -11,15 +11,8 @@ from jax.tree_util import Partial
 from jaxrel.analysis.counting.tallies import count
 from jaxrel.analysis.engine.minimize import minimize
 from jaxrel.analysis.inputs.options import one_of, whole_number
-from jaxrel.analysis.inputs.spins import (
-    DEFAULT_L2,
-    announce,
-    as_spins,
-    check_l2,
-    check_layout,
-    describe_gaps,
-    unseen_pairs,
-)
+from jaxrel.analysis.inputs.spins import DEFAULT_L2, as_spins, check_l2, check_layout
+from jaxrel.analysis.networks.notes import announce, describe_gaps, unseen_pairs
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
 from jaxrel.runtime.data_passes import cut, in_chunks, resident, rows_per_chunk, total

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaxrel.analysis.inputs.options import Seed, key_of, real_number
-from jaxrel.analysis.inputs.spins import DEFAULT_L2, announce, check_l2
+from jaxrel.analysis.inputs.spins import DEFAULT_L2, check_l2
 from jaxrel.analysis.networks.kinetic import MAX_ITERATIONS, fit_hidden, make_plan
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, step_likelihoods
+from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.simulate_kinetic import network_of
 from jaxrel.analysis.networks.visible import fit_visible

@@ -7,9 +7,10 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.inputs.options import Seed, key_of, one_of, whole_number
-from jaxrel.analysis.inputs.spins import DEFAULT_L2, announce, check_l2
+from jaxrel.analysis.inputs.spins import DEFAULT_L2, check_l2
 from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
+from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.starts import common_inputs, starting_point, with_hidden
 from jaxrel.analysis.networks.visible import VisibleFit, covariances, fit_visible

@@ -7,7 +7,8 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.engine.minimize import Minimum, minimize
-from jaxrel.analysis.inputs.spins import check_layout, describe_gaps, held_by, name_units, unseen_pairs
+from jaxrel.analysis.inputs.spins import check_layout
+from jaxrel.analysis.networks.notes import describe_gaps, held_by, name_units, unseen_pairs
 from jaxrel.analysis.networks.recording import Recording
 from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised

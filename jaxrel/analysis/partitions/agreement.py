@@ -1,78 +1,22 @@
-"""The rest of the paper's model selection: unseen states, random merging, and agreement between partitions."""
+"""Agreement between two partitions."""
 
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import check_values
-from jaxrel.analysis.engine.statistics import Recipe, Settings, Traced, evaluate
-from jaxrel.analysis.estimators.entropy import checked_mass
-from jaxrel.analysis.inputs.counts import Counts, as_batch, is_pandas
+from jaxrel.analysis.inputs.counts import is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
-from jaxrel.analysis.inputs.options import Seed, check_prior, key_of, one_of, real_number
 from jaxrel.analysis.inputs.unique import numbered
-from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.records.estimators import UnseenStates
 from jaxrel.records.partitions import Partition
-from jaxrel.records.posterior import RandomPartitions
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.spectrum import AnyArray
 from jaxrel.records.tally import state_labels
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
-from jaxrel.runtime.keys import replicate
 
-
-def _unseen(search: Recipe, x: Traced) -> tuple[jax.Array, ...]:
-    n_blocks = search.compute(x).n_blocks
-    return kernels.unseen_block(x.spectrum, n_blocks, x.settings.prior)
-
-
-def _run(span: int, key: jax.Array, operand: tuple[Spectrum, jax.Array, float]) -> tuple[jax.Array, ...]:
-    spectrum, greedy, prior = operand
-    found = kernels.random_partition(key, spectrum, prior, span)
-    return *found[:4], kernels.adjusted_rand_index(found.labels, greedy, spectrum.multiplicity), found.labels
-
-
-_UNSEEN = {method: Recipe(partial(_unseen, search), searches=True) for method, search in SEARCHES.items()}
-_RUNS = {"pairs": partial(_run, 2), "triples": partial(_run, 3)}
 _rand_index = program(jax.vmap(kernels.adjusted_rand_index))
-
-
-def unseen_states(
-    counts: Counts, prior: float = 1.0, log_prior_odds: float = 0.0, method: Method = "exact"
-) -> UnseenStates:
-    """Whether Q* gains from a block of unseen states, and the chance of a new state (eq. 19, 20; Good 1953).
-
-    `log_prior_odds` is your prior belief that unseen states exist. The data alone always count against the block.
-    Equation 20 falls as 1 / M whatever the sample looks like; to predict new states, use `good_turing`.
-    """
-    batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
-    log_prior_odds = real_number("log_prior_odds", log_prior_odds)
-    change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
-    return UnseenStates(change + log_prior_odds, discovery, batch.unflatten(checked_mass(batch)), batch.names)
-
-
-def random_partitions(
-    counts: Counts, n_runs: int = 1000, seed: Seed = 0, *, merge: str = "pairs", prior: float = 1.0
-) -> RandomPartitions:
-    """The variants of the greedy search in the paper's Appendix D, for one sample.
-
-    Each step takes, with equal chances, any merge of neighbouring "pairs" or "triples" that raises the evidence.
-    """
-    batch, prior = as_batch(counts, "random_partition"), check_prior(prior)
-    batch.require_one("random_partitions")
-    run, spectrum = _RUNS[one_of("merge", merge, _RUNS)], Spectrum(*(field[0] for field in batch.padded()))
-    n, key, width = check_values("n_runs", n_runs, len(spectrum.frequency)), key_of(seed), len(spectrum.frequency)
-    greedy = evaluate(batch, SEARCHES["greedy"], Settings(prior)).labels[0]
-    n_blocks, evidence, relevance, entropy, index, labels = replicate(
-        run, key, (spectrum, greedy, prior), n, 512 * width
-    )
-    sample = batch.sample(0)
-    return RandomPartitions(n_blocks, evidence, relevance, entropy, index, labels[:, : len(sample.frequency)], sample)
 
 
 def _by_state(given: Any) -> tuple[Any, list[Any] | None]:

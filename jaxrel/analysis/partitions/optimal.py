@@ -1,19 +1,22 @@
 """Optimal and given partitions."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import Recipe, Settings, Traced, evaluate
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
-from jaxrel.analysis.inputs.labels import Grouping, grouping
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
+from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import Base, check_prior, nats_per_unit, one_of
+from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.partitions.evidence import block_posterior
 from jaxrel.records.partitions import MergeHistory, Partition
 from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.tally import state_labels
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
@@ -27,6 +30,49 @@ _SPECIAL = {
     "atomic": Recipe(lambda x: kernels.atomic_partition(x.spectrum, x.settings.prior)),
     "frequency": Recipe(lambda x: kernels.frequency_partition(x.spectrum, x.settings.prior)),
 }
+
+
+class Grouping(NamedTuple):
+    """A table with a row per sample and a cell per label. A cell with no seen state is no block."""
+
+    total: np.ndarray
+    size: np.ndarray
+    cell: np.ndarray
+    """The flat position in the table of each entry of the counts."""
+
+
+def grouping(batch: Batch, labels: Any) -> Grouping:
+    """Count the observations and the seen states under each label."""
+    if batch.states is not None and (isinstance(labels, Mapping) or is_pandas(labels, "Series")):
+        states = state_labels(batch.states).tolist()
+        if isinstance(labels, Mapping) or labels.index.tolist() != states:
+            labels = np.fromiter(map(dict(labels.items()).get, states), object)
+    if batch.names is not None and is_pandas(labels, "DataFrame"):
+        labels = labels.reindex(index=batch.names, columns=batch.states)
+    masked = np.ma.getmask(labels)
+    array = label_array(labels)
+    shape = (*batch.shape, batch.counts.shape[1])
+    if array.shape not in (shape, shape[-1:]):
+        raise ValueError(f"labels must give a block for each state, in shape {shape}, not {array.shape}")
+    codes, absent = label_codes(array)
+    codes, absent = (np.broadcast_to(x, shape).reshape(batch.counts.shape) for x in (codes, absent | masked))
+    seen = batch.counts > 0
+    if (unlabelled := absent & seen).any():
+        position = int(unlabelled.argmax()) % shape[-1]
+        raise ValueError(f"the state at position {position} was seen but has no label; give it a block")
+    row = np.arange(len(codes))[:, None]
+    if array.ndim > 1:  # a label that other samples use takes no cell in this one
+        codes = numbered(codes + row * (int(codes.max()) + 1))[1]
+        codes = codes - codes.min(axis=1, keepdims=True)
+    width = int(codes.max()) + 1
+    cell = codes + row * width if batch.shape else codes
+    held = (
+        (batch.counts, seen)
+        if batch.multiplicity is None
+        else (batch.counts * batch.multiplicity, batch.multiplicity * seen)
+    )
+    total, size = (np.bincount(cell.ravel(), x.ravel(), len(row) * width).reshape(-1, width) for x in held)
+    return Grouping(total, size, cell)
 
 
 @program

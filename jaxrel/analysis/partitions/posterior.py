@@ -6,9 +6,8 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import check_values
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Seed, check_prior, key_of, whole_number
+from jaxrel.analysis.inputs.options import Seed, check_prior, check_values, key_of, whole_number
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.partitions import Partition

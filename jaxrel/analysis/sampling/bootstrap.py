@@ -20,7 +20,7 @@ from jaxrel.analysis.engine.statistics import (
     recipes_of,
     settings_for,
 )
-from jaxrel.analysis.estimators.entropy import filtered_rows
+from jaxrel.analysis.estimators.unseen import filtered_rows
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit
 from jaxrel.kernels.sampling.tables.multinomial import BRIEF, BYTES_PER_STATE, check_states

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from jaxrel.analysis.engine.ensembles import check_values
 from jaxrel.analysis.engine.large_ensembles import Running
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Statistics, recipes_of
 from jaxrel.analysis.engine.user_functions import name_of
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD
-from jaxrel.analysis.inputs.options import Seed, check_level, check_sample_size, real_number
+from jaxrel.analysis.inputs.options import Seed, check_level, check_sample_size, check_values, real_number
 from jaxrel.analysis.sampling.simulate import one_population, simulate_recipes
 from jaxrel.analysis.sampling.sources import Population, gives_truth
 from jaxrel.records.studies import Convergence, Performance

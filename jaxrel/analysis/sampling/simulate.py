@@ -5,27 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.engine.ensembles import Source, check_values
+from jaxrel.analysis.engine.ensembles import Source
 from jaxrel.analysis.engine.large_ensembles import Running
 from jaxrel.analysis.engine.running_moments import reduction
 from jaxrel.analysis.engine.statistics import (
     Recipe,
     Statistics,
-    Traced,
     check_classes,
     is_single,
     recipes_of,
     settings_for,
 )
 from jaxrel.analysis.inputs.counts import is_pandas
-from jaxrel.analysis.inputs.options import Base, Seed, check_sample_size, key_of, nats_per_unit, one_of
-from jaxrel.analysis.partitions.optimal import SEARCHES, Method
+from jaxrel.analysis.inputs.options import Base, Seed, check_sample_size, key_of, nats_per_unit
 from jaxrel.analysis.sampling.sources import Population, as_probabilities, source_of
 from jaxrel.kernels.sampling.tables.multinomial import BRIEF
 from jaxrel.records.sampling import Simulation
-from jaxrel.records.studies import Scaling
 from jaxrel.runtime.hosts import n_devices
 
 
@@ -128,40 +124,3 @@ def one_population(population: Population) -> Population:
     if (probabilities := as_probabilities(population)).ndim != 1:
         raise ValueError(f"a population must be one vector of probabilities, not shape {probabilities.shape}")
     return probabilities
-
-
-def _sizes_recipe(search: Recipe) -> Recipe:
-    def sizes(x: Traced) -> tuple[Any, ...]:
-        found = search.compute(x)
-        return x.spectrum.n_classes, found.n_blocks, kernels.unmerged_classes(x.spectrum, found.labels)
-
-    return Recipe(sizes, searches=True)
-
-
-_SIZES = {method: _sizes_recipe(search) for method, search in SEARCHES.items()}
-
-
-def partition_scaling(
-    population: Population,
-    sample_sizes: Iterable[int],
-    n_samples: int = 100,
-    seed: Seed = 0,
-    *,
-    prior: float = 1.0,
-    method: Method = "exact",
-) -> Scaling:
-    """How the numbers of blocks of K and Q*, and their overlap, grow with M (Haimovici & Marsili 2015, figure 3).
-
-    `population` is as in `simulate`. The paper uses `method="greedy"`.
-    """
-    population, sizes = one_population(population), [check_sample_size(size) for size in np.ravel(list(sample_sizes))]
-    if len(set(sizes)) < 2:
-        raise ValueError("scaling needs at least two different sample sizes")
-    recipe, n = (
-        {"sizes": _SIZES[one_of("method", method, _SIZES)]},
-        check_values("n_samples", n_samples, 3 * len(sizes)),
-    )
-    found = [
-        simulate_recipes(population, size, recipe, n, seed, prior=prior, row=i)[0][0] for i, size in enumerate(sizes)
-    ]
-    return Scaling(np.array(sizes), *np.concatenate(found, axis=1))

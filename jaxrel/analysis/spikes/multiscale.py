@@ -9,7 +9,8 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.inputs.options import Seed, key_of, whole_number
-from jaxrel.analysis.spikes.binning import as_spikes, is_one_train, rounding, trial_windows, window
+from jaxrel.analysis.inputs.spikes import as_spikes, is_one_train
+from jaxrel.analysis.spikes.binning import rounding, trial_windows, window
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.curves import MultiscaleRelevance
 from jaxrel.runtime.chunks import map_loops

@@ -1,13 +1,24 @@
 """`jaxrel analyze`."""
 
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxrel.cli.outputs import Outputs
+from jaxrel.report.page import Page, printable
+from jaxrel.report.samples import by_sample, show_populations, show_samples, without_empty
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jaxrel.cli import options, outputs
+from jaxrel.cli import options, outputs, reading
 from jaxrel.cli.commands.entropy import show_population
-from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
     from jaxrel.records.partitions import Partition
@@ -58,11 +69,9 @@ def analyze(
     out = outputs.Outputs([file], json, output, plot, report)
     options.use_program_cache()
     layout = options.layout(header, separator, encoding, sheet)
-    tally = options.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
+    tally = reading.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
     page = Page(f"What the sample resolves: {file.name}")
     if not isinstance(tally, jr.Tally):
-        from jaxrel.report.samples import analyze_table
-
         return analyze_table(page, tally, prior, resamples, seed, out)
     result = jr.analyze(tally, prior, resamples, seed)
     figures, partition = result.to_dict(), result.partition
@@ -91,7 +100,6 @@ def _add_pictures(page: Page, result: "Analysis") -> None:
 
 def _blocks(partition: "Partition") -> list[dict[str, Any]]:
     """Each block's figures, with its commonest states as examples."""
-    import numpy as np
 
     from jaxrel.io.write import label_text
     from jaxrel.records.tally import state_labels
@@ -109,7 +117,6 @@ def _blocks(partition: "Partition") -> list[dict[str, Any]]:
 
 
 def _show_blocks(page: Page, blocks: list[dict[str, Any]]) -> None:
-    from jaxrel.report.terminal import printable
 
     def row(block: dict[str, Any]) -> list[str]:
         low, high = block["min_count"], block["max_count"]
@@ -165,3 +172,32 @@ def _show_figures(page: Page, result: "Analysis", seed: int) -> None:
             f" (seed {seed}). They show how each figure moves when this sample is redrawn. They cannot account for"
             " states that the sample missed, so they give no range for the population."
         )
+
+
+def analyze_table(page: Page, table: "pd.DataFrame", prior: float, resamples: int, seed: int, out: Outputs) -> None:
+    """`jaxrel analyze` of many samples, as one batch."""
+    import jaxrel as jr
+
+    table, left_out = without_empty(table)
+    result = jr.analyze(
+        table, prior, resamples if out.json or out.table else min(resamples, 0), seed
+    )  # no page shows them
+    columns = {
+        "Size": result.sample_size,
+        "States": result.n_states,
+        "H[s]": result.resolution,
+        "H[K]": result.relevance,
+    }
+    columns |= {"Blocks": result.partition.n_blocks, "H[Q*]": result.partition.relevance}
+    meaning = "H[s] is how finely the states divide a sample, and H[K] how much their counts reveal, in nats."
+    show_samples(page, table.index, columns, meaning)
+    page.say(
+        "Resolution H[s], relevance H[K] and the best partition Q* change with the size of a sample; to compare"
+        " samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their bootstrap standard errors."
+    )
+    show_populations(page, result.entropy, result.unseen_mass, "nats", {}, left_out)
+    page.figure(
+        lambda ax: jr.plot.entropy_interval(result.entropy, ax), "Each population's entropy, with its interval."
+    )
+    figures = {"samples": by_sample(table.index, result.to_dict()), "left_out": left_out, "seed": seed}
+    out.deliver(page, figures, lambda: result.to_frame().reset_index())

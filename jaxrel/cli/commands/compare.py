@@ -89,8 +89,8 @@ def compare(
 
 
 def _show_comparison(page: Page, result: "Comparison") -> None:
+    from jaxrel.report.page import printable
     from jaxrel.report.samples import show_left_out
-    from jaxrel.report.terminal import printable
 
     where = f"size of {result.size:,}" if result.coverage is None else f"coverage of {result.coverage:.2%}"
     page.say(f"{result.statistic} of {len(result.values):,} samples at a common {where}. Entropies are in nats.")

@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from jaxrel.cli import alignments, options, outputs
+from jaxrel.cli import options, outputs
 from jaxrel.report.page import Page
 
 
 def contacts(
     file: Annotated[Path, typer.Argument(help="An alignment, which may be gzipped.", metavar="FILE")],
-    file_format: alignments.Format = None,
-    reference: alignments.Reference = None,
-    max_gaps: alignments.MaxGaps = None,
-    max_identity: alignments.MaxIdentity = None,
+    file_format: options.Format = None,
+    reference: options.Reference = None,
+    max_gaps: options.MaxGaps = None,
+    max_identity: options.MaxIdentity = None,
     encoding: options.Encoding = None,
     method: Annotated[str, typer.Option(help="mean_field or pseudolikelihood.")] = "mean_field",
     identity: Annotated[float, typer.Option(help="Sequences at least this alike share one unit of weight.")] = 0.8,

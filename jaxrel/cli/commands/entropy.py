@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import options, outputs
+from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def entropy(
         methods = [name for name, recipe in ESTIMATORS.items() if n_states or not recipe.needs_states]
     options.use_program_cache()
     layout = options.layout(header, separator, encoding, sheet)
-    tally = options.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
+    tally = reading.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
     tally, left_out = (tally, {}) if isinstance(tally, jr.Tally) else without_empty(tally)
     batch, (base, unit) = as_batch(tally, "entropy_interval"), (2, "bits") if bits else (None, "nats")
     estimates = {name: np.asarray(jr.entropy(tally, name, n_states, base=base)).tolist() for name in methods}

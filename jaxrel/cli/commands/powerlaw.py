@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxrel.cli import options, outputs
+from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
 
 
@@ -42,7 +42,7 @@ def powerlaw(
     import jaxrel as jr
 
     out = outputs.Outputs([file], json, None, plot, report)
-    tally = options.read_sample(
+    tally = reading.read_sample(
         file, column, words, not (words or observations), options.layout(header, separator, encoding, sheet), missing
     )
     options.use_program_cache()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxrel.cli import alignments, options, outputs
+from jaxrel.cli import options, outputs
 from jaxrel.report.page import Page
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ def select(
     partition: Annotated[Objective, typer.Option(help="Maximise H[K], H[Q*], or each.")] = Objective.FREQUENCY,
     null: Annotated[int, typer.Option(help="Repeats with each column shuffled by itself.")] = 0,
     subsamples: Annotated[int, typer.Option(help="Repeats on half of the rows, to see if ranks are stable.")] = 0,
-    format: alignments.Format = None,
-    reference: alignments.Reference = None,
-    max_gaps: alignments.MaxGaps = None,
-    max_identity: alignments.MaxIdentity = 0.9,
+    format: options.Format = None,
+    reference: options.Reference = None,
+    max_gaps: options.MaxGaps = None,
+    max_identity: options.MaxIdentity = 0.9,
     thin: Annotated[bool, typer.Option("--thin/--no-thin", help="Drop an alignment's near-duplicates.")] = True,
     column: options.Columns = None,
     header: options.Header = None,

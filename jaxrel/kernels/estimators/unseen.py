@@ -1,10 +1,13 @@
-"""Whether a sample's rarest states were removed."""
+"""The states that a sample missed, and whether its rarest ones were removed."""
 
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import as_floats
+from jaxrel.kernels.numerics.special import as_float
+from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
 
 _HIGHEST_CUT = 24
@@ -87,3 +90,11 @@ def states_cut(spectrum: Spectrum) -> jax.Array:
     k = jnp.min(jnp.where(multiplicity > 0, frequency, jnp.inf))
     at, above = (jnp.sum(multiplicity * (frequency == count)) for count in (k, k + 1))
     return k / (k + 1) * at * (at - 1) / (above + 1)
+
+
+def unseen_block(spectrum: Spectrum, n_blocks: ArrayLike, prior: ArrayLike = 1.0) -> tuple[jax.Array, jax.Array]:
+    """What a block of unseen states adds to the log evidence of a partition (eq. 19, before the prior odds), and
+    the probability under that model that the next observation is new (eq. 20)."""
+    frequency, multiplicity = as_floats(spectrum)
+    sample_size, n_blocks, prior = jnp.sum(frequency * multiplicity), as_float(n_blocks), as_float(prior)
+    return block_charge(n_blocks, sample_size, prior), prior / (sample_size + prior * (n_blocks + 1))

@@ -1,4 +1,4 @@
-"""Comparing partitions with each other, and with a model that allows for unseen states."""
+"""Agreement between partitions."""
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +7,6 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.counting.rows import first_equal_row
 from jaxrel.kernels.counting.spectrum import as_floats
 from jaxrel.kernels.numerics.special import as_float
-from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
 
 
@@ -47,11 +46,3 @@ def unmerged_classes(spectrum: Spectrum, labels: jax.Array) -> jax.Array:
     seen = multiplicity > 0
     merged = seen & (jnp.zeros(len(labels), int).at[labels].add(seen.astype(int))[labels] > 1)
     return jnp.sum(seen & (frequency > jnp.max(jnp.where(merged, frequency, 0))))
-
-
-def unseen_block(spectrum: Spectrum, n_blocks: ArrayLike, prior: ArrayLike = 1.0) -> tuple[jax.Array, jax.Array]:
-    """What a block of unseen states adds to the log evidence of a partition (eq. 19, before the prior odds), and
-    the probability under that model that the next observation is new (eq. 20)."""
-    frequency, multiplicity = as_floats(spectrum)
-    sample_size, n_blocks, prior = jnp.sum(frequency * multiplicity), as_float(n_blocks), as_float(prior)
-    return block_charge(n_blocks, sample_size, prior), prior / (sample_size + prior * (n_blocks + 1))

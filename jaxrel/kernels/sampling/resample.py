@@ -12,9 +12,9 @@ from jax import lax
 
 from jaxrel.kernels.counting.rows import first_equal_row
 from jaxrel.kernels.counting.spectrum import pack_classes, void_unless
+from jaxrel.kernels.sampling.alias import alias_draw
 from jaxrel.kernels.sampling.binomial import multinomial
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.sampling.tables.alias import alias_draw
 from jaxrel.kernels.sampling.tables.multinomial import DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
 

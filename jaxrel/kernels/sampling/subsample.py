@@ -13,7 +13,8 @@ from jax import lax
 
 from jaxrel.kernels.sampling.hypergeometric import marginal_counts
 from jaxrel.kernels.sampling.resample import count_counts
-from jaxrel.kernels.sampling.thinning import Thinning, thinned_counts
+from jaxrel.kernels.sampling.tables.hypergeometric import Thinning
+from jaxrel.kernels.sampling.thinning import thinned_counts
 
 LANES = 20  # subsamples of one sample drawn together; it divides the usual numbers of them
 

@@ -6,8 +6,6 @@ Probabilities are thereby rounded to multiples of 2^-32.
 
 from collections.abc import Callable
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 _ONE = 2**32
@@ -70,10 +68,3 @@ def _tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     share[over] = capacity[over] - overdrawn
     alias[over] = np.where(overdrawn > 0, np.roll(over, -1), over)
     return ((share * size) % _ONE + (alias - np.repeat(starts, sizes))).astype(np.uint32)
-
-
-def alias_draw(bits: jax.Array, tables: jax.Array, start: jax.Array | int, mask: jax.Array) -> jax.Array:
-    """Turn 32 random bits into an outcome of the table at `start`, which has `mask + 1` slots."""
-    slot = bits & mask
-    entry = tables.at[start + slot].get(mode="promise_in_bounds", wrap_negative_indices=False)
-    return jnp.where(bits < (entry & ~mask), slot, entry & mask).astype(jnp.int32)
