@@ -1,6 +1,6 @@
 """A first analysis in one call."""
 
-from jaxrel.analysis.engine.large_ensembles import Running
+from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import population_of
 from jaxrel.analysis.informative.frontier import relevance_scale
@@ -29,7 +29,7 @@ def analyze(
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
-        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, running=Running(progress=progress))
+        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, running=RunOptions(progress=progress))
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
     entropy, unseen_mass = population_of(batch, 0.95)

@@ -27,7 +27,7 @@ def rows_per_chunk(n_rows: int, row_bytes: int, cpu_rows: int = 2048) -> int:
     return min(bucket(n_rows, _TILE), most)
 
 
-def cut(rows: Any, size: int) -> list[Any]:
+def split_rows(rows: Any, size: int) -> list[Any]:
     """A tree of NumPy arrays in chunks along its first axis, the last padded with zeros. They serve for one pass."""
     leaves, tree = jax.tree.flatten(rows)
     chunks = [[x[first : first + size] for x in leaves] for first in range(0, len(leaves[0]), size)]
@@ -37,10 +37,10 @@ def cut(rows: Any, size: int) -> list[Any]:
 
 def in_chunks(rows: Any, row_bytes: int) -> list[Any]:
     """`rows` in chunks on the device, for many passes. Call it inside `scope`."""
-    return jax.device_put(cut(rows, rows_per_chunk(len(jax.tree.leaves(rows)[0]), row_bytes)))
+    return jax.device_put(split_rows(rows, rows_per_chunk(len(jax.tree.leaves(rows)[0]), row_bytes)))
 
 
-def resident(small: Any) -> Any:
+def to_device(small: Any) -> Any:
     """Small arguments of many calls, sent to an accelerator once. On a CPU that would cost more than it saves."""
     return small if on_cpu() else jax.device_put(small)
 
@@ -58,7 +58,7 @@ def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> An
     return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(partial(function, shared), tiles))
 
 
-def each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+def parallel_map(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
     """Like `map`, on every core of a CPU, or queued on an accelerator."""
     calls = list(zip(*arguments, strict=True))
     if len(calls) == 1 or not on_cpu():
@@ -91,7 +91,7 @@ def add_up(trees: Iterable[Any]) -> Any:
     return reduce(partial(jax.tree.map, np.add), (jax.tree.map(np.asarray, tree) for tree in trees))
 
 
-def total(function: Callable[[Any], Any], chunks: Sequence[Any], n_groups: int = 16) -> Any:
+def sum_over_chunks(function: Callable[[Any], Any], chunks: Sequence[Any], n_groups: int = 16) -> Any:
     """The sum of `function` over chunks, by `add_up`. A core takes a group at a time, and holds one running sum."""
     groups = [chunks[first::n_groups] for first in range(min(n_groups, len(chunks)))]
-    return add_up(each(lambda group: add_up(map(function, group)), groups))
+    return add_up(parallel_map(lambda group: add_up(map(function, group)), groups))

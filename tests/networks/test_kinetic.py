@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import jaxrel as jr
-from jaxrel.runtime import data_passes as sums
-from jaxrel.runtime import device
+from jaxrel.runtime import data_passes, device
 from jaxrel.runtime.device import scope
 from tests.oracles.networks import block_errors, matched, over_all_paths, random_network, relative_error
 
@@ -322,7 +321,7 @@ def as_accelerator(monkeypatch):
         for name, module in list(sys.modules.items()):
             if name.startswith("jaxrel.") and module is not device and vars(module).get("on_cpu") is device.on_cpu:
                 monkeypatch.setattr(module, "on_cpu", lambda: False)
-        monkeypatch.setattr(sums, "_MOST_ROWS", 2048)
+        monkeypatch.setattr(data_passes, "_MOST_ROWS", 2048)
         # NumPy reads a CPU's arrays in place, past JAX's transfer guard, so each way to them is counted.
         for owner, name in (np, "asarray"), (np, "array"), (array, "block_until_ready"):
             monkeypatch.setattr(owner, name, counted(getattr(owner, name)))
@@ -391,5 +390,5 @@ def test_an_accelerator_is_waited_for_only_at_the_end_of_a_run(name, spins, hidd
 def test_an_accelerators_chunks_fit_its_memory(as_accelerator):
     as_accelerator()
     with scope():  # a device that does not state its memory is given 1 GiB
-        assert [len(x) for x in sums.in_chunks(np.ones(3000), 2**20)] == [1024] * 3
-        assert [len(x) for x in sums.in_chunks(np.ones(3000), 8)] == [2048] * 2
+        assert [len(x) for x in data_passes.in_chunks(np.ones(3000), 2**20)] == [1024] * 3
+        assert [len(x) for x in data_passes.in_chunks(np.ones(3000), 8)] == [2048] * 2

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxrel.analysis.engine.minimize import Minimum, minimize
 from jaxrel.kernels.alignments.potts import letter_frequencies, potts_at, potts_pseudolikelihood
-from jaxrel.runtime.data_passes import in_chunks, total
+from jaxrel.runtime.data_passes import in_chunks, sum_over_chunks
 from jaxrel.runtime.device import program
 
 _FIELD_L2 = 0.02
@@ -49,7 +49,7 @@ def fit_potts(
     def objective(point: Any) -> Any:
         # Few groups, as each holds a gradient that is as large as the model.
         return _penalised_program(
-            point, frame, strength, *total(partial(_likelihood, _model(point, *frame)), chunks, 8)
+            point, frame, strength, *sum_over_chunks(partial(_likelihood, _model(point, *frame)), chunks, 8)
         )
 
     minimum = minimize(objective, start, _TOLERANCE * len(start), max_iterations, progress, memory_size=6)

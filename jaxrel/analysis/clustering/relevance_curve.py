@@ -8,7 +8,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.clustering.dendrograms import cut_spectra, linkage_fault
 from jaxrel.analysis.counting.tallies import count
-from jaxrel.analysis.engine.statistics import Recipe, Settings, Traced, evaluate
+from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import as_batch, is_pandas, refuse_tracer
 from jaxrel.analysis.inputs.labels import label_array
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
@@ -20,7 +20,7 @@ from jaxrel.records.spectrum import Spectrum
 MAX_POINTS = 2**24
 
 
-def _point(x: Traced) -> tuple[Any, ...]:
+def _point(x: SpectrumContext) -> tuple[Any, ...]:
     entropies = kernels.resolution(x.spectrum), kernels.relevance(x.spectrum), x.partition.relevance
     return *entropies, rand_index_with_classes(x.spectrum, x.partition.labels), x.spectrum.n_states
 

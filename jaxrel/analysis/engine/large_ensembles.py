@@ -20,7 +20,7 @@ _SEGMENT_VALUES = 2**22
 
 
 @dataclass(frozen=True)
-class Running:
+class RunOptions:
     """How to run an ensemble. None of it changes a draw."""
 
     chunk_size: int | None = None

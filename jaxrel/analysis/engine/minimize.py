@@ -11,7 +11,7 @@ from jax import lax
 from jax.tree_util import Partial
 
 from jaxrel.kernels.numerics.lbfgs import Descent, descend, is_over, start_descent
-from jaxrel.runtime.data_passes import resident
+from jaxrel.runtime.data_passes import to_device
 from jaxrel.runtime.device import on_cpu, program
 from jaxrel.runtime.progress import progress_bar
 
@@ -73,14 +73,14 @@ def minimize(
 ) -> Minimum:
     """Minimise until at most `tolerance` is left to gain. Each row of a 2-D `start` is a problem of its own.
 
-    `objective` gives the value and the gradient, through programs and `runtime.sums` alone, so that an accelerator is
+    `objective` gives the value and the gradient, through programs and `runtime.data_passes` alone, so that an accelerator is
     not waited for. Or it is a `Partial` of pure JAX, which a CPU compiles into the loop, as calls would cost more than
     a small problem does. An iteration is one evaluation. Call this inside `scope`.
     """
-    (descent, n_iterations), limit, branch = _start_program(start, memory_size), resident(tolerance), on_cpu()
+    (descent, n_iterations), limit, branch = _start_program(start, memory_size), to_device(tolerance), on_cpu()
     fused = branch and isinstance(objective, Partial)
     if isinstance(objective, Partial) and not fused:
-        objective = partial(_evaluate_program, resident(objective))
+        objective = partial(_evaluate_program, to_device(objective))
     stride = 1 if branch and not fused else _QUEUED
     with progress_bar(max_iterations, "fit", progress) as advance:
         for first in range(0, max_iterations, stride):

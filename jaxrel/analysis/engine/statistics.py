@@ -42,7 +42,7 @@ class Settings(NamedTuple):
 
 
 @dataclass
-class Traced:
+class SpectrumContext:
     """One spectrum inside a program. What several statistics need is computed once."""
 
     spectrum: Spectrum
@@ -61,7 +61,7 @@ class Traced:
 class Recipe:
     """How to compute a statistic. Equal recipes share a compiled program."""
 
-    compute: Callable[[Traced], Any]
+    compute: Callable[[SpectrumContext], Any]
     is_entropy: bool = False
     searches: bool = False
     """Whether it searches for a partition, which has a size limit."""
@@ -129,7 +129,7 @@ NAMED = {
 class _UserKernel:
     user: UserFunction
 
-    def __call__(self, traced: Traced) -> Any:
+    def __call__(self, traced: SpectrumContext) -> Any:
         return self.user.function(traced.spectrum)
 
 
@@ -206,7 +206,7 @@ def _evaluate(
     spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int
 ) -> tuple[Any, Any]:
     def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
-        traced = Traced(spectrum, settings, level)
+        traced = SpectrumContext(spectrum, settings, level)
         return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
 
     at_once = len(spectra.frequency) // n_parts

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.dependence.intervals import isolated_share
-from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, Traced, evaluate
+from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_prior, one_of, real_number
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
@@ -88,7 +88,7 @@ def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
     return np.where(filtered, np.nan, isolated_share(batch.series) if batch.series else mass)
 
 
-def _unseen(search: Recipe, x: Traced) -> tuple[jax.Array, ...]:
+def _unseen(search: Recipe, x: SpectrumContext) -> tuple[jax.Array, ...]:
     n_blocks = search.compute(x).n_blocks
     return kernels.unseen_block(x.spectrum, n_blocks, x.settings.prior)
 

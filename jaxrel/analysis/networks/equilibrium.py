@@ -15,7 +15,7 @@ from jaxrel.analysis.inputs.spins import DEFAULT_L2, as_spins, check_l2, check_l
 from jaxrel.analysis.networks.notes import announce, describe_gaps, unseen_pairs
 from jaxrel.kernels.networks.equilibrium import ising_at, log_partition, log_pseudolikelihood
 from jaxrel.records.networks import IsingFit
-from jaxrel.runtime.data_passes import cut, in_chunks, resident, rows_per_chunk, total
+from jaxrel.runtime.data_passes import in_chunks, rows_per_chunk, split_rows, sum_over_chunks, to_device
 from jaxrel.runtime.device import program, scope
 
 FEW_UNITS = 20
@@ -89,25 +89,25 @@ def fit_ising(
     method, layout = choose_method(method, "pseudolikelihood", n_units), check_layout(trials)
     with scope():
         if method == "exact":  # which reads the rows once, so merging equal ones would not pay
-            chunks = cut((trials.rows, np.ones(n, np.int8)), rows_per_chunk(n, 64 * n_units, cpu_rows=2**15))
+            chunks = split_rows((trials.rows, np.ones(n, np.int8)), rows_per_chunk(n, 64 * n_units, cpu_rows=2**15))
         else:
             tally = count(trials.rows)
             chunks = in_chunks((tally.states, tally.counts.astype(float)), 64 * n_units)
-        products, sums = jax.device_get(total(_moments_program, chunks))
+        products, sums = jax.device_get(sum_over_chunks(_moments_program, chunks))
         constant, variance = np.abs(sums) == n, 1 - (sums / n) ** 2
         # The pseudolikelihood counts each pair twice, so its penalty does too.
         n_uses, above = 1 if method == "exact" else 2, np.triu(np.outer(~constant, ~constant), 1)
         precision = n_uses * l2 * above + np.diag(constant)  # or a constant unit's field would be infinite
         curvature = n * (n_uses * np.outer(variance, variance) * above + np.diag(variance)) + precision
         scale = np.divide(1, np.sqrt(curvature), out=np.zeros(above.shape), where=curvature > 0)
-        frame, stiffness, seen = resident(
+        frame, stiffness, seen = to_device(
             ((scale, sums / n), (precision * scale**2).ravel(), (products, sums, float(n)))
         )
 
         def likelihood(point: Any) -> Any:
             if method == "exact":
                 return _exact_program(point, frame, *seen)
-            return total(partial(_pseudo_program, point, frame), chunks)
+            return sum_over_chunks(partial(_pseudo_program, point, frame), chunks)
 
         def pseudo_cost(point: jax.Array) -> Any:
             return _cost_program(point, stiffness, *likelihood(point))

@@ -15,7 +15,7 @@ from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.simulate_kinetic import network_of
 from jaxrel.analysis.networks.visible import fit_visible
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
-from jaxrel.runtime.data_passes import cut, in_chunks
+from jaxrel.runtime.data_passes import in_chunks, split_rows
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.progress import progress_bar
 
@@ -38,7 +38,7 @@ def held_out_likelihood(fit: KineticIsingFit, spins: Any, covariates: Any = None
         raise ValueError("the columns of spins differ from the fit's in their names or their order")
     network = network_of(fit, recording.covariates, recording.n_windows)
     with scope():
-        chunks = cut(recording.steps(standardise=False), recording.chunk_rows(fit.n_hidden))
+        chunks = split_rows(recording.steps(standardise=False), recording.chunk_rows(fit.n_hidden))
         return float(step_likelihoods(network, chunks, key).sum())
 
 

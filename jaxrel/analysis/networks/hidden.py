@@ -14,7 +14,7 @@ from jaxrel.kernels.networks.approximate_em import learn, start_learner
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.runtime.data_passes import add_up, resident, rows_per_chunk
+from jaxrel.runtime.data_passes import add_up, rows_per_chunk, to_device
 from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
 
@@ -52,7 +52,7 @@ def fit_exactly(
     recording: Recording, coordinates: Coordinates, start: np.ndarray, max_iterations: int, progress: bool | None
 ) -> HiddenFit:
     """Maximise the exact likelihood with L-BFGS."""
-    frame, chunks = resident(coordinates), recording.chunks(len(start) - recording.n_units)
+    frame, chunks = to_device(coordinates), recording.chunks(len(start) - recording.n_units)
 
     def objective(flat: jax.Array) -> Any:
         return _cost_program(flat, frame, *exact_gradient(_network_program(flat, frame), chunks)[:2])
@@ -82,7 +82,7 @@ def fit_by_sweeps(
         recording.steps(standardise=True),
     )
     hidden = host_generator(key, 1).choice([-1.0, 1.0], (n_tiles, size, n_hidden)) * (method == "stochastic")
-    learner, frame, n_done, converged = _start_learner(start, hidden), resident(coordinates), 0, False
+    learner, frame, n_done, converged = _start_learner(start, hidden), to_device(coordinates), 0, False
 
     # A coordinate's unit is about one standard error, and the rate is meant for the parameters themselves.
     rate = _RATE * np.sqrt(np.mean(coordinates.scale[: recording.n_units, len(coordinates.mean)] ** -2))

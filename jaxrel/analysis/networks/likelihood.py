@@ -12,7 +12,7 @@ from jaxrel.analysis.inputs.options import host_generator
 from jaxrel.kernels.networks import exact
 from jaxrel.kernels.networks.kinetic import Network, Steps, visible_step_likelihoods
 from jaxrel.kernels.networks.stochastic import filter_particles
-from jaxrel.runtime.data_passes import add_up, each, resident
+from jaxrel.runtime.data_passes import add_up, parallel_map, to_device
 from jaxrel.runtime.device import program
 
 MAX_EXACT_HIDDEN = 10
@@ -32,7 +32,7 @@ _uniform_program = program(_uniform)
 
 def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[Any, Network, list[jax.Array]]:
     """Terms that sum to the log likelihood, its gradient, and the hidden units' means in each chunk."""
-    weights = each(partial(_weights, network), chunks)
+    weights = parallel_map(partial(_weights, network), chunks)
     uniform = _uniform_program(weights[0].link)
 
     def carry(through: Callable[..., Any], order: list[exact.StepWeights]) -> list[list[jax.Array]]:
@@ -42,9 +42,9 @@ def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[Any, Network,
             results.append(rest)
         return results
 
-    ahead, back = each(carry, (_forward, _backward), (weights, weights[::-1]))
+    ahead, back = parallel_map(carry, (_forward, _backward), (weights, weights[::-1]))
     past, log_p = zip(*ahead, strict=True)
-    parts = each(partial(_gradient, network), chunks, weights, past, [future for (future,) in back[::-1]])
+    parts = parallel_map(partial(_gradient, network), chunks, weights, past, [future for (future,) in back[::-1]])
     gradients, means = zip(*parts, strict=True)
     return add_up(log_p), add_up(gradients), list(means)
 
@@ -52,9 +52,9 @@ def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[Any, Network,
 def step_likelihoods(network: Network, chunks: list[Steps], key: jax.Array) -> np.ndarray:
     """The log probability of each step given those before it: exact, or by a particle filter for many hidden units."""
     n_hidden, results = len(network.fields) - chunks[0].spins.shape[1], []
-    network = resident(network)
+    network = to_device(network)
     if not n_hidden:
-        results = each(partial(_visible, network), chunks)
+        results = parallel_map(partial(_visible, network), chunks)
     elif n_hidden <= MAX_EXACT_HIDDEN:
         message = np.full(2**n_hidden, 0.5**n_hidden)
         for chunk in chunks:

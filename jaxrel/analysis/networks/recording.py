@@ -12,7 +12,7 @@ from jaxrel.analysis.inputs.options import whole_number
 from jaxrel.analysis.inputs.spins import Trials, as_spins, as_trials
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.kernels.networks.kinetic import Steps
-from jaxrel.runtime.data_passes import cut, rows_per_chunk
+from jaxrel.runtime.data_passes import rows_per_chunk, split_rows
 
 MAX_FIELD_OFFSETS = 2**23
 
@@ -75,7 +75,7 @@ class Recording:
         """The steps on the device, with covariates standardised so that their units change nothing."""
         if (size := self.chunk_rows(n_hidden)) not in self._chunks_by_size:
             self._chunks_by_size.clear()
-            self._chunks_by_size[size] = jax.device_put(cut(self.steps(standardise=True), size))
+            self._chunks_by_size[size] = jax.device_put(split_rows(self.steps(standardise=True), size))
         return self._chunks_by_size[size]
 
 

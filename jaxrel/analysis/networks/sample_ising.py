@@ -14,7 +14,7 @@ from jaxrel.analysis.networks.equilibrium import choose_method
 from jaxrel.kernels.networks.equilibrium import draw_ising, ising_sweep
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.networks import KineticIsingFit
-from jaxrel.runtime.data_passes import each, n_parts, resident
+from jaxrel.runtime.data_passes import n_parts, parallel_map, to_device
 from jaxrel.runtime.device import program, scope
 
 MAX_SPACING = 512
@@ -59,7 +59,7 @@ def _run_chains(key: jax.Array, model: tuple, size: int, spacing: int | None, st
             return groups[1:]
 
         parts = np.split(rows, n_parts(_N_GROUPS))
-        drawn = np.concatenate(jax.device_get(each(run, range(0, _N_CHAINS, len(parts[0])), parts)), axis=1)
+        drawn = np.concatenate(jax.device_get(parallel_map(run, range(0, _N_CHAINS, len(parts[0])), parts)), axis=1)
         rows, n_done = drawn[-1], n_done + sum(spacings)
         return drawn
 
@@ -118,4 +118,4 @@ def sample_ising(
     with scope():
         if choose_method(method, "gibbs", len(fields)) == "exact":
             return np.array(_draw(key, couplings, fields, bucket(size, 1024)))[:size]
-        return _run_chains(key, resident((couplings, fields)), size, spacing, start)[:size]
+        return _run_chains(key, to_device((couplings, fields)), size, spacing, start)[:size]

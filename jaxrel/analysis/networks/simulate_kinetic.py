@@ -12,7 +12,7 @@ from jaxrel.analysis.networks.recording import as_covariates
 from jaxrel.kernels.networks.kinetic import Network, outside_drive, run_network
 from jaxrel.records.networks import IsingFit, KineticIsingFit
 from jaxrel.runtime.chunks import map_rows
-from jaxrel.runtime.data_passes import resident
+from jaxrel.runtime.data_passes import to_device
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.keys import replicate_keys
 
@@ -90,7 +90,7 @@ def simulate_kinetic_ising(
         )
 
     def run(numbers: np.ndarray) -> np.ndarray:
-        weights, rows, trials = resident((couplings, outside if outside.ndim == 1 else None, numbers))
+        weights, rows, trials = to_device((couplings, outside if outside.ndim == 1 else None, numbers))
         blocks: list[Any] = [np.zeros((len(numbers), _BLOCK, n_units), np.int8)]  # so the first step has no couplings
         for first in range(0, burn_in + n_times, _BLOCK):
             if outside.ndim > 1:

@@ -12,7 +12,7 @@ from jaxrel.analysis.networks.visible import VisibleFit
 from jaxrel.kernels.networks.coordinates import Coordinates
 from jaxrel.kernels.networks.kinetic import residual_moments
 from jaxrel.kernels.numerics.sizes import pad_to
-from jaxrel.runtime.data_passes import total
+from jaxrel.runtime.data_passes import sum_over_chunks
 from jaxrel.runtime.device import program
 
 _residuals = program(residual_moments)
@@ -23,7 +23,9 @@ def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> t
 
     Also gives the share of the information about such a unit that is left when it cannot be seen.
     """
-    covariance = np.asarray(total(partial(_residuals, visible.network), recording.chunks())) / recording.n_steps
+    covariance = (
+        np.asarray(sum_over_chunks(partial(_residuals, visible.network), recording.chunks())) / recording.n_steps
+    )
     spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
     strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     strength, directions = np.maximum(strength[::-1][:n_hidden], 1), directions[:, ::-1][:, :n_hidden]

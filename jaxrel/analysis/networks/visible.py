@@ -13,7 +13,7 @@ from jaxrel.analysis.networks.recording import Recording
 from jaxrel.kernels.networks import kinetic
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
 from jaxrel.kernels.networks.kinetic import Network
-from jaxrel.runtime.data_passes import by_tiles, resident, total
+from jaxrel.runtime.data_passes import by_tiles, sum_over_chunks, to_device
 from jaxrel.runtime.device import program
 
 _TOLERANCE = 2e-11  # nats per unit and step, which leaves about 1e-5 in a coupling
@@ -71,14 +71,14 @@ def fit_visible(recording: Recording, l2: float, max_iterations: int, progress: 
     """Fit all units side by side."""
     n, n_units, names = recording.n_steps, recording.n_units, recording.spins.names
     notes = check_layout(recording.spins)
-    squares, products = jax.device_get(total(_moments, recording.chunks()))
+    squares, products = jax.device_get(sum_over_chunks(_moments, recording.chunks()))
     rate = products[:, -1] / n
     coordinates = _coordinates(recording, squares, rate, l2)
     start, field = _start(coordinates, products, n), len(coordinates.mean)
-    frame, chunks = resident(coordinates), recording.chunks()
+    frame, chunks = to_device(coordinates), recording.chunks()
 
     def objective(point: jax.Array) -> Any:
-        return _cost_program(point, frame, *total(partial(_likelihood, _network(point, frame)), chunks))
+        return _cost_program(point, frame, *sum_over_chunks(partial(_likelihood, _network(point, frame)), chunks))
 
     minimum = minimize(objective, start, _TOLERANCE * n, max_iterations, progress)
     network = jax.device_get(_network(minimum.point, frame))
@@ -116,14 +116,14 @@ def _never_wrong(recording: Recording, network: Network, log_likelihoods: np.nda
     suspect = -log_likelihoods < 0.4 * recording.n_steps
     if not suspect.any():
         return suspect
-    return suspect & (np.asarray(total(partial(_errors, network), recording.chunks())) == 0)
+    return suspect & (np.asarray(sum_over_chunks(partial(_errors, network), recording.chunks())) == 0)
 
 
 def covariances(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
     """The inverse curvature among one unit's couplings, covariate weights and field, with its offsets free."""
     network, (mean, _, _, precision) = fit.network, fit.coordinates
     row = network.rows(slice(unit, unit + 1))
-    information, by_window = jax.device_get(total(partial(_information, row), recording.chunks()))
+    information, by_window = jax.device_get(sum_over_chunks(partial(_information, row), recording.chunks()))
     ridge, centre = max(l2, 1e-12 * recording.n_steps), np.r_[mean, 1]
     information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)
     prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean)] * np.outer(centre, centre)

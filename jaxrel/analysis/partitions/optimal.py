@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.statistics import Recipe, Settings, Traced, evaluate
+from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import Base, check_prior, nats_per_unit, one_of
@@ -171,7 +171,7 @@ def log_evidence(counts: Counts, labels: Any, prior: float = 1.0) -> AnyArray:
     return batch.unflatten(_posterior(grouping(batch, labels), prior)[0][1])
 
 
-def _merges(x: Traced) -> tuple[kernels.Merges, jax.Array]:
+def _merges(x: SpectrumContext) -> tuple[kernels.Merges, jax.Array]:
     start = kernels.frequency_partition(x.spectrum, x.settings.prior)
     return kernels.greedy_merges(x.spectrum, x.settings.prior), start.log_evidence
 

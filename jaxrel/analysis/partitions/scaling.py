@@ -8,7 +8,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import (
     Recipe,
-    Traced,
+    SpectrumContext,
 )
 from jaxrel.analysis.inputs.options import Seed, check_sample_size, check_values, one_of
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
@@ -18,7 +18,7 @@ from jaxrel.records.studies import Scaling
 
 
 def _sizes_recipe(search: Recipe) -> Recipe:
-    def sizes(x: Traced) -> tuple[Any, ...]:
+    def sizes(x: SpectrumContext) -> tuple[Any, ...]:
         found = search.compute(x)
         return x.spectrum.n_classes, found.n_blocks, kernels.unmerged_classes(x.spectrum, found.labels)
 

@@ -9,7 +9,7 @@ from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.dependence.intervals import block_source
 from jaxrel.analysis.engine.ensembles import Source, sampler_source
-from jaxrel.analysis.engine.large_ensembles import Running
+from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.running_moments import reduction
 from jaxrel.analysis.engine.statistics import (
     NAMED,
@@ -36,7 +36,7 @@ def resample_batch(
     prior: float,
     n_states: int | None = None,
     base: Base = None,
-    running: Running = Running(),  # noqa: B008
+    running: RunOptions = RunOptions(),  # noqa: B008
 ) -> dict[str, Any]:
     """`bootstrap` of checked input, always by name."""
     recipes, n_rows, n_seen = recipes_of(statistic), batch.n_rows, int(batch.spectrum.n_states.max())
@@ -132,6 +132,6 @@ def bootstrap(  # type: ignore[misc]
     (200,)
     """
     batch = as_batch(counts, "resample")
-    running = Running(chunk_size, progress, checkpoint, reduce)
+    running = RunOptions(chunk_size, progress, checkpoint, reduce)
     results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states, base, running)
     return next(iter(results.values())) if is_single(statistic) else results

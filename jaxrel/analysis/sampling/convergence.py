@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from jaxrel.analysis.engine.large_ensembles import Running
+from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Statistics, recipes_of
 from jaxrel.analysis.engine.user_functions import name_of
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD
@@ -127,7 +127,7 @@ def convergence(
                 n_states=n_states,
                 level=level,
                 row=row,
-                running=Running(progress=progress),
+                running=RunOptions(progress=progress),
             )
             for estimator, values in zip(recipes, columns, strict=True):
                 rows.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.engine.ensembles import Source
-from jaxrel.analysis.engine.large_ensembles import Running
+from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.running_moments import reduction
 from jaxrel.analysis.engine.statistics import (
     Recipe,
@@ -37,7 +37,7 @@ def simulate_recipes(
     level: float = 0.95,
     row: int = 0,
     is_brief: bool = False,
-    running: Running = Running(),  # noqa: B008
+    running: RunOptions = RunOptions(),  # noqa: B008
 ) -> tuple[list[Any], Any]:
     """`run_ensemble` on a sampler, or on checked probabilities with a row for each population."""
     rows = [population] if callable(population) else population.reshape(-1, population.shape[-1])
@@ -95,7 +95,7 @@ def simulate(
     population = population if callable(population) else as_probabilities(population)
     shape = () if callable(population) else population.shape[:-1]
     recipes, size = recipes_of(statistic), check_sample_size(sample_size)
-    running, unit = Running(chunk_size, progress, checkpoint, reduce), nats_per_unit(base, np.array(size))
+    running, unit = RunOptions(chunk_size, progress, checkpoint, reduce), nats_per_unit(base, np.array(size))
     n = running.check_number("n_samples", n_samples, int(np.prod(shape)) * len(recipes))
     columns, _ = simulate_recipes(
         population,
