@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ import jax
 import numpy as np
 
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.runtime.device import current_device, local_devices, on_cpu, program, scope
+from jaxrel.runtime.device import current_device, emulated, local_devices, on_cpu, program, scope
 from jaxrel.runtime.progress import progress_bar
 
 CPU_CHUNK_BYTES = 2**23  # a CPU is fastest on chunks that stay in its caches
@@ -21,15 +22,37 @@ Task = Callable[[], int]
 """Computes one chunk, stores its results, and returns how many items that was."""
 
 
-def chunk_size(item_bytes: int, n_items: int) -> int:
-    """How many items to compute at once: a power of two that fits the budget, or 1."""
+def budget() -> int:
+    """The bytes that one chunk may take."""
+    if on_cpu():
+        return CPU_CHUNK_BYTES
+    pretended = emulated()
+    memory = pretended.memory if pretended else (current_device().memory_stats() or {}).get("bytes_limit", 2**33)
+    return int(memory) // 8
+
+
+def chunk_size(item_bytes: int, n_items: int, on_a_cpu: int | None = None) -> int:
+    """How many items a call of a program takes: as many as fit the budget, or 1.
+
+    A CPU takes `on_a_cpu` items, if that is given. It pads few items to a whole chunk, which spares it programs.
+    """
     n_devices = len(local_devices())
     share = -(-n_items // n_devices)
-    if on_cpu():
-        budget, most = CPU_CHUNK_BYTES, 256 if n_devices == 1 else min(256, bucket(share, 8))
+    if on_cpu() and on_a_cpu:
+        return on_a_cpu
+    if not on_cpu():
+        most = bucket(share, 8, per_octave=4)
     else:
-        budget, most = (current_device().memory_stats() or {}).get("bytes_limit", 2**33) // 8, bucket(share, 256)
-    return 1 if n_items == 1 else min(most, 1 << max(budget // int(item_bytes), 1).bit_length() - 1)
+        most = 256 if n_devices == 1 else min(256, bucket(share, 8))
+    return 1 if n_items == 1 else min(most, 1 << max(budget() // int(item_bytes), 1).bit_length() - 1)
+
+
+def width(n_items: int, item_bytes: int, on_a_cpu: int = 1) -> int:
+    """How many of `n_items` a kernel takes at once, as a static number: few on a CPU, and elsewhere all that fit.
+
+    `item_bytes` is what one more of them costs in the whole chunk. A width must change no result.
+    """
+    return on_a_cpu if on_cpu() else max(1, min(n_items, budget() // int(item_bytes)))
 
 
 def _n_cores() -> int:
@@ -71,7 +94,9 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     n_threads = _n_threads(chunk_bytes)
     with progress_bar(n_items, label, progress) as advance, ThreadPoolExecutor(n_threads) as pool:
         try:
-            workers = [pool.submit(work, devices[i % len(devices)], advance) for i in range(n_threads)]
+            workers = [
+                pool.submit(copy_context().run, work, devices[i % len(devices)], advance) for i in range(n_threads)
+            ]
             # Waking now and then lets Ctrl-C through on every platform and in notebooks.
             while (state := wait(workers, 0.1, FIRST_EXCEPTION)).not_done:
                 for worker in state.done:

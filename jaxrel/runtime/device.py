@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -16,6 +17,32 @@ _CPU_OPTIONS = {
     # The second pass drops optimisation barriers before fusion in JAX 0.10, where they are needed.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
+
+
+class Accelerator(NamedTuple):
+    """What the runtime needs to know of a GPU or a TPU."""
+
+    platform: str
+    memory: int
+    """The bytes that JAX may use."""
+
+
+_emulated: ContextVar[Accelerator | None] = ContextVar("emulated", default=None)
+
+
+@contextmanager
+def emulating(accelerator: Accelerator | None) -> Iterator[None]:
+    """Take an accelerator's route, with its widths and its precision, on whatever device there is."""
+    token = _emulated.set(accelerator)
+    try:
+        yield
+    finally:
+        _emulated.reset(token)
+
+
+def emulated() -> Accelerator | None:
+    """The accelerator of the enclosing `emulating`, if there is one."""
+    return _emulated.get()
 
 
 def current_device() -> Any:
@@ -34,9 +61,27 @@ def local_devices() -> list[Any]:
     return [current_device()] if is_pinned() else jax.local_devices(backend=jax.default_device.value)
 
 
+def _platform() -> str:
+    return str((emulated() or current_device()).platform)
+
+
 def on_cpu() -> bool:
-    """Whether programs run on the CPU."""
-    return bool(current_device().platform == "cpu")
+    """Whether programs run on the CPU. Only `runtime` may ask; other layers are given widths."""
+    return _platform() == "cpu"
+
+
+@contextmanager
+def on_host() -> Iterator[None]:
+    """Run work that is serial by nature on the host's CPU, unless the user's JAX has been started without one.
+
+    Pass in NumPy arrays and keys, and enter `scope` inside.
+    """
+    allowed = jax.config.values["jax_platforms"]
+    if on_cpu() or (allowed and "cpu" not in allowed.split(",")):
+        yield
+        return
+    with emulating(None), jax.default_device("cpu"):
+        yield
 
 
 @contextmanager
@@ -47,17 +92,28 @@ def scope() -> Iterator[None]:
     """
     with (
         jax.core.eval_context(),
-        jax.enable_x64(current_device().platform != "tpu"),
+        jax.enable_x64(_platform() != "tpu"),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
         yield
 
 
-def program(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+class Program:
+    """A function that is compiled for whichever device is current when it is called."""
+
+    def __init__(self, function: Callable[..., Any], static: tuple[str, ...]) -> None:
+        self.function = function
+        self.static = static
+        cpu = wraps(function)(lambda *args: traced(function, "cpu", *args))
+        other = wraps(function)(lambda *args: traced(function, None, *args))
+        self._for_cpu = jax.jit(cpu, static_argnames=static, compiler_options=_CPU_OPTIONS)
+        self._for_others = jax.jit(other, static_argnames=static)
+
+    def __call__(self, *args: Any) -> Any:
+        return (self._for_cpu if on_cpu() else self._for_others)(*args)
+
+
+def program(function: Callable[..., Any], *static: str) -> Program:
     """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
-    cpu = wraps(function)(lambda *args: traced(function, "cpu", *args))
-    other = wraps(function)(lambda *args: traced(function, None, *args))
-    for_cpu = jax.jit(cpu, static_argnames=static, compiler_options=_CPU_OPTIONS)
-    for_others = jax.jit(other, static_argnames=static)
-    return lambda *args: (for_cpu if on_cpu() else for_others)(*args)
+    return Program(function, static)

@@ -1,7 +1,5 @@
 """The choices made for an accelerator, tried on whatever device there is: wide chunks, and items side by side."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -22,25 +20,15 @@ JOBS = {
 }
 
 
-@pytest.fixture
-def as_on_a_gpu(monkeypatch):
-    def start(n_bytes):
-        gpu = SimpleNamespace(platform="gpu", memory_stats=lambda: {"bytes_limit": n_bytes})
-        monkeypatch.setattr(device, "current_device", lambda: gpu)
-        monkeypatch.setattr(chunks, "current_device", lambda: gpu)
-
-    return start
-
-
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
-def test_an_accelerators_layout_changes_no_result(job, as_on_a_gpu):
+def test_an_accelerators_layout_changes_no_result(job):
     expected = job()
-    as_on_a_gpu(2**28)
-    assert not chunks.on_cpu()
-    np.testing.assert_allclose(job(), expected, rtol=1e-10)
+    with device.emulating(device.Accelerator("gpu", 2**28)):
+        np.testing.assert_allclose(job(), expected, rtol=1e-10)
 
 
-def test_chunks_follow_the_accelerators_memory(as_on_a_gpu):
-    as_on_a_gpu(80 * 2**30)
-    assert chunks.chunk_size(2**20, 10**6) == 2**13  # an eighth of the memory holds 10,240
-    assert chunks.chunk_size(2**20, 1001) == 1024
+def test_chunks_follow_the_accelerators_memory():
+    with device.emulating(device.Accelerator("gpu", 80 * 2**30)):
+        assert chunks.chunk_size(2**20, 10**6) == 2**13  # an eighth of the memory holds 10,240
+        assert chunks.chunk_size(2**20, 1001) == 1024
+        assert chunks.chunk_size(2**20, 20) == 20
