@@ -42,8 +42,10 @@ def chunk_size(item_bytes: int, n_items: int, on_a_cpu: int | None = None) -> in
         return on_a_cpu
     if not on_cpu():
         most = bucket(share, 8, per_octave=4)
+    elif n_devices > 1:
+        most = min(256, bucket(share, 8))
     else:
-        most = 256 if n_devices == 1 else min(256, bucket(share, 8))
+        most = 256
     return 1 if n_items == 1 else min(most, 1 << max(budget() // int(item_bytes), 1).bit_length() - 1)
 
 

@@ -185,7 +185,7 @@ def test_a_failed_write_leaves_the_old_file(file):
     path = file("old")
 
     def fail():
-        with io.output.whole_file(path) as draft:
+        with io.write.whole_file(path) as draft:
             draft.write_text("half")
             raise OSError("disk full")
 

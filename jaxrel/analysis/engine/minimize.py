@@ -73,7 +73,7 @@ def minimize(
 ) -> Minimum:
     """Minimise until at most `tolerance` is left to gain. Each row of a 2-D `start` is a problem of its own.
 
-    `objective` gives the value and the gradient, through programs and `runtime.data_passes` alone, so that an accelerator is
+    `objective` gives the value and the gradient, through programs and `data_passes` alone, so that an accelerator is
     not waited for. Or it is a `Partial` of pure JAX, which a CPU compiles into the loop, as calls would cost more than
     a small problem does. An iteration is one evaluation. Call this inside `scope`.
     """
