@@ -50,6 +50,11 @@ def n_parts(on_cores: int) -> int:
     return on_cores if on_cpu() else 1
 
 
+def passes_per_look() -> int:
+    """How many passes to queue before looking at a result. A CPU has no queue, and would only waste the last ones."""
+    return 1 if on_cpu() else 8
+
+
 def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> Any:
     """Inside a program: `function(shared, chunk)`, which is a sum over rows, on a CPU from parts that fit its cache."""
     if not on_cpu():

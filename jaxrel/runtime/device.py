@@ -93,6 +93,7 @@ def scope() -> Iterator[None]:
     with (
         jax.core.eval_context(),
         jax.enable_x64(_platform() != "tpu"),
+        jax.default_matmul_precision("highest"),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):

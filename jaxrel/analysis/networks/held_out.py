@@ -8,14 +8,13 @@ import numpy as np
 
 from jaxrel.analysis.inputs.options import Seed, key_of, real_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, check_l2
-from jaxrel.analysis.networks.kinetic import MAX_ITERATIONS, fit_hidden, make_plan
+from jaxrel.analysis.networks.kinetic import MAX_ITERATIONS, Plan, fit_hidden, make_plan
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, step_likelihoods
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.simulate_kinetic import network_of
 from jaxrel.analysis.networks.visible import fit_visible
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
-from jaxrel.runtime.data_passes import in_chunks, split_rows
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.progress import progress_bar
 
@@ -38,8 +37,8 @@ def held_out_likelihood(fit: KineticIsingFit, spins: Any, covariates: Any = None
         raise ValueError("the columns of spins differ from the fit's in their names or their order")
     network = network_of(fit, recording.covariates, recording.n_windows)
     with scope():
-        chunks = split_rows(recording.steps(standardise=False), recording.chunk_rows(fit.n_hidden))
-        return float(step_likelihoods(network, chunks, key).sum())
+        steps = recording.steps(standardise=False)
+        return float(step_likelihoods(network, steps, recording.chunk_rows(fit.n_hidden), key).sum())
 
 
 def _split(recording: Recording, share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +80,7 @@ def choose_hidden_units(
     if not 0 < real_number("held_out", held_out) < 1:
         raise ValueError(f"held_out must be a share between 0 and 1, not {held_out}")
 
-    def plan(number: Any) -> Any:
+    def plan(number: Any) -> Plan:
         return make_plan(recording, number, method, hidden_couplings, n_starts, max_iterations)
 
     plans = sorted(set(map(plan, n_hidden if isinstance(n_hidden, Iterable) else range(plan(n_hidden).n_hidden + 1))))
@@ -94,11 +93,10 @@ def choose_hidden_units(
     results = []
     with scope(), progress_bar(len(plans), "fits", progress) as advance:
         visible = fit_visible(training, l2, max_iterations, False)
-        steps = training.steps(standardise=True, moves=recording.moves & is_held)
-        test = in_chunks(steps, max(recording.row_bytes(x.n_hidden) for x in plans))
+        test = training.steps(standardise=True, moves=recording.moves & is_held)
         for each_plan in plans:
             fit = fit_hidden(training, visible, each_plan, l2, key, False)
-            log_p = step_likelihoods(fit.network, test, key)[: len(block)]
+            log_p = step_likelihoods(fit.network, test, recording.chunk_rows(each_plan.n_hidden), key)
             results.append((fit.log_likelihood / training.n_steps, np.bincount(block, log_p)[held], fit.converged))
             advance(1)
     fitted, by_block, converged = map(np.array, zip(*results, strict=True))

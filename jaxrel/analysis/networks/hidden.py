@@ -77,9 +77,9 @@ def fit_by_sweeps(
     n_rows, n_hidden = len(recording.moves), len(start) - recording.n_units
     size = rows_per_chunk(n_rows, recording.row_bytes(n_hidden), cpu_rows=512)
     n_tiles = bucket(-(-n_rows // size), 1, per_octave=16)
+    steps = recording.steps(standardise=True)
     tiles = jax.tree.map(
-        lambda x: jax.device_put(pad_to(x, n_tiles * size, axis=0).reshape(n_tiles, size, *x.shape[1:])),
-        recording.steps(standardise=True),
+        lambda x: jax.device_put(pad_to(x, n_tiles * size, axis=0).reshape(n_tiles, size, *x.shape[1:])), steps
     )
     hidden = host_generator(key, 1).choice([-1.0, 1.0], (n_tiles, size, n_hidden)) * (method == "stochastic")
     learner, frame, n_done, converged = _start_learner(start, hidden), to_device(coordinates), 0, False
@@ -106,5 +106,5 @@ def fit_by_sweeps(
             allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else 10 * _TOLERANCE
             converged = bool(np.sum((np.asarray(slope) / n_still) ** 2) / 2 < allowed)
     network = _network_program(learner.point, frame)
-    value = float(step_likelihoods(network, recording.chunks(n_hidden), jax.random.split(key)[1]).sum())
+    value = float(step_likelihoods(network, steps, recording.chunk_rows(n_hidden), jax.random.split(key)[1]).sum())
     return HiddenFit(network, value, np.asarray(means).reshape(-1, n_hidden) / n_still, converged, n_done)

@@ -1,68 +1,128 @@
 """The likelihood of a kinetic model with hidden units, chunk by chunk."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.analysis.inputs.options import host_generator
 from jaxrel.kernels.networks import exact
 from jaxrel.kernels.networks.kinetic import Network, Steps, visible_step_likelihoods
 from jaxrel.kernels.networks.stochastic import filter_particles
-from jaxrel.runtime.data_passes import add_up, parallel_map, to_device
-from jaxrel.runtime.device import program
+from jaxrel.kernels.numerics.sizes import bucket
+from jaxrel.runtime.chunks import width
+from jaxrel.runtime.data_passes import add_up, parallel_map, split_rows, to_device
+from jaxrel.runtime.device import Program, program
 
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
-
-_weights, _forward, _backward = program(exact.step_weights), program(exact.forward), program(exact.backward)
-_gradient, _visible = program(exact.posterior_gradient), program(visible_step_likelihoods)
-_filter = program(lambda key, index, *rest: filter_particles(jax.random.fold_in(key, index), *rest))
-
-
-def _uniform(link: jax.Array) -> jax.Array:
-    return jnp.full(len(link), 1 / len(link), link.dtype)
+_SEGMENT_ROWS = 4  # a row costs a segment more launches than a doubling of the segments costs the scan that joins them
+_MOST_SEGMENT_STATES = 512  # with more, one product of transfer matrices takes an H100 longer than a step's launches
+_FILTER_ROWS = 256  # steps per call, so that one program serves every length
 
 
-_uniform_program = program(_uniform)
+def _filter_lanes(
+    key: jax.Array, network: Network, lanes: Steps, particles: jax.Array, first_times: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    return jax.vmap(partial(filter_particles, key, network))(lanes, particles, first_times)
 
 
-def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[Any, Network, list[jax.Array]]:
+_weights = program(exact.step_weights)
+_forward = program(exact.forward, "n_segments")
+_backward = program(exact.backward, "n_segments")
+_gradient = program(exact.posterior_gradient, "units_at_once")
+_whole = program(exact.kinetic_likelihood, "n_segments", "units_at_once")
+_visible = program(visible_step_likelihoods)
+_filter = program(_filter_lanes)
+
+
+def _n_states(network: Network, steps: Steps) -> int:
+    return 1 << (len(network.fields) - steps.spins.shape[1])
+
+
+def _n_segments(n_rows: int, n_states: int) -> int:
+    """How many segments of a chunk run side by side: a power of two, as `n_rows` is."""
+    if n_states > _MOST_SEGMENT_STATES:
+        return 1
+    # A segment holds about six transfer matrices, and half of the budget is left for the chunk's own rows.
+    most = width(n_rows // _SEGMENT_ROWS, item_bytes=2 * 6 * 8 * n_states**2)
+    return 1 << (most.bit_length() - 1)
+
+
+def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[jax.Array, Network, list[jax.Array]]:
     """Terms that sum to the log likelihood, its gradient, and the hidden units' means in each chunk."""
+    n_rows = len(chunks[0].moves)
+    n_states = _n_states(network, chunks[0])
+    n_segments = _n_segments(n_rows, n_states)
+    units_at_once = width(len(network.fields), item_bytes=4 * 8 * n_rows * n_states)
+    if len(chunks) == 1 and n_segments > 1:  # no message is carried, and the segments leave nothing to share out
+        value, gradient, means = _whole(network, chunks[0], n_segments, units_at_once)
+        return value, gradient, [means]
     weights = parallel_map(partial(_weights, network), chunks)
-    uniform = _uniform_program(weights[0].link)
 
-    def carry(through: Callable[..., Any], order: list[exact.StepWeights]) -> list[list[jax.Array]]:
-        message, results = uniform, []
+    def carry(through: Program, order: list[exact.StepWeights]) -> list[list[jax.Array]]:
+        message = np.full(n_states, 1 / n_states)
+        results = []
         for part in order:
-            message, *rest = through(part, message)
+            message, *rest = through(part, message, n_segments)
             results.append(rest)
         return results
 
     ahead, back = parallel_map(carry, (_forward, _backward), (weights, weights[::-1]))
     past, log_p = zip(*ahead, strict=True)
-    parts = parallel_map(partial(_gradient, network), chunks, weights, past, [future for (future,) in back[::-1]])
-    gradients, means = zip(*parts, strict=True)
-    return add_up(log_p), add_up(gradients), list(means)
+    future = [messages for (messages,) in back[::-1]]
+    parts = parallel_map(lambda *part: _gradient(network, *part, units_at_once), chunks, weights, past, future)
+    gradients, chunk_means = zip(*parts, strict=True)
+    return add_up(log_p), add_up(gradients), list(chunk_means)
 
 
-def step_likelihoods(network: Network, chunks: list[Steps], key: jax.Array) -> np.ndarray:
-    """The log probability of each step given those before it: exact, or by a particle filter for many hidden units."""
-    n_hidden, results = len(network.fields) - chunks[0].spins.shape[1], []
+def _lane_starts(moves: np.ndarray, n_lanes: int) -> np.ndarray:
+    """Rows that cut a recording into up to `n_lanes` parts of like length, which need nothing from one another.
+
+    Each but the first is the last row of a trial, where the particles are drawn afresh.
+    """
+    trial_ends = np.flatnonzero(~moves)
+    cuts = trial_ends[np.searchsorted(trial_ends, np.arange(1, n_lanes) * len(moves) // n_lanes - 1)]
+    return np.unique(np.r_[0, cuts[cuts < len(moves) - 1]])
+
+
+def _by_particles(network: Network, steps: Steps, key: jax.Array) -> np.ndarray:
+    """A particle filter's estimate for each step. It is serial within a trial, but trials can run side by side."""
+    n_rows, n_observed = steps.spins.shape
+    n_units = len(network.fields)
+    n_trials = np.count_nonzero(steps.moves[:-1] & ~steps.moves[1:])
+    lane_bytes = 64 * n_units * N_PARTICLES + 32 * _FILTER_ROWS * (n_units + steps.covariates.shape[1])
+    starts = _lane_starts(steps.moves, width(n_trials, 2 * lane_bytes))
+    lengths = np.diff(starts, append=n_rows)
+    first_times = np.resize(starts, bucket(len(starts), 1, per_octave=4))
+    drawn = host_generator(key).choice([-1.0, 1.0], (n_units - n_observed, N_PARTICLES))
+    particles = np.broadcast_to(drawn, (len(first_times), *drawn.shape))
+    results = []
+    for first in range(0, lengths.max(), _FILTER_ROWS):
+        times = first_times[:, None] + first + np.arange(_FILTER_ROWS)
+        lanes = jax.tree.map(partial(np.take, indices=times, axis=0, mode="clip"), steps)
+        particles, log_p = _filter(key, network, lanes, particles, times[:, 0])
+        results.append(log_p)
+    by_lane = np.concatenate(jax.device_get(results), axis=1)[: len(starts)]
+    return by_lane[np.arange(by_lane.shape[1]) < lengths[:, None]]
+
+
+def step_likelihoods(network: Network, steps: Steps, chunk_rows: int, key: jax.Array) -> np.ndarray:
+    """The log probability of each step given those before it: exact, or by a particle filter for many hidden units.
+
+    `steps` are on the host.
+    """
     network = to_device(network)
-    if not n_hidden:
+    n_states = _n_states(network, steps)
+    if n_states > 2**MAX_EXACT_HIDDEN:
+        return _by_particles(network, steps, key)
+    chunks = split_rows(steps, chunk_rows)
+    if n_states == 1:
         results = parallel_map(partial(_visible, network), chunks)
-    elif n_hidden <= MAX_EXACT_HIDDEN:
-        message = np.full(2**n_hidden, 0.5**n_hidden)
-        for chunk in chunks:
-            message, _, log_p = _forward(_weights(network, chunk), message)
-            results.append(log_p)
     else:
-        particles = host_generator(key).choice([-1.0, 1.0], (n_hidden, N_PARTICLES))
-        for index, chunk in enumerate(chunks):
-            particles, log_p = _filter(key, index, network, chunk, particles)
+        message = np.full(n_states, 1 / n_states)
+        results = []
+        for chunk in chunks:
+            message, _, log_p = _forward(_weights(network, chunk), message, _n_segments(chunk_rows, n_states))
             results.append(log_p)
-    return np.concatenate(jax.device_get(results))
+    return np.concatenate(jax.device_get(results))[: len(steps.moves)]

@@ -1,7 +1,7 @@
 """Drawing from the pairwise maximum-entropy model."""
 
 import warnings
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import jax
@@ -14,22 +14,35 @@ from jaxrel.analysis.networks.equilibrium import choose_method
 from jaxrel.kernels.networks.equilibrium import draw_ising, ising_sweep
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.networks import KineticIsingFit
+from jaxrel.runtime.chunks import width
 from jaxrel.runtime.data_passes import n_parts, parallel_map, to_device
 from jaxrel.runtime.device import program, scope
 
 MAX_SPACING = 512
 _N_CHAINS, _N_GROUPS = 2048, 8  # a group of chains runs as one vector, and the groups share the cores
 _ROWS_AT_ONCE = 16  # of each chain, between which the host neither waits nor fetches
+_UNITS_AT_ONCE = 16  # their updates are written out, so more would take long to compile
 
 
-def _sweeps(key: jax.Array, first_chain: int, first: int, n: int, couplings: Any, fields: Any, rows: Any) -> jax.Array:
+def _sweeps(
+    key: jax.Array,
+    first_chain: int,
+    sweeps: tuple[int, int],
+    model: tuple[jax.Array, jax.Array],
+    rows: jax.Array,
+    units_at_once: int,
+) -> jax.Array:
+    """`rows` after the sweeps whose numbers run from the first of `sweeps` to just before the second."""
+    couplings, fields = model
+
     def sweep(index: jax.Array, spins: jax.Array) -> jax.Array:
-        return ising_sweep(jax.random.fold_in(key, index), couplings, fields, spins, first_chain)
+        return ising_sweep(jax.random.fold_in(key, index), couplings, fields, spins, first_chain, units_at_once)
 
-    return lax.fori_loop(first, first + n, sweep, rows.T.astype(fields.dtype)).astype(rows.dtype).T
+    return lax.fori_loop(*sweeps, sweep, rows.T.astype(fields.dtype)).astype(rows.dtype).T
 
 
-_sweeps_program, _draw = program(_sweeps), program(draw_ising, "sample_size")
+_sweeps_program = program(_sweeps, "units_at_once")
+_draw = program(draw_ising, "sample_size")
 
 
 def _remembers(before: np.ndarray, after: np.ndarray) -> bool:
@@ -43,7 +56,10 @@ def _remembers(before: np.ndarray, after: np.ndarray) -> bool:
 
 
 def _run_chains(key: jax.Array, model: tuple, size: int, spacing: int | None, start: np.ndarray | None) -> np.ndarray:
-    n_units, rng, n_done = len(model[1]), host_generator(key), 0
+    n_units = len(model[1])
+    units_at_once = width(_UNITS_AT_ONCE, item_bytes=16 * _N_CHAINS)
+    rng = host_generator(key)
+    n_done = 0
     if start is None:  # from all down to all up, so that a chain which is trapped shows
         start = np.where(rng.random((_N_CHAINS, n_units)) < np.linspace(0, 1, _N_CHAINS)[:, None], 1, -1)
     rows = start[rng.choice(len(start), _N_CHAINS, replace=len(start) < _N_CHAINS)].astype(np.int8)
@@ -52,10 +68,10 @@ def _run_chains(key: jax.Array, model: tuple, size: int, spacing: int | None, st
         """Every chain's row after each of these numbers of sweeps in turn, as [spacing, chain, unit]."""
         nonlocal rows, n_done
 
-        def run(first_chain: int, group: Any) -> list[jax.Array]:
+        def run(first_chain: int, group: jax.Array) -> list[jax.Array]:
             groups = [group]
-            for first, n in zip(accumulate(spacings, initial=n_done), spacings, strict=False):
-                groups.append(_sweeps_program(key, first_chain, first, n, *model, groups[-1]))
+            for sweeps in pairwise(accumulate(spacings, initial=n_done)):
+                groups.append(_sweeps_program(key, first_chain, sweeps, model, groups[-1], units_at_once))
             return groups[1:]
 
         parts = np.split(rows, n_parts(_N_GROUPS))

@@ -1,5 +1,6 @@
 """Simulating the kinetic Ising model."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import jax
@@ -13,13 +14,18 @@ from jaxrel.kernels.networks.kinetic import Network, outside_drive, run_network
 from jaxrel.records.networks import IsingFit, KineticIsingFit
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.data_passes import to_device
-from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.device import on_host, program, scope
 from jaxrel.runtime.keys import replicate_keys
 
 _BLOCK = 256  # steps per call, so that one program serves every length
+# A step's launches take an accelerator about as long as a CPU takes for this many products of a coupling and a spin.
+_LEAST_DEVICE_WORK = 2**19
+_NOISE_WORK = 128  # drawing a unit's noise costs a CPU as much as this many of those products
 
 
-def _block(key: jax.Array, numbers: jax.Array, index: int, couplings: Any, outside: Any, before: Any) -> jax.Array:
+def _block(
+    key: jax.Array, numbers: jax.Array, index: int, couplings: jax.Array, outside: jax.Array, before: jax.Array
+) -> jax.Array:
     def run(key: jax.Array, start: jax.Array) -> jax.Array:
         return run_network(
             jax.random.fold_in(key, index), couplings, jnp.broadcast_to(outside, before.shape[1:]), start
@@ -98,5 +104,7 @@ def simulate_kinetic_ising(
             blocks.append(_block_program(key, trials, first, weights, rows, blocks[-1]))
         return np.concatenate(jax.device_get(blocks[1:]), axis=1)[:, burn_in : burn_in + n_times]
 
-    spins = map_rows(run, np.arange(n), 32 * _BLOCK * n_units + n_times * n_units, "trials", progress)
+    # Each step needs the one before it, so only trials and units can fill a device.
+    with on_host() if n * n_units * (n_units + _NOISE_WORK) < _LEAST_DEVICE_WORK else nullcontext():
+        spins = map_rows(run, np.arange(n), (32 * _BLOCK + burn_in + n_times) * n_units, "trials", progress)
     return spins[0] if n_trials is None else spins

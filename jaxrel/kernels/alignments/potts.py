@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 from jax.scipy.linalg import cho_factor, cho_solve
 
+from jaxrel.kernels.numerics.precision import full_precision
+
 
 def _as_matrix(blocks: jax.Array) -> jax.Array:
     size = blocks.shape[0] * blocks.shape[2]
@@ -58,6 +60,7 @@ def pair_frequencies(codes: jax.Array, weights: jax.Array, n_letters: int) -> ja
     return pairs.at[columns, others].set(counts).at[others, columns].set(counts.swapaxes(2, 3))
 
 
+@full_precision
 def mean_field_couplings(pairs: jax.Array, pseudocount: float = 0.5) -> tuple[jax.Array, jax.Array]:
     """Couplings and fields from `pair_frequencies` (Morcos et al. 2011), in the gauge where letter 0 has none.
 
@@ -103,6 +106,7 @@ def potts_at(point: jax.Array, scale: jax.Array, single: jax.Array) -> tuple[jax
     return couplings, scaled[: single.size].reshape(n, -1) - (couplings * single[:, None, :]).sum(axis=(1, 3))
 
 
+@full_precision
 def potts_pseudolikelihood(couplings: jax.Array, fields: jax.Array, codes: jax.Array, weights: jax.Array) -> jax.Array:
     """The weighted sum over sequences and columns of log p(letter | the other columns) (Ekeberg et al. 2013)."""
     seen = jax.nn.one_hot(codes, fields.shape[1], dtype=fields.dtype)

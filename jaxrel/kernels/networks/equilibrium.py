@@ -7,6 +7,7 @@ from jax.typing import ArrayLike
 
 from jaxrel.kernels.networks.exact import all_states
 from jaxrel.kernels.networks.kinetic import flip_thresholds, log_two_cosh
+from jaxrel.kernels.numerics.precision import full_precision
 
 
 def log_weight(couplings: jax.Array, fields: jax.Array, spins: jax.Array) -> jax.Array:
@@ -25,11 +26,13 @@ def all_log_weights(couplings: jax.Array, fields: jax.Array) -> jax.Array:
     return (within + high @ ((couplings[n:, :n] + couplings[:n, n:].T) / 2) @ low.T).ravel()
 
 
+@full_precision
 def log_partition(couplings: jax.Array, fields: jax.Array) -> jax.Array:
     """log Z, by summing over every state. Its gradient is the model's moments."""
     return jax.nn.logsumexp(all_log_weights(couplings, fields))
 
 
+@full_precision
 def log_pseudolikelihood(couplings: jax.Array, fields: jax.Array, spins: jax.Array, counts: jax.Array) -> jax.Array:
     """The sum over rows and units of log p(unit | all others), with each row seen `counts` times."""
     spins = spins.astype(fields.dtype)
@@ -44,23 +47,43 @@ def ising_at(point: jax.Array, scale: jax.Array, mean: jax.Array) -> tuple[jax.A
     return couplings, jnp.diag(scaled) - couplings @ mean
 
 
+@full_precision
 def ising_sweep(
-    key: jax.Array, couplings: jax.Array, fields: jax.Array, spins: jax.Array, first_chain: ArrayLike = 0
+    key: jax.Array,
+    couplings: jax.Array,
+    fields: jax.Array,
+    spins: jax.Array,
+    first_chain: ArrayLike = 0,
+    units_at_once: int = 1,
 ) -> jax.Array:
     """One Gibbs update of each unit in turn. `spins` is `(units,)`, or `(units, chains)` for independent chains.
 
     A chain's draws depend on the key and its number, counted from `first_chain`, so chains can be run in parts.
+    `units_at_once` is static and changes no draw: that many units share a product, which spares a GPU launches.
     """
-    units, chains = jnp.indices((len(spins), spins[0].size), jnp.int32)
-    thresholds = flip_thresholds(key, units, chains + first_chain, fields.dtype).reshape(spins.shape)
+    n_units = len(fields)
+    n_blocks = -(-n_units // units_at_once)
+    size = -(-n_units // n_blocks)
+    padding = 0, n_blocks * size - n_units  # of units that have no couplings
+    weights = jnp.pad(couplings, padding).reshape(n_blocks, size, -1)
+    outside = jnp.pad(fields, padding).reshape(n_blocks, size, 1)
+    start = jnp.pad(spins.reshape(n_units, -1), (padding, (0, 0))).reshape(n_blocks, size, -1)
+    units, chains = jnp.indices((n_blocks * size, start.shape[-1]), jnp.int32)
+    thresholds = flip_thresholds(key, units, chains + first_chain, fields.dtype).reshape(start.shape)
 
-    def update(unit: jax.Array, spins: jax.Array) -> jax.Array:
-        up = couplings[unit] @ spins + fields[unit] > thresholds[unit]
-        return spins.at[unit].set(jnp.where(up, 1, -1).astype(spins.dtype))
+    def update(block: jax.Array, state: jax.Array) -> jax.Array:
+        margins = weights[block] @ state.reshape(n_blocks * size, -1) + outside[block] - thresholds[block]
+        on_later = jnp.tril(weights[block].reshape(size, n_blocks, size)[:, block], -1)
+        for unit in range(size - 1):
+            change = jnp.where(margins[unit] > 0, 1, -1).astype(state.dtype) - state[block, unit]
+            margins = margins + jnp.outer(on_later[:, unit], change)
+        return state.at[block].set(jnp.where(margins > 0, 1, -1).astype(state.dtype))
 
-    return lax.fori_loop(0, len(fields), update, spins)
+    end = lax.fori_loop(0, n_blocks, update, start)
+    return end.reshape(n_blocks * size, -1)[:n_units].reshape(spins.shape)
 
 
+@full_precision
 def draw_ising(key: jax.Array, couplings: jax.Array, fields: jax.Array, sample_size: int) -> jax.Array:
     """Independent rows of int8 spins, drawn from the list of all states."""
     total = jnp.cumsum(jax.nn.softmax(all_log_weights(couplings, fields)))

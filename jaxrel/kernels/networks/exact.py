@@ -1,10 +1,14 @@
 """The exact likelihood with hidden units, as a hidden Markov model over their 2^H states.
 
 A step from hidden state z to z' has the weight leave[z] link[z, z'] enter[z'], and `link` is the same at every step.
+
+Time can be cut into segments that run side by side. Each first multiplies its steps into one transfer matrix. A scan
+of logarithmic depth over those gives the message that enters each segment, which then fills in its own steps. That is
+2^H times the arithmetic of taking the steps in turn, so it pays only on a device that would otherwise stand idle.
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -12,6 +16,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxrel.kernels.networks.kinetic import Network, Steps, drive, pull_back
+from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import log1p
 
 
@@ -75,32 +80,59 @@ def step_weights(network: Network, steps: Steps) -> StepWeights:
     )
 
 
-def _pass(weights: StepWeights, start: jax.Array, reverse: bool) -> tuple[jax.Array, jax.Array]:
+def _normalised(x: jax.Array) -> jax.Array:
+    return x / x.sum()
+
+
+def _in_turn(
+    link: jax.Array, rows: tuple[jax.Array, ...], start: jax.Array, reverse: bool
+) -> tuple[jax.Array, jax.Array]:
+    """The message after the last row, and that before each. `start` is a message, or a matrix of them in rows."""
+
     def step(message: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
         first, second, moves = row
         # Where a trial ends, the next one starts from the uniform distribution.
-        passed = jnp.where(moves, (message * first) @ weights.link * second, 1)
-        return passed / passed.sum(), message
+        return _normalised(jnp.where(moves, (message * first) @ link * second, 1)), message
 
-    return lax.scan(step, start, (weights.leave, weights.enter, weights.moves), reverse=reverse)
+    return lax.scan(step, start, rows, reverse=reverse)
 
 
-def forward(weights: StepWeights, start: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+def _entering(transfers: jax.Array, start: jax.Array) -> jax.Array:
+    """The message that enters each segment, from the segments' transfer matrices."""
+    so_far = lax.associative_scan(jax.vmap(lambda earlier, later: _normalised(earlier @ later)), transfers[:-1])
+    return jnp.concatenate([start[None], jax.vmap(_normalised)(start @ so_far)])
+
+
+def _pass(weights: StepWeights, start: jax.Array, n_segments: int, reverse: bool) -> tuple[jax.Array, jax.Array]:
+    rows = weights.leave, weights.enter, weights.moves
+    through = partial(_in_turn, weights.link, reverse=reverse)
+    if n_segments == 1:
+        return through(rows, start)
+    if n_segments < 1 or len(weights.moves) % n_segments:
+        raise ValueError(f"n_segments must divide the {len(weights.moves):,} rows, but it is {n_segments:,}")
+    segments = jax.tree.map(lambda x: x.reshape(n_segments, -1, *x.shape[1:]), rows)
+    transfers, _ = jax.vmap(through, (0, None))(segments, jnp.eye(len(start), dtype=start.dtype))
+    order = slice(None, None, -1 if reverse else 1)
+    ends, messages = jax.vmap(through)(segments, _entering(transfers[order], start)[order])
+    return ends[order][-1], messages.reshape(weights.leave.shape)
+
+
+def forward(weights: StepWeights, start: jax.Array, n_segments: int) -> tuple[jax.Array, jax.Array, jax.Array]:
     """From the distribution of the first hidden state: that after the last step, that before each, and its log p."""
-    end, messages = _pass(weights, start, reverse=False)
+    end, messages = _pass(weights, start, n_segments, reverse=False)
     # With a second output the loop would be too large for XLA to compile as one piece, and four times slower.
     totals = jnp.sum((messages * weights.leave) @ weights.link * weights.enter, axis=1)
     return end, messages, jnp.where(weights.moves, jnp.log(totals) + weights.log_scale, 0)
 
 
-def backward(weights: StepWeights, end: jax.Array) -> tuple[jax.Array, jax.Array]:
+def backward(weights: StepWeights, end: jax.Array, n_segments: int) -> tuple[jax.Array, jax.Array]:
     """From the weight that the future gives the last hidden state: that of the first, and that after each step."""
     turned = weights._replace(leave=weights.enter, link=weights.link.T, enter=weights.leave)
-    return _pass(turned, end, reverse=True)
+    return _pass(turned, end, n_segments, reverse=True)
 
 
 def posterior_gradient(
-    network: Network, steps: Steps, weights: StepWeights, past: jax.Array, future: jax.Array
+    network: Network, steps: Steps, weights: StepWeights, past: jax.Array, future: jax.Array, units_at_once: int
 ) -> tuple[Network, jax.Array]:
     """The gradient of the log likelihood and the hidden units' means, from the messages of `forward` and `backward`."""
     n, moves = steps.spins.shape[1], steps.moves[:, None]
@@ -117,7 +149,8 @@ def posterior_gradient(
         sums = basis @ (by_state * (up - down) / (up + down))
         return sums[0], sums[1:].sum(axis=1)
 
-    mean_tanh, tanh_by_hidden = lax.map(expected_tanh, (*halves(a.T), *halves(b)))
+    batch_size = units_at_once if units_at_once > 1 else None
+    mean_tanh, tanh_by_hidden = lax.map(expected_tanh, (*halves(a.T), *halves(b)), batch_size=batch_size)
     following, means = jnp.where(moves, steps.following, 0).astype(a.dtype), now @ states
     gradient = pull_back(network, steps, jnp.concatenate([following, then @ states], axis=1) - mean_tanh.T)
     pairs = states.T @ (left.T @ right * weights.link).T @ states
@@ -126,12 +159,19 @@ def posterior_gradient(
     return gradient._replace(couplings=couplings), jnp.where(moves, means, past @ states)
 
 
-def kinetic_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network, jax.Array]:
+@full_precision
+def kinetic_likelihood(
+    network: Network, steps: Steps, n_segments: int = 1, units_at_once: int = 1
+) -> tuple[jax.Array, Network, jax.Array]:
     """The exact log likelihood given each trial's first observed spins, its gradient, and the hidden units' means.
 
     Each trial's first hidden state is uniform. The last row of `steps` must be no step.
+
+    `n_segments`, which must divide the number of rows, and `units_at_once` are static and change only the rounding.
+    The defaults suit a CPU. A GPU is fastest with a few rows to a segment, and all units at once.
     """
     weights = step_weights(network, steps)
     uniform = jnp.full(len(weights.link), 1 / len(weights.link), weights.link.dtype)
-    _, past, log_p = forward(weights, uniform)
-    return log_p.sum(), *posterior_gradient(network, steps, weights, past, backward(weights, uniform)[1])
+    _, past, log_p = forward(weights, uniform, n_segments)
+    _, future = backward(weights, uniform, n_segments)
+    return log_p.sum(), *posterior_gradient(network, steps, weights, past, future, units_at_once)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
 
@@ -97,6 +98,7 @@ def _log_p(spin: jax.Array, theta: jax.Array) -> jax.Array:
     return spin * theta - log_two_cosh(theta)
 
 
+@full_precision
 def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
     """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
     terms, residual = _by_spin(lambda spin, theta: (_log_p(spin, theta), spin - tanh(theta)), network, steps)
@@ -160,6 +162,7 @@ def flip_thresholds(key: jax.Array, stream: jax.Array, index: jax.Array, dtype: 
     return lax.optimization_barrier(jnp.where(bits & 1, 0.5, -0.5).astype(dtype) * log1p(2 * (1 - tail) / tail))
 
 
+@full_precision
 def run_network(key: jax.Array, couplings: jax.Array, outside: jax.Array, start: jax.Array) -> jax.Array:
     """The spins that follow `start`, as int8, for each row of `outside`: the `outside_drive` of each step."""
 

@@ -6,9 +6,11 @@ from functools import reduce
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.networks.kinetic import Network, Steps, complete_gradient, drive, log_two_cosh
 from jaxrel.kernels.networks.variational import shifted
+from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
 
@@ -40,6 +42,7 @@ def _update_units(network: Network, steps: Steps, rows: tuple[jax.Array, ...]) -
     return lax.scan(update, odds, (hidden.T, pull.T, uniform.T, jnp.exp(-4 * weights.T), jnp.exp(4 * weights.T)))[1].T
 
 
+@full_precision
 def gibbs_sweep(key: jax.Array, network: Network, tiles: Steps, hidden: jax.Array) -> tuple[jax.Array, Network]:
     """Draw the hidden path afresh, at even times and then odd ones; and give the gradient as if it were seen.
 
@@ -66,12 +69,14 @@ def gibbs_sweep(key: jax.Array, network: Network, tiles: Steps, hidden: jax.Arra
     return hidden, lax.scan(add_tile, jax.tree.map(jnp.zeros_like, network), (tiles, hidden, shifted(hidden, -1)))[0]
 
 
+@full_precision
 def filter_particles(
-    key: jax.Array, network: Network, steps: Steps, particles: jax.Array
+    key: jax.Array, network: Network, steps: Steps, particles: jax.Array, first_time: ArrayLike = 0
 ) -> tuple[jax.Array, jax.Array]:
     """Carry `particles`, as [hidden unit, particle], through the steps; and estimate each step's log p.
 
-    The product of the estimates of p is unbiased, so the sum of their logarithms errs low.
+    The product of the estimates of p is unbiased, so the sum of their logarithms errs low. A step's draws depend on the
+    key and its time, counted from `first_time`, so a recording can be filtered in parts.
     """
     n, n_particles, words = steps.spins.shape[1], particles.shape[1], key_words(key)
 
@@ -89,5 +94,5 @@ def filter_particles(
         log_p = log_weight.max() + log1p(total[-1] - 1) - math.log(n_particles)
         return jnp.where(uniform[1:] * (1 + against) < 1, 1, -1).astype(theta.dtype), jnp.where(moves, log_p, 0)
 
-    rows = jnp.arange(len(steps.moves)), drive(network, steps), steps.following, steps.moves
+    rows = first_time + jnp.arange(len(steps.moves)), drive(network, steps), steps.following, steps.moves
     return lax.scan(step, particles, rows)

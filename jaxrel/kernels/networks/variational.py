@@ -8,6 +8,7 @@ from jax import lax
 from jax.scipy.special import entr
 
 from jaxrel.kernels.networks.kinetic import Network, Steps, drive, log_two_cosh, tanh
+from jaxrel.kernels.numerics.precision import full_precision
 
 _DAMPING = 0.7
 
@@ -25,6 +26,7 @@ def _energy(network: Network, hidden: jax.Array, following: jax.Array, steps: St
     return jnp.where(steps.moves[:, None], after * mean - normaliser, 0).sum()
 
 
+@full_precision
 def approximate_likelihood(network: Network, steps: Steps, hidden: jax.Array, method: str) -> jax.Array:
     """The "mean_field" lower bound on the log likelihood, or the "tap" estimate of it, at these hidden means.
 

@@ -1,13 +1,28 @@
-"""L-BFGS that asks for one value and gradient at a time, so that the caller can compute them in chunks."""
+"""L-BFGS that asks for one value and gradient at a time, so that the caller can compute them in chunks.
 
-from typing import Any, NamedTuple
+A step has no loop and no branch. On a GPU, optax's two loops over the memory cost hundreds of launches, which is more
+than most of the likelihoods do. The compact form (Byrd, Nocedal & Schnabel 1994) gives the same direction.
+"""
+
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
-from jax import lax
 
 _MOST_TRIALS = 40
+
+
+class Memory(NamedTuple):
+    """The latest moves of the point and changes of the gradient, in a ring. Unused rows are zero."""
+
+    moves: jax.Array
+    changes: jax.Array
+    curvatures: jax.Array
+    """Each move times its change."""
+    inverse: jax.Array
+    """Of the triangle whose [i, j] is change i times move j, where j is not later than i."""
+    n_pairs: jax.Array
 
 
 class Descent(NamedTuple):
@@ -16,6 +31,7 @@ class Descent(NamedTuple):
     trial: jax.Array
     point: jax.Array
     value: jax.Array
+    gradient: jax.Array
     direction: jax.Array
     slope: jax.Array
     step: jax.Array
@@ -24,14 +40,31 @@ class Descent(NamedTuple):
     n_trials: jax.Array
     gain: jax.Array
     """An estimate of how much further the value can fall."""
-    memory: Any
 
 
-def start_descent(point: jax.Array, memory_size: int) -> Descent:
+def start_memory(point: jax.Array, size: int) -> Memory:
+    """Room for `size` pairs."""
+    zeros = partial(jnp.zeros, dtype=point.dtype)
+    return Memory(zeros((size, len(point))), zeros((size, len(point))), zeros(size), zeros((size, size)), jnp.int32(0))
+
+
+def start_descent(point: jax.Array) -> Descent:
     """Begin at `point`, in coordinates where the curvature is near 1."""
-    zero, infinity = jnp.zeros((), point.dtype), jnp.full((), jnp.inf, point.dtype)
-    memory = optax.scale_by_lbfgs(memory_size).init(point)
-    return Descent(point, point, infinity, 0 * point, zero, zero, zero, infinity, jnp.int32(0), infinity, memory)
+    zero = jnp.zeros((), point.dtype)
+    infinity = jnp.full((), jnp.inf, point.dtype)
+    return Descent(
+        trial=point,
+        point=point,
+        value=infinity,
+        gradient=jnp.zeros_like(point),
+        direction=jnp.zeros_like(point),
+        slope=zero,
+        step=zero,
+        too_short=zero,
+        too_long=infinity,
+        n_trials=jnp.int32(0),
+        gain=infinity,
+    )
 
 
 def is_over(descent: Descent, tolerance: float) -> jax.Array:
@@ -39,33 +72,65 @@ def is_over(descent: Descent, tolerance: float) -> jax.Array:
     return (descent.gain < tolerance) | (descent.n_trials >= _MOST_TRIALS)
 
 
-def descend(descent: Descent, value: jax.Array, gradient: jax.Array, tolerance: float) -> Descent:
+def _remember(memory: Memory, move: jax.Array, change: jax.Array, wanted: jax.Array) -> Memory:
+    """The memory with this pair in place of its oldest, if the pair is `wanted`."""
+    slot = memory.n_pairs % len(memory.moves)
+    in_slot = jnp.arange(len(memory.moves)) == slot
+
+    def put(rows: jax.Array, row: jax.Array) -> jax.Array:
+        return rows.at[slot].set(jnp.where(wanted, row, rows[slot]))
+
+    # The inverse of a triangle loses its first column, and gains a last row, with no change to the rest.
+    inverse = jnp.where(wanted & in_slot, 0, memory.inverse)
+    curvature = move @ change
+    return Memory(
+        moves=put(memory.moves, move),
+        changes=put(memory.changes, change),
+        curvatures=put(memory.curvatures, curvature),
+        inverse=put(inverse, (in_slot.astype(move.dtype) - memory.moves @ change @ inverse) / curvature),
+        n_pairs=memory.n_pairs + wanted,
+    )
+
+
+def _over_curvature(memory: Memory, gradient: jax.Array, scale: jax.Array) -> jax.Array:
+    """The estimate of the inverse Hessian, times `gradient`. It is `scale` along what the memory has not seen."""
+    shares = memory.moves @ gradient @ memory.inverse
+    rest = scale * (gradient - shares @ memory.changes)
+    return rest + memory.inverse @ (memory.curvatures * shares - memory.changes @ rest) @ memory.moves
+
+
+def _bisect(descent: Descent, lower: jax.Array) -> Descent:
+    """Try a longer step if the value was `lower`, and otherwise a shorter one."""
+    too_short = jnp.where(lower, descent.step, descent.too_short)
+    too_long = jnp.where(lower, descent.too_long, descent.step)
+    step = jnp.where(too_short > 0, jnp.minimum(4 * too_short, (too_short + too_long) / 2), too_long / 3)
+    return descent._replace(step=step, too_short=too_short, too_long=too_long, n_trials=descent.n_trials + 1)
+
+
+def descend(
+    descent: Descent, memory: Memory, value: jax.Array, gradient: jax.Array, tolerance: float
+) -> tuple[Descent, Memory]:
     """Take the trial if it meets the weak Wolfe conditions, or else bisect; then choose the next."""
     rounding = 64 * jnp.finfo(value.dtype).eps * jnp.abs(value)
     new_slope = gradient @ descent.direction
     lower = jnp.isfinite(value + new_slope) & (value <= descent.value + 1e-4 * descent.step * descent.slope + rounding)
-
-    def accept() -> Descent:
-        lbfgs = optax.scale_by_lbfgs(len(descent.memory.weights_memory))
-        update, memory = lbfgs.update(gradient, descent.memory, descent.trial)
-        # optax shortens its first step to unit length, but these coordinates already carry the right scale.
-        direction = -jnp.where((descent.memory.count > 0) & (gradient @ update > 0), update, gradient)
-        slope = gradient @ direction
-        return start_descent(descent.trial, 1)._replace(
-            value=value,
-            direction=direction,
-            slope=slope,
-            step=jnp.ones_like(value),
-            gain=jnp.maximum(-slope, gradient @ gradient) / 2,
-            memory=memory,
-        )
-
-    def bisect() -> Descent:
-        too_short = jnp.where(lower, descent.step, descent.too_short)
-        too_long = jnp.where(lower, descent.too_long, descent.step)
-        step = jnp.where(too_short > 0, jnp.minimum(4 * too_short, (too_short + too_long) / 2), too_long / 3)
-        return descent._replace(step=step, too_short=too_short, too_long=too_long, n_trials=descent.n_trials + 1)
-
     over = is_over(descent, tolerance)
-    moved = lax.cond(lower & (new_slope >= 0.9 * descent.slope) & ~over, accept, bisect)
-    return moved._replace(trial=moved.point + jnp.where(over, 0, moved.step) * moved.direction)
+    taken = lower & (new_slope >= 0.9 * descent.slope) & ~over
+
+    move = descent.trial - descent.point
+    change = gradient - descent.gradient
+    curved = move @ change > 0  # false at the start, where nothing has moved
+    memory = _remember(memory, move, change, taken & curved)
+    update = _over_curvature(memory, gradient, jnp.where(curved, move @ change / (change @ change), 1))
+    direction = -jnp.where(gradient @ update > 0, update, gradient)
+    slope = gradient @ direction
+    accepted = start_descent(descent.trial)._replace(
+        value=value,
+        gradient=gradient,
+        direction=direction,
+        slope=slope,
+        step=jnp.ones_like(value),
+        gain=jnp.maximum(-slope, gradient @ gradient) / 2,
+    )
+    moved = jax.tree.map(partial(jnp.where, taken), accepted, _bisect(descent, lower))
+    return moved._replace(trial=moved.point + jnp.where(over, 0, moved.step) * moved.direction), memory
