@@ -129,7 +129,7 @@ def _fused_reads(fused: list[_Instruction]) -> Iterator[float]:
 
 def _operations(module: Module, instruction: _Instruction) -> float:
     kind, size = instruction.kind, instruction.size
-    if kind == "fusion":
+    if kind.startswith("fusion"):
         return sum(_operations(module, inner) for inner in module[instruction.callees("calls")[0]])
     if summed := instruction.numbers("lhs_contracting_dim(?:s|ensions)"):
         return size * math.prod(instruction.operands[0].shape[i] for i in summed)
@@ -146,7 +146,9 @@ def _operations(module: Module, instruction: _Instruction) -> float:
 
 
 def _launch(module: Module, instruction: _Instruction) -> Work:
-    if instruction.kind == "fusion":
+    if instruction.kind.endswith("-done"):  # joining a copy's stream counts as a launch of its own
+        return Work(launches=1)
+    if instruction.kind.startswith("fusion"):
         fused = module[instruction.callees("calls")[0]]
         root = next(inner for inner in fused if inner.line.lstrip().startswith("ROOT"))
         moved = sum(_fused_reads(fused)) + _written(root)
