@@ -6,17 +6,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from jaxrel.analysis.inputs.columns import as_columns
 from jaxrel.analysis.inputs.options import real_number
-from jaxrel.kernels.alignments.identity import bit_planes, differences
+from jaxrel.kernels.alignments.identity import bit_planes, differences, survivors
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.alignment import GAP, Alignment
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import program, scope
 
 MAX_SEQUENCES = 2_000_000
 _SLACK = 1e-9  # so that 0.8 of 55 columns is 44, however it rounds
+_MOST_AT_ONCE = 1024  # in a larger batch, more of the work would go to sequences that the batch itself removes
 
 note = logging.getLogger("jaxrel").info
 _planes_program = program(bit_planes, "n_bits")
@@ -46,9 +48,12 @@ def _n_neighbours(planes: jax.Array, numbers: jax.Array, n_sequences: int, most:
 
 
 @program
-def _too_alike(planes: jax.Array, numbers: jax.Array, identity: float) -> jax.Array:
+def _thin_batch(planes: jax.Array, numbers: jax.Array, identity: float) -> tuple[jax.Array, jax.Array]:
+    """Which of the sequences with these `numbers` stay; and which of all sequences are too like one that does."""
     unequal, filled = jax.vmap(lambda number: differences(planes[..., number], planes))(numbers)
-    return (unequal < (1 - identity - _SLACK) * filled) | (unequal == 0)
+    alike = lax.optimization_barrier((unequal < (1 - identity - _SLACK) * filled) | (unequal == 0))
+    stays = survivors(alike[:, numbers])
+    return stays, jnp.any(alike & stays[:, None], axis=0)
 
 
 def sequence_weights(alignment: Any, identity: float = 0.8) -> np.ndarray:
@@ -69,15 +74,17 @@ def _thinned(letters: np.ndarray, identity: float, first: int) -> np.ndarray:
     """Which sequences stay, going down the list after `first`, when each removes the later ones too like it."""
     number = np.cumsum(np.bincount(letters[letters != GAP], minlength=256) > 0).astype(np.uint8)
     number[GAP] = 0
-    planes, waiting, kept = _planes(number[letters]), np.ones(len(letters), bool), np.zeros(len(letters), bool)
-    batch, size = np.array([first]), 64
+    planes = _planes(number[letters])
+    waiting = np.ones(len(letters), bool)
+    kept = np.zeros(len(letters), bool)
+    size = width(_MOST_AT_ONCE, item_bytes=16 * planes.shape[-1], on_a_cpu=64)
+    batch = np.array([first])
     with scope():
         while len(batch):
-            alike = np.asarray(_too_alike(planes, pad_to(batch, size), identity))
-            for sequence, others in zip(batch, alike, strict=False):
-                if waiting[sequence]:
-                    kept[sequence] = True
-                    waiting &= ~others[: len(letters)]
+            # Repeats fill the batch. None stays, as it shares its original's fate or is removed by it.
+            stays, covered = map(np.asarray, _thin_batch(planes, np.resize(batch, size), identity))
+            kept[batch] = stays[: len(batch)]
+            waiting &= ~covered[: len(letters)]
             batch = np.flatnonzero(waiting)[:size]
     return kept
 

@@ -25,3 +25,18 @@ def differences(one: jax.Array, planes: jax.Array) -> tuple[jax.Array, jax.Array
 
     zeros = jnp.zeros(planes.shape[-1], jnp.uint32)
     return lax.fori_loop(0, len(planes), add, (zeros, zeros), unroll=min(len(planes), 4))
+
+
+def survivors(alike: jax.Array) -> jax.Array:
+    """Which items stay, going down a list, when each that stays removes the later ones that are `alike`.
+
+    An item's fate is settled one round after those of the earlier ones like it, so most lists take a few rounds.
+    """
+    removes = jnp.triu(alike, 1)
+
+    def revise(guesses: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        _, stays = guesses
+        return stays, ~jnp.any(removes & stays[:, None], axis=0)
+
+    everyone = jnp.ones(len(alike), bool)
+    return lax.while_loop(lambda guesses: jnp.any(guesses[0] != guesses[1]), revise, (~everyone, everyone))[1]
