@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import jaxrel as jr
+from jaxrel.runtime.device import Accelerator, emulating
 
 CLEAN = ["AC-DE", "ACWDE", "-CWD-"]
 FILES = {
@@ -97,6 +98,16 @@ def test_thinning_equals_a_plain_loop_in_which_shared_gaps_do_not_count(percent)
             kept.append(index)
     assert len(kept) < 300
     assert jr.filter_alignment(alignment, max_identity=percent / 100).names.astype(int).tolist() == kept
+
+
+@pytest.mark.parametrize("accelerator", [None, Accelerator("gpu", 2**30)])
+def test_a_sequence_that_is_dropped_removes_no_other(tmp_path, accelerator):
+    """Each sequence is too like its two neighbours alone, so every second one stays."""
+    records = (f">{n}\n{'A' * n}{'C' * (100 - n)}\n" for n in range(100))
+    alignment = jr.read_alignment(saved(tmp_path, "a.fa", "".join(records)))
+    with emulating(accelerator):
+        thinned = jr.filter_alignment(alignment, max_identity=0.985)
+    assert thinned.names.astype(int).tolist() == list(range(0, 100, 2))
 
 
 def test_thinning_keeps_the_reference(tmp_path):

@@ -1,16 +1,19 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from scipy.special import expit
 
+from jaxrel.kernels.networks.equilibrium import ising_sweep
 from jaxrel.kernels.networks.exact import kinetic_likelihood
 from jaxrel.kernels.networks.kinetic import Network, Steps, flip_thresholds
 from jaxrel.kernels.networks.stochastic import filter_particles, gibbs_sweep
 from jaxrel.kernels.networks.variational import approximate_likelihood, variational_sweep
+from jaxrel.kernels.numerics.lbfgs import descend, start_descent, start_memory
 from tests.oracles.networks import over_all_paths
 
-exact = jax.jit(kinetic_likelihood)
+exact = jax.jit(kinetic_likelihood, static_argnames=("n_segments", "units_at_once"))
 
 
 def as_network(couplings, fields):
@@ -52,6 +55,72 @@ def test_no_step_crosses_the_end_of_a_trial(x64):
     assert value == pytest.approx(first[0] + second[0], abs=1e-10)
     np.testing.assert_allclose(gradient.couplings, first[1] + second[1], atol=1e-10)
     np.testing.assert_allclose(means, np.r_[first[3], second[3]], atol=1e-10)
+
+
+@pytest.mark.parametrize("ends", [[5], [2, 3, 8], [0, 6]])
+def test_segments_side_by_side_equal_the_sum_over_all_paths(x64, ends):
+    for scale in 0.6, 6.0:
+        couplings, fields, spins = random_case(0, scale, n_times=12)
+        arguments = as_network(couplings, fields), as_steps(spins, ends)
+        value, gradient, means = exact(*arguments, n_segments=4, units_at_once=5)
+        trials = [over_all_paths(couplings, fields, part) for part in np.split(spins, np.add(ends, 1))]
+        values, gradients, _, trial_means = zip(*trials, strict=True)
+        assert value == pytest.approx(sum(values), abs=1e-10)
+        np.testing.assert_allclose(gradient.couplings, sum(gradients), rtol=0, atol=1e-10)
+        np.testing.assert_allclose(means, np.concatenate(trial_means), rtol=0, atol=1e-10)
+
+
+def test_segments_do_not_underflow_in_float32():
+    couplings, fields, spins = random_case(0, scale=2.0, n_times=900)
+    arguments = as_network(couplings, fields), as_steps(spins)
+    value, _, means = exact(*arguments, n_segments=3, units_at_once=2)
+    with jax.enable_x64(True):
+        expected, _, expected_means = jax.device_get(exact(*arguments))
+    assert value.dtype == np.float32
+    assert expected / 3 < np.log(np.finfo(float).tiny)
+    assert float(value) == pytest.approx(expected, rel=1e-5)
+    np.testing.assert_allclose(means, expected_means, atol=1e-4)
+
+
+def test_segments_must_divide_the_rows():
+    couplings, fields, spins = random_case(0)
+    with pytest.raises(ValueError, match="must divide the 5 rows"):
+        exact(as_network(couplings, fields), as_steps(spins), n_segments=2)
+
+
+@pytest.mark.parametrize("units_at_once", [1, 3])
+def test_an_ising_sweep_updates_each_unit_in_turn(x64, units_at_once):
+    rng = np.random.default_rng(0)
+    upper = np.triu(rng.normal(size=(7, 7)), 1)
+    couplings = upper + upper.T
+    fields = rng.normal(size=7)
+    spins = rng.choice([-1.0, 1.0], (7, 50))
+    key = jax.random.key(0)
+    swept = np.array(jax.jit(ising_sweep, static_argnums=5)(key, couplings, fields, spins, 0, units_at_once))
+    thresholds = np.array(jax.jit(flip_thresholds, static_argnums=3)(key, *np.indices(spins.shape), float))
+    for unit in range(7):
+        spins[unit] = np.sign(couplings[unit] @ spins + fields[unit] - thresholds[unit])
+    np.testing.assert_array_equal(swept, spins)
+
+
+def test_lbfgs_takes_the_directions_of_optax(x64):
+    stiffness = np.geomspace(1, 300, 12)
+    objective = jax.jit(jax.value_and_grad(lambda x: jnp.sum(stiffness * x**2 + x**4)))
+    step = jax.jit(descend)
+    peer = optax.scale_by_lbfgs(3)
+    peer_update = jax.jit(peer.update)
+    start = np.linspace(1, 2, 12)
+    descent, memory, peer_memory = jax.jit(lambda x: (start_descent(x), start_memory(x, 3), peer.init(x)))(start)
+    n_refused = 0
+    for iteration in range(30):
+        value, gradient = objective(descent.trial)
+        descent, memory = step(descent, memory, value, gradient, 0.0)
+        if descent.n_trials:
+            n_refused += 1
+            continue
+        update, peer_memory = peer_update(gradient, peer_memory, descent.point)
+        np.testing.assert_allclose(-descent.direction, update if iteration else gradient, rtol=1e-9)
+    assert 0 < n_refused < 20  # so the memory has had to ignore trials, and has been round several times
 
 
 def settled(method):

@@ -147,11 +147,29 @@ def test_likelihood_carries_across_chunks(spins, hidden_fit):
     assert jr.held_out_likelihood(hidden_fit, spins) == pytest.approx(expected, rel=1e-11)
 
 
-def test_particles_take_over_past_ten_hidden_units(spins, hidden_fit):
+@pytest.fixture(scope="module")
+def larger(hidden_fit):
+    """The same model, with ten more hidden units that do nothing."""
     idle = {name: np.pad(getattr(hidden_fit, name), (0, 10)) for name in ("couplings", "fields")}
-    larger = replace(hidden_fit, n_hidden=11, covariate_weights=np.zeros((17, 0)), **idle)
+    return replace(hidden_fit, n_hidden=11, covariate_weights=np.zeros((17, 0)), **idle)
+
+
+def test_particles_take_over_past_ten_hidden_units(spins, hidden_fit, larger):
     estimate, exact = (jr.held_out_likelihood(fit, spins[:200]) for fit in (larger, hidden_fit))
     assert 0 < abs(estimate - exact) < 2
+
+
+def test_an_accelerator_filters_trials_side_by_side_with_the_same_draws(spins, larger):
+    trials = np.split(spins[:700], [1, 300, 301, 420, 690])
+    expected = jr.held_out_likelihood(larger, trials)
+    with device.emulating(device.Accelerator("gpu", 2**30)):
+        assert jr.held_out_likelihood(larger, trials) == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_accelerator_leaves_a_few_trials_to_the_host(whole, monkeypatch):
+    monkeypatch.setattr("jaxrel.analysis.networks.simulate_kinetic._block_program._for_others", None)
+    with device.emulating(device.Accelerator("gpu", 2**30)):
+        np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 6000), whole)
 
 
 def test_tap_says_when_it_has_gone_astray(spins, monkeypatch):

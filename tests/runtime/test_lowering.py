@@ -1,12 +1,14 @@
-"""Every public kernel lowers for CUDA and TPU, with no float64 in 32-bit mode. That shows no more than it says."""
+"""Every public kernel lowers for CUDA and TPU, with no float64 in 32-bit mode and no product at reduced precision."""
 
 import inspect
+import re
 
 import jax
 import numpy as np
 import pytest
 
 from jaxrel import kernels
+from jaxrel.runtime.device import scope
 
 ON_THE_HOST = {"max_classes", "population_sampler", "power_law_sampler", "resampler"}
 NAMES = [name for name in kernels.__all__ if not isinstance(getattr(kernels, name), type) and name not in ON_THE_HOST]
@@ -72,8 +74,34 @@ def arguments(name):
     return given, {key: static[key] for key in needed if key in static}
 
 
+def imprecise_products(module):
+    """The lines of a lowered module that multiply matrices in fewer bits than they have."""
+    products = re.findall(r".*stablehlo\.(?:dot|convolution).*", module)
+    return [line for line in products if line.count("HIGHEST") != 2]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_kernel_lowers(name):
     traced, static = arguments(name)
     program = jax.jit(lambda traced: jax.tree.leaves(getattr(kernels, name)(**traced, **static)))
-    assert "f64" not in jax.export.export(program, platforms=("cuda", "tpu"))(traced).mlir_module()
+    module = jax.export.export(program, platforms=("cuda", "tpu"))(traced).mlir_module()
+    assert "f64" not in module
+    assert not imprecise_products(module)
+
+
+@pytest.mark.parametrize("name", ["log_partition", "log_pseudolikelihood", "potts_pseudolikelihood"])
+def test_gradients_multiply_at_full_precision(name):
+    traced, _ = arguments(name)
+    gradient = jax.grad(lambda couplings: getattr(kernels, name)(**(traced | {"couplings": couplings})))
+    module = jax.jit(gradient).lower(traced["couplings"]).as_text()
+    assert "dot_general" in module
+    assert not imprecise_products(module)
+
+
+def test_programs_multiply_at_full_precision():
+    def lowered():
+        return jax.jit(lambda x: x @ x).lower(np.eye(2, dtype=np.float32)).as_text()
+
+    assert imprecise_products(lowered())
+    with scope():
+        assert not imprecise_products(lowered())

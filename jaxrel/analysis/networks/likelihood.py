@@ -17,7 +17,7 @@ from jaxrel.runtime.device import Program, program
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
 _SEGMENT_ROWS = 4  # a row costs a segment more launches than a doubling of the segments costs the scan that joins them
-_MOST_SEGMENT_STATES = 512  # with more, one product of transfer matrices takes an H100 longer than a step's launches
+_MOST_SEGMENT_STATES = 256  # with more, one product of transfer matrices takes an H100 as long as the launches it saves
 _FILTER_ROWS = 256  # steps per call, so that one program serves every length
 
 
