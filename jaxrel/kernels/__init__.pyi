@@ -90,9 +90,9 @@ from .sampling.hypergeometric import multivariate_hypergeometric as multivariate
 from .sampling.permutations import circular_shift as circular_shift
 from .sampling.permutations import shuffle as shuffle
 from .sampling.resample import resample as resample
-from .sampling.tables.multinomial import Sampler as Sampler
 from .sampling.tables.multinomial import population_sampler as population_sampler
 from .sampling.tables.multinomial import resampler as resampler
+from .sampling.tables.sampler import Sampler as Sampler
 from .selection.search import SubsetSearch as SubsetSearch
 from .selection.search import search_subset as search_subset
 from .selection.subsets import Table as Table

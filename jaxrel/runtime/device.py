@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from jaxrel.runtime.disk_cache import traced
 
@@ -65,6 +66,10 @@ def _platform() -> str:
     return str((emulated() or current_device()).platform)
 
 
+def _has_64_bits() -> bool:
+    return _platform() != "tpu"
+
+
 def on_cpu() -> bool:
     """Whether programs run on the CPU. Only `runtime` may ask; other layers are given widths."""
     return _platform() == "cpu"
@@ -84,6 +89,15 @@ def on_host() -> Iterator[None]:
         yield
 
 
+def check_fits(largest: int, what: str) -> None:
+    """Refuse a whole number that the device's integers would wrap."""
+    if largest >= 2**31 and not _has_64_bits():
+        raise ValueError(
+            f"{what} is {largest:,}, but a TPU computes in 32 bits and its limit is 2**31 - 1; make this call inside"
+            ' `with jax.default_device("cpu"):`, or set JAX_PLATFORMS=cpu'
+        )
+
+
 @contextmanager
 def scope() -> Iterator[None]:
     """Run in 64 bits (32 on a TPU), whatever the user's flags, and at once even inside the user's trace.
@@ -92,7 +106,7 @@ def scope() -> Iterator[None]:
     """
     with (
         jax.core.eval_context(),
-        jax.enable_x64(_platform() != "tpu"),
+        jax.enable_x64(_has_64_bits()),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
     ):
@@ -111,9 +125,19 @@ class Program:
         self._for_others = jax.jit(other, static_argnames=static)
 
     def __call__(self, *args: Any) -> Any:
-        return (self._for_cpu if on_cpu() else self._for_others)(*args)
+        if on_cpu():
+            return self._for_cpu(*args)
+        for leaf in () if _has_64_bits() else jax.tree.leaves(args):
+            if isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "iu" and leaf.dtype.itemsize == 8:
+                check_fits(int(np.abs(leaf).max(initial=0)), "a number in the input")
+        return self._for_others(*args)
 
 
 def program(function: Callable[..., Any], *static: str) -> Program:
     """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
     return Program(function, static)
+
+
+def preparation(compiled: Program, on_the_host: Callable[..., Any]) -> Callable[..., Any]:
+    """The way to prepare a large input in 64 bits: `compiled` where the host would keep the device waiting."""
+    return compiled if _has_64_bits() and not on_cpu() else on_the_host

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import jaxrel as jr
-from jaxrel.analysis.engine import subsamples
+from jaxrel.analysis.engine import subsample_methods
 from jaxrel.kernels.comparing.diversity import expected_coverage
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling.bits import key_words
@@ -95,8 +95,8 @@ def test_a_draw_depends_only_on_its_row_and_number(monkeypatch):
     assert draws(TABLE[[2, 1, 1]], 33)[1] == pytest.approx(expected[1, :33], rel=1e-12)
     assert not np.allclose(draws(TABLE[[2, 1, 1]], 33)[2], expected[1, :33])
     assert not np.allclose(draws(TABLE, 33, seed=1), expected[:, :33])
-    room = subsamples._room
-    monkeypatch.setattr(subsamples, "_room", lambda *x: room(*x)._replace(n_classes=16))  # too narrow, so redone
+    room = subsample_methods._room
+    monkeypatch.setattr(subsample_methods, "_room", lambda *x: room(*x)._replace(n_classes=16))  # too narrow, so redone
     assert draws(TABLE, 1000) == pytest.approx(expected, rel=1e-12)
 
 

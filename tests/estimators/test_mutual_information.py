@@ -9,15 +9,20 @@ import pytest
 from scipy import stats
 
 import jaxrel as jr
-from jaxrel.kernels.sampling import permutations as pairing
+from jaxrel.kernels import shuffle
 
 
 def plain_information(x, y):
     return sum(s * stats.entropy(list(Counter(z).values())) for s, z in ((1, x), (1, y), (-1, zip(x, y, strict=True))))
 
 
-@pytest.mark.parametrize("shuffle", [pairing.shuffle, pairing._by_sorting])
-def test_every_order_is_equally_likely_and_padding_stays(shuffle):
+@pytest.mark.parametrize("length", [0, 1, 700, 1000])
+def test_a_shuffle_is_the_same_in_turn_and_at_once(length):
+    in_turn, at_once = (shuffle(jax.random.key(length), jnp.arange(1000), length, x) for x in (True, False))
+    np.testing.assert_array_equal(in_turn, at_once)
+
+
+def test_every_order_is_equally_likely_and_padding_stays():
     keys = jax.random.split(jax.random.key(0), 24_000)
     orders = np.asarray(jax.jit(jax.vmap(lambda key: shuffle(key, jnp.arange(6), jnp.int32(4))))(keys))
     assert (orders[:, 4:] >= 4).all()

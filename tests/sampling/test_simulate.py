@@ -9,6 +9,7 @@ from scipy.special import digamma
 
 import jaxrel as jr
 from jaxrel import kernels, populations
+from jaxrel.analysis.sampling import sources
 from tests.oracles.spectra import fits_law, zipf
 from tests.sampling.test_bootstrap import LEVEL, largest, sample_size, singletons
 
@@ -50,8 +51,8 @@ def test_the_partition_of_samples_matches_that_of_numpys():
 
 def test_a_full_tail_is_redone_with_the_same_draws(monkeypatch):
     p = zipf(1.2, 3000)
-    expected, planned = jr.simulate(p, 500, "resolution", 50).samples, kernels.population_sampler(p, 500)
-    monkeypatch.setattr(kernels, "population_sampler", lambda *_: replace(planned, tail=replace(planned.tail, room=64)))
+    expected, planned = jr.simulate(p, 500, "resolution", 50).samples, sources.plan_population(p, 500)
+    monkeypatch.setattr(sources, "plan_population", lambda *_: replace(planned, tail=replace(planned.tail, room=64)))
     np.testing.assert_allclose(jr.simulate(p, 500, "resolution", 50).samples, expected, rtol=1e-13)
 
 

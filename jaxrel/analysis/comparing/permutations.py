@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,9 +12,11 @@ import numpy as np
 from jaxrel.kernels.comparing.groups import equally_noisy, separations, welch
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.sampling.permutations import shuffle
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import program, scope
-from jaxrel.runtime.keys import replicate_keys
+from jaxrel.runtime.keys import map_replicates
+
+_SHUFFLES_ROW = 2**32 - 1  # keys of a row that no sample has
 
 
 class Test(NamedTuple):
@@ -44,13 +47,16 @@ def _listed(labels: jax.Array, values: jax.Array, n_groups: int) -> jax.Array:
     return jax.vmap(lambda labels: separations(values, labels, n_groups).max())(labels)
 
 
-def _shuffled(numbers: jax.Array, key: jax.Array, labels: jax.Array, values: jax.Array, n_groups: int) -> jax.Array:
-    keys = replicate_keys(key, 2**32 - 1, numbers)  # a row that no sample has
-    length = (labels < n_groups).sum()
-    return _listed(jax.lax.map(lambda key: shuffle(key, labels, length), keys), values, n_groups)
+def _shuffled(
+    numbers: jax.Array, key: jax.Array, labels: jax.Array, values: jax.Array, n_groups: int, in_turn: bool
+) -> jax.Array:
+    draw = partial(shuffle, values=labels, length=(labels < n_groups).sum(), in_turn=in_turn)
+    return _listed(map_replicates(draw, key, _SHUFFLES_ROW, numbers, vectorise=not in_turn), values, n_groups)
 
 
-_observe_program, _listed_program, _shuffled_program = (program(f, "n_groups") for f in (_observe, _listed, _shuffled))
+_observe_program = program(_observe, "n_groups")
+_listed_program = program(_listed, "n_groups")
+_shuffled_program = program(_shuffled, "n_groups", "in_turn")
 
 
 def _assignments(labels: np.ndarray, sizes: list[int]) -> Iterator[np.ndarray]:
@@ -68,19 +74,22 @@ def permutation_test(
     subsampled: np.ndarray, labels: np.ndarray, level: float, n_permutations: int, key: jax.Array, progress: bool | None
 ) -> Test:
     """Compare the rows of `subsampled` by their `labels`. Each pair is held against the largest |t| of all pairs."""
-    sizes, width = np.bincount(labels).tolist(), bucket(len(labels))
-    n_groups, item_bytes = len(sizes), 32 * width * len(sizes)
-    padded = np.pad(labels.astype(np.int8), (0, width - len(labels)), constant_values=n_groups)
+    sizes = np.bincount(labels).tolist()
+    n_groups = len(sizes)
+    n_slots = bucket(len(labels))
+    item_bytes = 32 * n_slots * n_groups
+    padded = np.pad(labels.astype(np.int8), (0, n_slots - len(labels)), constant_values=n_groups)
     with scope():
-        observed = _observe_program(pad_to(subsampled, width, axis=0, dtype=float), padded, n_groups)
+        observed = _observe_program(pad_to(subsampled, n_slots, axis=0, dtype=float), padded, n_groups)
         found, values, separation = jax.tree.map(np.asarray, observed)
     n_ways = math.prod(map(math.comb, itertools.accumulate(sizes), sizes))
     if exact := n_ways <= n_permutations + 1:
         ways = np.stack(list(_assignments(padded * (padded == n_groups), sizes)))
         null = map_rows(lambda x: _listed_program(x, values, n_groups), ways, item_bytes, "permutations", progress)
     else:
+        in_turn = width(n_permutations, item_bytes) == 1
         null = map_rows(
-            lambda numbers: _shuffled_program(numbers, key, padded, values, n_groups),
+            lambda numbers: _shuffled_program(numbers, key, padded, values, n_groups, in_turn),
             np.arange(n_permutations),
             item_bytes,
             "permutations",

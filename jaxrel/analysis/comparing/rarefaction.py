@@ -16,7 +16,7 @@ from jaxrel.analysis.engine.statistics import (
     recipes_of,
     settings_for,
 )
-from jaxrel.analysis.engine.subsamples import run_subsamples
+from jaxrel.analysis.engine.subsamples import Subsamples
 from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples
 from jaxrel.analysis.inputs.options import Base, Seed, check_values, key_of, nats_per_unit, whole_number
@@ -80,11 +80,12 @@ def subsample_values(
     progress: bool | None,
 ) -> dict[str, np.ndarray]:
     """Each statistic's values `(rows, n_resamples)` on subsamples of the batch's `rows`, each at its own `size`."""
+    batch.require_fit()
     recipes = recipes_of(statistic)
     n, unit = check_values("n_resamples", n_resamples, len(rows) * len(recipes)), nats_per_unit(base, size)
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
     spectra = Spectrum(*(field[rows] for field in batch.spectrum))
-    columns = run_subsamples(spectra, size, rows, list(recipes.values()), settings, n, key_of(seed), progress)
+    columns = Subsamples(spectra, size, rows, n, key_of(seed)).run(list(recipes.values()), settings, progress)
     for recipe, values in zip(recipes.values(), columns, strict=True):
         if recipe is NAMED["unseen_mass"]:
             values[filtered_rows(batch)[rows]] = np.nan

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.dependence.lags import spaced_rows
-from jaxrel.analysis.engine.ensembles import Source
+from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import INTERVAL, Settings, evaluate
 from jaxrel.analysis.inputs.counts import Batch, as_batch
 from jaxrel.analysis.inputs.spectra import joined
@@ -69,8 +69,7 @@ def _resample(key: jax.Array, units: Units) -> tuple[Spectrum, None]:
 def block_source(batch: Batch) -> Source:
     """The source of a block bootstrap."""
     units = units_of(batch)
-    with scope():
-        return Source(_resample, jax.device_put(units), units.n_classes, 16 * len(units.unit), batch.sample(0))
+    return Source(_resample, units, units.n_classes, 16 * len(units.unit), batch.sample(0))
 
 
 def spaced_batch(series: Series) -> Batch:

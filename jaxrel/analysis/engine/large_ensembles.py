@@ -1,6 +1,6 @@
 """An ensemble across hosts, with a checkpoint, or reduced as it goes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.engine import running_moments
-from jaxrel.analysis.engine.ensembles import Source, run_ensemble
+from jaxrel.analysis.engine.ensembles import Ensemble
 from jaxrel.analysis.engine.statistics import Recipe, Settings
 from jaxrel.analysis.inputs.options import check_values, whole_number
 from jaxrel.runtime.resumable import run_replicates
@@ -38,31 +38,31 @@ class RunOptions:
         return int(n)
 
     def run(
-        self,
-        sources: Callable[[], Iterable[Source]],
-        identity: Any,
-        shape: tuple[int, int],
-        recipes: Mapping[str, Recipe],
-        settings: Settings,
-        key: jax.Array,
-        largest_bytes: int,
-        has_observed: bool = False,
-        first_row: int = 0,
+        self, ensemble: Ensemble, recipes: Mapping[str, Recipe], settings: Settings, identity: Any
     ) -> tuple[list[Any], Any]:
-        """`run_ensemble` of `shape` (rows, replicates); with `reduce`, each recipe's `Totals` and no extras.
+        """`Ensemble.run`; with `reduce`, each recipe's `Totals` and no extras.
 
         `identity` holds all that the sources depend on.
         """
-        (n_rows, n), listed = shape, list(recipes.values())
+        listed = list(recipes.values())
 
         def compute(first: int, stop: int, progress: bool | None) -> Any:
-            arguments = largest_bytes, self.chunk_size, progress, first_row, (first, stop)
-            columns, extra = run_ensemble(sources(), n_rows, listed, settings, n, key, *arguments)
+            span = first, stop
+            columns, extra = ensemble.run(listed, settings, chunk_size=self.chunk_size, progress=progress, span=span)
             return jax.tree.map(np.transpose, (columns, None if self.reduce else extra))
 
-        identity = identity, list(recipes), [recipe.digest for recipe in listed], settings, key, first_row
-        job = compute, n + has_observed, identity, "samples", self.progress, self.checkpoint
+        digests = [recipe.digest for recipe in listed]
+        in_segments = partial(
+            run_replicates,
+            compute,
+            ensemble.n_columns,
+            identity=(identity, list(recipes), digests, settings, ensemble.key, ensemble.first_row),
+            label="samples",
+            progress=self.progress,
+            checkpoint=self.checkpoint,
+        )
         if not self.reduce:
-            return jax.tree.map(lambda x: np.ascontiguousarray(x.T), run_replicates(*job, sizes=(256, 2**62)))
-        sizes = running_moments.FIRST_SEGMENT, max(_SEGMENT_VALUES // (n_rows * len(listed)), 256)
-        return running_moments.totals_of(run_replicates(*job, partial(running_moments.fold, n=n), sizes)), None
+            return jax.tree.map(lambda x: np.ascontiguousarray(x.T), in_segments(sizes=(256, 2**62)))
+        sizes = running_moments.FIRST_SEGMENT, max(_SEGMENT_VALUES // (ensemble.n_rows * len(listed)), 256)
+        state = in_segments(fold=partial(running_moments.fold, n=ensemble.n), sizes=sizes)
+        return running_moments.totals_of(state), None

@@ -16,9 +16,9 @@ from jaxrel.analysis.inputs.counts import Batch
 from jaxrel.analysis.inputs.options import check_prior, one_of, whole_number
 from jaxrel.kernels.comparing.diversity import hill_number
 from jaxrel.kernels.numerics.sizes import pad_to
-from jaxrel.kernels.partitions.exact import band_width, banded_partition
+from jaxrel.kernels.partitions.exact import NARROW, WIDE, band_width, banded_partition
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import program
 
 Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
@@ -48,12 +48,13 @@ class SpectrumContext:
     spectrum: Spectrum
     settings: Settings
     level: int
+    at_once: int
     certain: jax.Array | bool = True
 
     @cached_property
     def partition(self) -> kernels.PartitionResult:
         """Q*, unless this level's band is too narrow and `certain` turns false."""
-        result, self.certain = banded_partition(self.spectrum, self.settings.prior, self.level)
+        result, self.certain = banded_partition(self.spectrum, self.settings.prior, self.level, self.at_once)
         return result
 
 
@@ -188,9 +189,14 @@ def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: Any, n_s
     return Settings(check_prior(prior), float(n_states))
 
 
+def _search_width() -> int:
+    return width(WIDE, item_bytes=1, on_a_cpu=NARROW)  # the chunk's size allows for its memory
+
+
 def bytes_per_spectrum(recipes: Sequence[Recipe], n_slots: int) -> int:
     """Roughly the working memory for one spectrum."""
-    return 8 * n_slots * max(r.floats_per_class + r.searches * 2 * band_width(n_slots, 0) for r in recipes)
+    for_search = 2 * band_width(n_slots, 0) + 3 * (_search_width() - NARROW)
+    return 8 * n_slots * max(recipe.floats_per_class + recipe.searches * for_search for recipe in recipes)
 
 
 def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
@@ -203,25 +209,25 @@ def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
 
 
 def _evaluate(
-    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int
+    spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int, at_once: int
 ) -> tuple[Any, Any]:
     def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
-        traced = SpectrumContext(spectrum, settings, level)
+        traced = SpectrumContext(spectrum, settings, level, at_once)
         return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
 
-    at_once = len(spectra.frequency) // n_parts
-    values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=at_once)
+    size = len(spectra.frequency) // n_parts
+    values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=size)
     return values, certain if any(recipe.searches for recipe in recipes) else None
 
 
-_evaluate_program = program(_evaluate, "recipes", "level", "n_parts")
+_evaluate_program = program(_evaluate, "recipes", "level", "n_parts", "at_once")
 
 
 def evaluate_chunk(
     spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], n_parts: int = 1, level: int = 0
 ) -> list[Any]:
     """Each recipe's values on `n_parts` chunks of spectra, end to end. Call it inside the runtime's scope."""
-    values, certain = _evaluate_program(spectra, settings, recipes, level, n_parts)
+    values, certain = _evaluate_program(spectra, settings, recipes, level, n_parts, _search_width())
     if certain is None or not (doubted := np.flatnonzero(~np.asarray(certain))).size:
         return values
     # The next band is three times as wide, so fewer spectra fit the memory that the chunk was sized for.

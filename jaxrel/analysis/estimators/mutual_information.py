@@ -9,7 +9,8 @@ import numpy as np
 from jaxrel.analysis.counting.tallies import paired_codes
 from jaxrel.analysis.dependence.lags import scan_lags
 from jaxrel.analysis.dependence.order import order_of
-from jaxrel.analysis.engine.ensembles import Source, run_ensemble
+from jaxrel.analysis.engine.ensembles import Ensemble
+from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs.counts import as_batch
@@ -22,7 +23,7 @@ from jaxrel.kernels.sampling.permutations import circular_shift, shuffle, spectr
 from jaxrel.records.dependence import Order
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.device import scope
+from jaxrel.runtime.keys import side_by_side
 
 _CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
 _CONDITIONS_TESTED = 8
@@ -32,10 +33,11 @@ _CONDITIONS_TESTED = 8
 class _Shuffle:
     n_cells: int | None
     shifts: bool
+    in_turn: bool
 
     def __call__(self, key: jax.Array, pairs: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[Spectrum, None]:
         x, y, length = pairs
-        moved = (circular_shift if self.shifts else shuffle)(key, y, length)
+        moved = circular_shift(key, y, length) if self.shifts else shuffle(key, y, length, self.in_turn)
         return spectrum_of_pairs(x, moved, length, self.n_cells), None
 
 
@@ -65,10 +67,11 @@ def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
     dense = n_cells <= min(_CELLS_PER_PAIR * size, 2**30)
     x = x if shifts else np.sort(x)  # under shuffles its order is free, and sorted it visits the table row by row
     padded = (pad_to(codes, size, dtype=np.int32) for codes in (x * (n_y if dense else 1), y))
-    with scope():
-        operand = jax.device_put((*padded, np.int32(len(y))))
+    operand = *padded, np.int32(len(y))
     n_classes = min(n_cells if dense else size, max_classes(size))
-    return Source(_Shuffle(n_cells if dense else None, shifts), operand, n_classes, 128 * size)
+    draw_bytes = 128 * size
+    draw = _Shuffle(n_cells if dense else None, shifts, in_turn=not side_by_side(draw_bytes))
+    return Source(draw, operand, n_classes, draw_bytes)
 
 
 def mutual_information(
@@ -129,5 +132,6 @@ def mutual_information(
         null = "shift" if n and _needs_shifts(x, y) else "shuffle"
     if n:
         source = _shuffles(x, y, null == "shift")
-        shuffled = run_ensemble([source], 1, [recipe], settings[2], n, key, source.draw_bytes, None, progress)[0][0][0]
-    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled) / unit, null)
+        ensemble = Ensemble(lambda _: source, n_rows=1, n=n, key=key, draw_bytes=source.draw_bytes)
+        (shuffled,), _ = ensemble.run([recipe], settings[2], progress=progress)
+    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled.ravel()) / unit, null)

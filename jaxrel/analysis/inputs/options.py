@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import jax
 import numpy as np
 
-from jaxrel.runtime.device import scope
+from jaxrel.runtime.device import check_fits, scope
 
 Base: TypeAlias = float | Literal["sample"] | None
 Seed: TypeAlias = int | jax.Array
@@ -30,6 +30,7 @@ def check_sample_size(sample_size: Any, limit: int = MAX_SAMPLE_SIZE) -> int:
     """A sample size as an int."""
     if whole_number("sample_size", sample_size, 1) > limit:
         raise ValueError(f"sample_size is {sample_size:,.0f}; the limit here is {limit:,}")
+    check_fits(int(sample_size), "sample_size")
     return int(sample_size)
 
 

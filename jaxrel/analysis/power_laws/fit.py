@@ -4,7 +4,8 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import Source, run_ensemble
+from jaxrel.analysis.engine.ensembles import Ensemble
+from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import Recipe, Settings, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, whole_number
@@ -50,10 +51,14 @@ def fit_power_law(
         problem = "all values are equal" if minimum is None else f"no value is above the minimum of {minimum:,}"
         raise ValueError(f"{problem}{where}, so there is no exponent to fit")
     fit, distances = evaluate(batch, _FIT, settings), np.zeros((n_rows, 0))
+
+    def source_of(row: int) -> Source:
+        sampler = kernels.power_law_sampler(batch.sample(row), fit.exponent[row], fit.minimum[row])
+        return Source(_synthetic, sampler, sampler.n_classes, 16 * (sampler.n_near + sampler.room))
+
     if n:
-        samplers = (kernels.power_law_sampler(batch.sample(i), fit.exponent[i], fit.minimum[i]) for i in range(n_rows))
-        sources = (Source(_synthetic, x, x.n_classes, 16 * (x.n_near + x.room)) for x in samplers)
-        distances = run_ensemble(sources, n_rows, [_DISTANCE], settings, n, key, 2**24, None, progress)[0][0]
+        ensemble = Ensemble(source_of, n_rows, n, key, draw_bytes=2**24)
+        (distances,), _ = ensemble.run([_DISTANCE], settings, progress=progress)
     fit = fit._replace(minimum=fit.minimum.astype(np.int64), n_tail=fit.n_tail.astype(np.int64))
     fields = {name: batch.unflatten(field) for name, field in fit._asdict().items()}
     spectrum = Spectrum(*map(batch.unflatten, batch.spectrum))

@@ -1,16 +1,16 @@
 """The bootstrap."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, overload
 
 import numpy as np
 
-from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.dependence.intervals import block_source
-from jaxrel.analysis.engine.ensembles import Source, sampler_source
+from jaxrel.analysis.engine.ensembles import Ensemble
 from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.running_moments import reduction
+from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.statistics import (
     NAMED,
     Statistic,
@@ -23,7 +23,8 @@ from jaxrel.analysis.engine.statistics import (
 from jaxrel.analysis.estimators.unseen import filtered_rows
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit
-from jaxrel.kernels.sampling.tables.multinomial import BRIEF, BYTES_PER_STATE, check_states
+from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
+from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
 from jaxrel.records.sampling import Bootstrap
 from jaxrel.runtime.hosts import n_devices
 
@@ -34,6 +35,7 @@ def resample_batch(
     n_resamples: int,
     seed: Seed,
     prior: float,
+    *,
     n_states: int | None = None,
     base: Base = None,
     running: RunOptions = RunOptions(),  # noqa: B008
@@ -44,16 +46,17 @@ def resample_batch(
     settings, unit = settings_for(recipes, prior, n_states, n_seen), nats_per_unit(base, batch.spectrum.sample_size)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])
     check_states(n_seen)
+    batch.require_fit()
 
-    def sources() -> Iterable[Source]:
+    def source_of(row: int) -> Source:
         if batch.series:
-            return [block_source(batch)]
-        samples = map(batch.sample, range(n_rows))
-        return (sampler_source(kernels.resampler(sample), sample, n * n_rows < BRIEF) for sample in samples)
+            return block_source(batch)
+        sample = batch.sample(row)
+        return sampler_source(plan_resampling(sample), sample, is_brief=n * n_rows < BRIEF)
 
+    ensemble = Ensemble(source_of, n_rows, n, key_of(seed), BYTES_PER_STATE * n_seen, has_observed=True)
     series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
-    identity, need = (batch.spectrum, series), BYTES_PER_STATE * n_seen
-    columns, _ = running.run(sources, identity, (n_rows, n), recipes, settings, key_of(seed), need, has_observed=True)
+    columns, _ = running.run(ensemble, recipes, settings, identity=(batch.spectrum, series))
     results: dict[str, Any] = {}
     for (name, recipe), values in zip(recipes.items(), columns, strict=True):
         divisor = unit if recipe.is_entropy else None
@@ -133,5 +136,5 @@ def bootstrap(  # type: ignore[misc]
     """
     batch = as_batch(counts, "resample")
     running = RunOptions(chunk_size, progress, checkpoint, reduce)
-    results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states, base, running)
+    results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states=n_states, base=base, running=running)
     return next(iter(results.values())) if is_single(statistic) else results

@@ -1,14 +1,14 @@
 """Fresh samples from a known population."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.engine.ensembles import Source
+from jaxrel.analysis.engine.ensembles import Ensemble
 from jaxrel.analysis.engine.large_ensembles import RunOptions
 from jaxrel.analysis.engine.running_moments import reduction
+from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import (
     Recipe,
     Statistics,
@@ -20,7 +20,7 @@ from jaxrel.analysis.engine.statistics import (
 from jaxrel.analysis.inputs.counts import is_pandas
 from jaxrel.analysis.inputs.options import Base, Seed, check_sample_size, key_of, nats_per_unit
 from jaxrel.analysis.sampling.sources import Population, as_probabilities, source_of
-from jaxrel.kernels.sampling.tables.multinomial import BRIEF
+from jaxrel.kernels.sampling.tables.sampler import BRIEF
 from jaxrel.records.sampling import Simulation
 from jaxrel.runtime.hosts import n_devices
 
@@ -39,7 +39,7 @@ def simulate_recipes(
     is_brief: bool = False,
     running: RunOptions = RunOptions(),  # noqa: B008
 ) -> tuple[list[Any], Any]:
-    """`run_ensemble` on a sampler, or on checked probabilities with a row for each population."""
+    """An ensemble from a sampler, or on checked probabilities with a row for each population."""
     rows = [population] if callable(population) else population.reshape(-1, population.shape[-1])
     n_possible = 1 if callable(population) else int(np.count_nonzero(rows, axis=1).max())
     if n_states is None and not callable(population):
@@ -48,13 +48,12 @@ def simulate_recipes(
     first = source_of(rows[0], sample_size, is_brief)
     check_classes(recipes.values(), first.n_classes)
 
-    def sources() -> Iterable[Source]:
-        return (source_of(other, sample_size, is_brief) if i else first for i, other in enumerate(rows))
+    def row_source(index: int) -> Source:
+        return source_of(rows[index], sample_size, is_brief) if index else first
 
     identity = first.draw.user.digest if callable(population) else rows, sample_size  # type: ignore[attr-defined]
-    columns, truth = running.run(
-        sources, identity, (len(rows), n), recipes, settings, key, first.draw_bytes, False, row
-    )
+    ensemble = Ensemble(row_source, len(rows), n, key, first.draw_bytes, first_row=row)
+    columns, truth = running.run(ensemble, recipes, settings, identity)
     for recipe, values in zip(recipes.values(), columns, strict=True):
         if recipe.needs_states and np.any(values.n < n if running.reduce else np.isnan(values)):
             raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")

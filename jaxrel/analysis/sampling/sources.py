@@ -11,17 +11,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import Source, sampler_source
+from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
 from jaxrel.analysis.inputs.counts import refuse_tracer
 from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
-from jaxrel.kernels.sampling.tables.multinomial import BYTES_PER_STATE, check_states
+from jaxrel.kernels.sampling.tables.alias import even_tables, even_tables_in_parts
+from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_population
+from jaxrel.kernels.sampling.tables.sampler import BYTES_PER_STATE
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.device import scope
+from jaxrel.runtime.device import preparation, program, scope
 
 Population: TypeAlias = Any
 """Probabilities, or a pure JAX function `sampler(key)` or `sampler(key, sample_size)`."""
 
+_tables_program = program(even_tables)
 _SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observations", "_"
 
 
@@ -124,5 +127,6 @@ def source_of(population: Population, sample_size: int, is_brief: bool = False) 
     """Samples from one vector of checked probabilities, or from the user's sampler."""
     if callable(population):
         return _user_source(population, sample_size)
+    build = preparation(_tables_program, even_tables_in_parts)
     with scope():
-        return sampler_source(kernels.population_sampler(population, sample_size), is_brief=is_brief)
+        return sampler_source(plan_population(population, sample_size, build), is_brief=is_brief)

@@ -9,16 +9,18 @@ replaced by a fixed charge per block, a dynamic programme finds the best value V
 So we try charges until no bound is above the best value reached. The programme looks only at blocks up to a
 given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
 
-Inside the search every array has a batch of spectra on its last axis.
+Inside the search every array has a batch of spectra on its last axis. `at_once` is how many charges a round tries, and
+how many classes a step of each loop takes. More means fewer steps and more work, and the same answer.
 """
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
@@ -36,9 +38,7 @@ from jaxrel.kernels.partitions.scores import (
 )
 from jaxrel.records.spectrum import Spectrum
 
-# Each round tries several charges at once.
-_FIRST_TRIES = (1 / 16, 1 / 7, 1 / 3.5, 0.6)  # numbers of blocks, as shares of the number of classes
-_LATER_TRIES = (-3, -1, 1, 3)  # offsets from the number of blocks with the highest bound
+NARROW, WIDE = 4, 16  # values of `at_once` that suit a CPU and an accelerator
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
 
@@ -75,6 +75,24 @@ def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -
     return _Scores(table, recovery + 0.01)
 
 
+def _next_values(known: jax.Array, scores: jax.Array, charges: jax.Array) -> jax.Array:
+    """The best values at several ends in a row, from those at the `width` ends before and the `scores` of their blocks.
+
+    Blocks that start at a known end are compared for all new ends at once. Only the few others must take turns.
+    """
+    width, n_ends, _ = scores.shape
+    by_start = jnp.stack(
+        [jnp.pad(scores[:, end], ((end, n_ends - 1 - end), (0, 0)), constant_values=-jnp.inf) for end in range(n_ends)],
+        axis=1,
+    )
+    from_known = _column_max(known[:, None] + by_start[:width, :, None])
+    values: list[jax.Array] = []
+    for end in range(n_ends):
+        from_new = (value + by_start[width + start, end] for start, value in enumerate(values))
+        values.append(reduce(_larger, from_new, from_known[end]) + charges)
+    return jnp.stack(values)
+
+
 def _best_values(
     scores_of: Callable[[jax.Array], _Scores], firsts: jax.Array, length: int, width: int, charges: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
@@ -82,31 +100,41 @@ def _best_values(
 
     Row `width - 1 + j` of the values is the best for the first j classes, with a column per charge.
     """
+    stride = len(charges) if width >= len(charges) else 1
 
     def piece(values: jax.Array, first: jax.Array) -> tuple[jax.Array, jax.Array]:
         table, handicap = scores_of(first)
 
-        def stored(j: jax.Array | int, values: jax.Array, best: jax.Array) -> jax.Array:
-            return lax.dynamic_update_index_in_dim(values, best, first + j + width - 1, 0, allow_negative_indices=False)
+        def stored(end: jax.Array | int, values: jax.Array, rows: jax.Array) -> jax.Array:
+            place = first + end + width - stride
+            return lax.dynamic_update_slice_in_dim(values, rows, place, 0, allow_negative_indices=False)
 
-        def step(j: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            # Each row is stored a step late. Fused with its own computation, the store would not vectorise.
-            values = stored(j, *state)
-            return values, _column_max(_rows(values, first + j, width) + _rows(table, j, 1, axis=1)) + charges
+        def step(trip: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            # Rows are stored a step late. Fused with their own computation, the store would not vectorise.
+            end = trip * stride
+            values = stored(end, *state)
+            return values, _next_values(_rows(values, first + end, width), _rows(table, end, stride, axis=1), charges)
 
-        start = values, _rows(values, first + width - 1, 1)[0]
-        return stored(length, *lax.fori_loop(jnp.int32(0), jnp.int32(length), step, start)), table[0] + handicap
+        start = values, _rows(values, first + width - stride, stride)
+        last = lax.fori_loop(jnp.int32(0), jnp.int32(length // stride), step, start)
+        return stored(length, *last), table[0] + handicap
 
-    values = jnp.full((len(firsts) * length + width, *charges.shape), -jnp.inf).at[width - 1].set(0)
+    # The barrier keeps the compiler from writing this large array out as a constant.
+    is_start = lax.optimization_barrier(jnp.arange(len(firsts) * length + width) == width - 1)
+    values = jnp.where(is_start[:, None, None], jnp.zeros_like(charges), -jnp.inf)
     values, widest = lax.scan(piece, values, firsts)
     # NaN, from a bad prior, raises no doubt here: it must end the search and show in the result.
     doubt = values[:-width] + widest.reshape(-1, 1, widest.shape[-1]) + charges >= values[width:]
     return values, doubt.any(axis=1)
 
 
+def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
+    """`maximum` without its care for NaN, which lets it fuse with the sums that it compares."""
+    return jnp.where(a > b, a, b)
+
+
 def _column_max(x: jax.Array) -> jax.Array:
-    """`x.max(axis=0)` without its care for NaN, which lets it fuse with the sum that makes `x`."""
-    return lax.reduce(x, jnp.array(-jnp.inf, x.dtype), lambda a, b: jnp.where(a > b, a, b), (0,))
+    return lax.reduce(x, jnp.array(-jnp.inf, x.dtype), _larger, (0,))
 
 
 def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
@@ -134,9 +162,11 @@ class _Search(NamedTuple):
         return self.certified & (self.bounds > self.best).any(axis=0)
 
 
-def _search_batch(classes: Classes, width: int, table_entries: int) -> tuple[jax.Array, jax.Array]:
+def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int) -> tuple[jax.Array, jax.Array]:
     n_slots, n_classes = len(classes.slot), classes.n_classes
     length = n_slots if n_slots * width <= table_entries else min(n_slots, _PIECE_LENGTH)
+    length += -length % at_once
+    offsets = jnp.arange(1 - at_once, at_once, 2, dtype=jnp.int32)[:, None]  # a charge serves n and n + 1 blocks
     firsts = jnp.arange(0, n_slots, length, dtype=jnp.int32)
     whole = _scores(classes, 0, length, width) if len(firsts) == 1 else None
 
@@ -150,26 +180,29 @@ def _search_batch(classes: Classes, width: int, table_entries: int) -> tuple[jax
     charge = block_charge(number, classes.sample_size, classes.prior)
     # Taking a typical charge out of g keeps the sums small enough for float32.
     tilt = charge - pick(charge, n_classes[None] // 4)
-    tilted_g = lax.scan(lambda total, step: (total + step, total), jnp.zeros_like(tilt[0]), tilt)[1]
+    tilted_g = lax.scan(lambda total, step: (total + step, total), jnp.zeros_like(tilt[0]), tilt, unroll=2 * at_once)[1]
 
     def try_charges(search: _Search) -> _Search:
         tries = jnp.clip(search.tries, 1, n_classes)
         values, doubt = _best_values(scores_of, firsts, length, width, pick(charge, tries - 1))
         value, slope = pick(values, width - 1 + n_classes[None, None])[0], pick(tilt, tries - 1)
         reached = value + pick(tilted_g, tries - 1) - slope * tries
-        bounds, best, best_values = search.bounds, search.best, search.values
-        for lane, n in enumerate(tries):
-            line = value[lane] + tilted_g - slope[lane] * number
-            bounds = jnp.minimum(bounds, jnp.where((number == n) | (number == n + 1), -jnp.inf, line))
+        lines = value[:, None] + tilted_g - slope[:, None] * number
+        is_settled = (number == tries[:, None]) | (number == tries[:, None] + 1)
+        bounds = reduce(jnp.minimum, jnp.where(is_settled, -jnp.inf, lines), search.bounds)
+        best, best_values = search.best, search.values
+        for lane in range(at_once):
             # A finished search takes nothing from later rounds, so its answer does not depend on its batch.
             better = search.active & (reached[lane] > best)
             best, best_values = jnp.where(better, reached[lane], best), jnp.where(better, values[:, lane], best_values)
         highest = jnp.max(jnp.where(bounds == bounds.max(axis=0), number, 1), axis=0)
         certified = search.certified & ~(search.active & jnp.any(doubt[:n_slots] & (number < n_classes), axis=0))
-        return _Search(highest + jnp.array(_LATER_TRIES, jnp.int32)[:, None], bounds, best, best_values, certified)
+        return _Search(highest + offsets, bounds, best, best_values, certified)
 
+    # At first the numbers of blocks are shares of the number of classes, over a range that widens with the tries.
+    shares = np.geomspace(1 / (4 * at_once), min(0.15 * at_once, 1), at_once)
     start = _Search(
-        jnp.ceil(n_classes * jnp.array(_FIRST_TRIES)[:, None]).astype(jnp.int32),
+        jnp.ceil(n_classes * jnp.array(shares)[:, None]).astype(jnp.int32),
         jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
         jnp.full(n_classes.shape, -jnp.inf),
         jnp.zeros((len(firsts) * length + width, len(n_classes))),
@@ -183,13 +216,16 @@ def _search_batch(classes: Classes, width: int, table_entries: int) -> tuple[jax
         opening = jnp.where(opening == end, end - last_width, opening)
         return opening, opening
 
-    openings = lax.scan(walk_back, n_classes, (number, widths.reshape(-1, len(n_classes))[:n_slots]), reverse=True)[1]
+    ends = number, widths.reshape(-1, len(n_classes))[:n_slots]
+    openings = lax.scan(walk_back, n_classes, ends, reverse=True, unroll=2 * at_once)[1]
     return found.certified, openings == number - 1
 
 
-def _search(classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES) -> tuple[jax.Array, jax.Array]:
+def _search(
+    classes: Classes, width: int, table_entries: int = _TABLE_ENTRIES, at_once: int = NARROW
+) -> tuple[jax.Array, jax.Array]:
     """Whether blocks of up to `width` classes provably suffice, and if so the classes that open a block."""
-    return batch_last(partial(_search_batch, width=width, table_entries=table_entries))(classes)
+    return batch_last(partial(_search_batch, width=width, table_entries=table_entries, at_once=at_once))(classes)
 
 
 def band_width(n_slots: int, level: int) -> int:
@@ -197,10 +233,12 @@ def band_width(n_slots: int, level: int) -> int:
     return min(n_slots, min(max(math.ceil(1.55 * math.sqrt(n_slots)), 16), 384) * 3**level)
 
 
-def banded_partition(spectrum: Spectrum, prior: ArrayLike, level: int) -> tuple[PartitionResult, jax.Array]:
+def banded_partition(
+    spectrum: Spectrum, prior: ArrayLike, level: int, at_once: int
+) -> tuple[PartitionResult, jax.Array]:
     """One attempt at `optimal_partition`, and whether it is certain. A host loop so compiles only what it needs."""
     classes = classes_of(spectrum, prior)
-    certified, opens = _search(classes, band_width(len(classes.slot), level))
+    certified, opens = _search(classes, band_width(len(classes.slot), level), at_once=at_once)
     return partition_of_runs(spectrum, classes, opens, prior), certified
 
 

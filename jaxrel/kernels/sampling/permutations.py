@@ -5,16 +5,20 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxrel.kernels.counting.rows import spectrum_of_labels, spectrum_of_rows
+from jaxrel.kernels.numerics.scans import shifted
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.records.spectrum import Spectrum
 
 
-def _fisher_yates(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
-    index, words = jnp.arange(len(values), dtype=jnp.uint32), key_words(key)
+def _partners(key: jax.Array, size: int) -> jax.Array:
+    """For each i, a place from 0 to i. Step i of the shuffle moves what is there to place i, and puts value i there."""
+    index, words = jnp.arange(size, dtype=jnp.uint32), key_words(key)
     high, low = (random_bits(words, jnp.uint32(stream), index) for stream in (0, 1))
     fraction = high * (index + 1)
-    partner = scale(high, index + 1) + (fraction + scale(low, index + 1) < fraction)  # from 64 random bits
+    return scale(high, index + 1) + (fraction + scale(low, index + 1) < fraction)  # from 64 random bits
 
+
+def _steps_in_turn(partner: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
     def insert(i: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         # Reading one step ahead, after the writes, lets XLA update the array in place.
         shuffled, displaced = state
@@ -25,14 +29,34 @@ def _fisher_yates(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.A
     return lax.fori_loop(jnp.uint32(0), length.astype(jnp.uint32), insert, (values, values[0]))[0]
 
 
-def _by_sorting(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
-    padding = jnp.arange(len(values)) >= length
-    return lax.sort((padding, *jax.random.bits(key, (2, len(values)), jnp.uint32), values), num_keys=3)[-1]
+def _steps_at_once(partner: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
+    """A place ends with the value of the last step that chose it, or else with what its own step moved there.
+
+    That is the value of the step before it with the same partner, or else what the partner's own step moved there.
+    """
+    step = jnp.arange(len(values), dtype=jnp.int32)
+    partner = jnp.where(step < length, partner.astype(jnp.int32), step)
+    chosen, by_partner = lax.sort((partner, step), num_keys=1, is_stable=True)
+    before = jnp.where(chosen == shifted(chosen, 1, -1), shifted(by_partner, 1), -1)
+    before = jnp.zeros_like(step).at[by_partner].set(before, unique_indices=True)
+
+    def jump(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        further = state[0][state[0]]
+        return further, jnp.any(further != state[0])
+
+    origin = lax.while_loop(lambda state: state[1], jump, (jnp.where(before < 0, partner, step), jnp.array(True)))[0]
+    moved_in = jnp.where(before < 0, step, before)[origin]
+    last = jnp.full_like(step, -1).at[partner].max(step)
+    return values[jnp.where(last < 0, moved_in, last)]
 
 
-def shuffle(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
-    """`values` with the first `length` in random order. A CPU swaps them in turn, far quicker than it sorts."""
-    return lax.platform_dependent(key, values, length, cpu=_fisher_yates, default=_by_sorting)
+def shuffle(key: jax.Array, values: jax.Array, length: jax.Array, in_turn: bool = False) -> jax.Array:
+    """`values` with the first `length` in random order, by Fisher and Yates's steps.
+
+    `in_turn` gives the same order. It is several times as quick on a CPU, and hopeless on an accelerator.
+    """
+    take_steps = _steps_in_turn if in_turn else _steps_at_once
+    return take_steps(_partners(key, len(values)), jnp.asarray(values), jnp.asarray(length))
 
 
 def circular_shift(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:

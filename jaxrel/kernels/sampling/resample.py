@@ -15,11 +15,8 @@ from jaxrel.kernels.counting.spectrum import pack_classes, void_unless
 from jaxrel.kernels.sampling.alias import alias_draw
 from jaxrel.kernels.sampling.binomial import multinomial
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
-from jaxrel.kernels.sampling.tables.multinomial import DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
+from jaxrel.kernels.sampling.tables.sampler import BLOCK, DENSE_PER_SORTED, TAIL_GROUP, Sampler, Tail
 from jaxrel.records.spectrum import Spectrum
-
-_BLOCK = 512  # single draws added per step
-_TABLE_PER_DRAW = 256  # past this, clearing a slot for each state of the tail costs more than hashing the draws
 
 
 def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> jax.Array:
@@ -37,12 +34,13 @@ def _light_counts(key: jax.Array, sampler: Sampler, sample_size: jax.Array) -> j
 
     def top_up(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:
         step, counts, missing = state
-        for_class, for_state = bits(step, 2 * _BLOCK).reshape(2, _BLOCK)
+        streams = step + jnp.arange(sampler.n_blocks, dtype=jnp.uint32)[:, None]
+        for_class, for_state = (x.ravel() for x in jnp.split(bits(streams, 2 * BLOCK), 2, axis=1))
         chosen = alias_draw(for_class, sampler.tables, 0, sampler.class_mask)
         first, n_states = (row.at[chosen].get(mode="promise_in_bounds") for row in sampler.classes)
-        added = (jnp.arange(_BLOCK, dtype=jnp.int32) < missing).astype(jnp.int32)
+        added = (jnp.arange(len(chosen), dtype=jnp.int32) < missing).astype(jnp.int32)
         counts = counts.at[first + scale(for_state, n_states)].add(added, mode="promise_in_bounds")
-        return step + 1, counts, missing - _BLOCK
+        return step + sampler.n_blocks, counts, missing - len(chosen)
 
     state = jnp.uint32(0), jnp.zeros(start.shape, jnp.int32), jnp.int32(-1)
     state = lax.while_loop(lambda state: state[2] < 0, draw_poisson, state)
@@ -65,7 +63,7 @@ def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     start = alias_draw(for_group, tail.groups, 0, tail.group_mask) * TAIL_GROUP
     state = start + alias_draw(for_state, tail.tables, start.astype(jnp.uint32), jnp.uint32(TAIL_GROUP - 1))
     present = index < n_draws
-    if n_states <= _TABLE_PER_DRAW * tail.room:
+    if tail.is_counted_in_a_table:
         # Any one draw of a state can stand for it, so long as all agree on which.
         first = jnp.zeros(n_states, jnp.int32).at[state].set(index, mode="promise_in_bounds")
         first = first.at[state].get(mode="promise_in_bounds")

@@ -1,11 +1,8 @@
-"""A chunk of subsamples of several samples, as `count_counts` gives them.
-
-Subsample i has the `key_words` `words[i]` and is of the plan's sample `rows[i]`. Those from `n_items` on are padding.
-"""
+"""A chunk of subsamples of several samples, as `count_counts` gives them."""
 
 import math
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,34 +15,45 @@ from jaxrel.kernels.sampling.thinning import thinned_counts
 
 LANES = 20  # subsamples of one sample drawn together; it divides the usual numbers of them
 
+Counted = tuple[jax.Array, jax.Array]
 
-def _count_counts(counts: jax.Array, n_sorted: int) -> tuple[jax.Array, jax.Array]:
+
+class Chunk(NamedTuple):
+    """Subsample i has the `key_words` `words[i]`, and is of the plan's sample `rows[i]`."""
+
+    words: jax.Array
+    rows: jax.Array
+    n_items: jax.Array
+    """Those from here on are padding."""
+
+
+def _count_counts(counts: jax.Array, n_sorted: int) -> Counted:
     n_copies = 8 if counts.shape[1] > 16 * n_sorted else 1
     return jax.vmap(lambda counts: count_counts(counts[:0], counts, n_sorted, n_copies))(counts)
 
 
-def from_tables(words: jax.Array, plan: Thinning, rows: jax.Array, n_items: jax.Array, n_sorted: int) -> Any:
-    """By `thinned_counts`. Each run of gcd(len(rows), LANES) subsamples must be of one row."""
-    n_lanes = math.gcd(len(rows), LANES)
+def from_tables(chunk: Chunk, plan: Thinning, n_sorted: int, in_turn: bool) -> Counted:
+    """By `thinned_counts`. Each block of gcd(len(rows), LANES) subsamples must be of one row."""
+    length = len(chunk.rows)
+    n_lanes = math.gcd(length, LANES)
 
-    def draw(block: jax.Array) -> tuple[jax.Array, jax.Array]:
-        counts = thinned_counts(words.reshape(-1, n_lanes, 2)[block], plan, rows[block * n_lanes])
+    def draw(block: jax.Array) -> Counted:
+        counts = thinned_counts(chunk.words.reshape(-1, n_lanes, 2)[block], plan, chunk.rows[block * n_lanes])
         return _count_counts(counts, n_sorted)
 
-    def store(block: jax.Array, counted: Any) -> Any:
+    def store(block: jax.Array, counted: Counted) -> Counted:
         return jax.tree.map(partial(lax.dynamic_update_index_in_dim, index=block, axis=0), counted, draw(block))
 
-    def in_turn() -> Any:
-        empty = tuple(jnp.zeros((len(blocks), *x.shape), x.dtype) for x in jax.eval_shape(draw, n_items))
-        return lax.fori_loop(0, n_items // n_lanes, store, empty)
+    if in_turn:
+        empty = tuple(jnp.zeros((length // n_lanes, *x.shape), x.dtype) for x in jax.eval_shape(draw, chunk.n_items))
+        histogram, common = lax.fori_loop(0, chunk.n_items // n_lanes, store, empty)
+    else:
+        histogram, common = jax.vmap(draw)(jnp.arange(length // n_lanes))
+    return histogram.reshape(length, -1), common.reshape(length, -1)
 
-    blocks = jnp.arange(len(rows) // n_lanes)
-    counted = lax.platform_dependent(cpu=in_turn, default=lambda: jax.vmap(draw)(blocks))
-    return tuple(x.reshape(len(rows), -1) for x in counted)
 
-
-def by_marginals(words: jax.Array, plan: Any, rows: jax.Array, _: jax.Array, n_sorted: int) -> Any:
+def by_marginals(chunk: Chunk, plan: tuple[jax.Array, jax.Array], n_sorted: int, in_turn: bool) -> Counted:
     """By `marginal_counts`, from a plan of counts and sizes."""
     counts, size = plan
-    drawn = marginal_counts(words.T, size[rows], counts[rows].T)
+    drawn = marginal_counts(chunk.words.T, size[chunk.rows], counts[chunk.rows].T)
     return _count_counts(drawn.T, n_sorted)

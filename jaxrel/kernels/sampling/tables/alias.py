@@ -1,12 +1,15 @@
-"""Walker's alias tables: built with NumPy, many at once, and read in a kernel with one gather per draw.
+"""Walker's alias tables: built many at once, by NumPy or on a device, and read with one gather per draw.
 
 A table has 2^b slots. Each is one uint32, with a threshold in its high bits and the alias in its low b bits.
 Probabilities are thereby rounded to multiples of 2^-32.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+
+from jaxrel.records.spectrum import AnyArray
 
 _ONE = 2**32
 _GROUP = 2**14
@@ -42,29 +45,56 @@ def alias_tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     # A few tables at a time keep the many temporary arrays in the cache.
     ends = np.cumsum(sizes)
     cuts = np.flatnonzero(np.diff((ends - 1) // _GROUP)) + 1
-    return np.concatenate(list(map(_tables, np.split(weights, ends[cuts - 1]), np.split(sizes, cuts))))
+    return np.concatenate(list(map(_uneven_tables, np.split(weights, ends[cuts - 1]), np.split(sizes, cuts))))
 
 
-def _tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _uneven_tables(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     starts = np.cumsum(sizes) - sizes
-    probability = weights / np.repeat(np.add.reduceat(weights, starts), sizes)
+
+    def table_sum(x: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(x, starts).repeat(sizes)
+
+    return _tables(weights, np.log2(sizes).astype(np.int64).repeat(sizes), starts.repeat(sizes), table_sum)
+
+
+def even_tables(weights: AnyArray) -> AnyArray:
+    """A table for each row of `weights`, end to end. It takes NumPy arrays, or JAX's in 64-bit mode."""
+    size = weights.shape[1]
+    start = weights.__array_namespace__().arange(weights.size) & -size
+
+    def table_sum(x: AnyArray) -> AnyArray:
+        return x.reshape(-1, size).sum(axis=1).repeat(size)
+
+    return _tables(weights.ravel(), size.bit_length() - 1, start, table_sum)
+
+
+def even_tables_in_parts(weights: np.ndarray) -> np.ndarray:
+    """`even_tables` a few at a time, which keeps NumPy's temporary arrays in the cache."""
+    return np.concatenate(list(map(even_tables, np.array_split(weights, -(-weights.size // _GROUP)))))
+
+
+def _tables(weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_sum: Callable[[Any], AnyArray]) -> Any:
+    """Each slot's table has 2^`n_bits` slots from `start`. Only in JAX must every length be known beforehand."""
+    xp = weights.__array_namespace__()
+    n = len(weights)
+    slot = xp.arange(n)
+    positions, histogram = ({}, {"minlength": n}) if xp is np else ({"size": n, "fill_value": n - 1}, {"length": n})
     # Round running sums in 2^-52ths of each table, so that every table's shares add up to exactly 2^32.
-    fine = np.rint(probability * 2.0**52).astype(np.uint64)
-    fine[starts] += (2**52 - np.add.reduceat(fine, starts)).astype(np.uint64)
-    rounded = (np.cumsum(fine) + np.uint64(2**19)) >> np.uint64(20)
-    share = (np.diff(rounded, prepend=np.uint64(0)) & np.uint64(2**44 - 1)).astype(np.int64)
+    fine = xp.rint(weights / table_sum(weights) * 2.0**52).astype(xp.int64)
+    fine += (slot == start) * (2**52 - table_sum(fine))
+    dropped = (xp.cumsum(fine) - fine + 2**19) & (2**20 - 1)  # the sum may wrap, as only its low bits count
+    capacity = _ONE >> n_bits
+    spare = ((dropped + fine) >> 20) - capacity
 
     # Sweep: slots short of their capacity fill up from the slots over it, in order. A donor that is drained
     # below its capacity fills up from the next donor. Both running sums meet at the end of every table.
-    size = np.repeat(sizes, sizes)
-    capacity = _ONE // size
-    short, over = np.flatnonzero(share < capacity), np.flatnonzero(share > capacity)
-    lack = capacity[short] - share[short]
-    lacked, spared = np.cumsum(lack), np.cumsum(share[over] - capacity[over])
-    last_served = np.searchsorted(lacked, spared)
-    alias = np.arange(len(share))
-    alias[short] = np.repeat(over, np.diff(last_served, prepend=-1))
-    overdrawn = lacked[last_served] - spared
-    share[over] = capacity[over] - overdrawn
-    alias[over] = np.where(overdrawn > 0, np.roll(over, -1), over)
-    return ((share * size) % _ONE + (alias - np.repeat(starts, sizes))).astype(np.uint32)
+    is_over = spare > 0
+    donors = xp.flatnonzero(is_over, **positions)
+    lack = xp.maximum(-spare, 0)
+    lacked, spared = xp.cumsum(lack), xp.cumsum(spare * is_over)[donors]
+    last_served = xp.searchsorted(lacked, spared)
+    finishing = xp.bincount(last_served, **histogram)
+    turn = xp.where(is_over, xp.cumsum(is_over), xp.cumsum(finishing) - finishing)
+    lack += is_over * xp.append(0, lacked[last_served] - spared)[turn]
+    alias = xp.where(lack > 0, xp.append(donors, 0)[turn], slot)
+    return ((-lack << n_bits) + alias - start).astype(xp.uint32)
