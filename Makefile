@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export JAXREL_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test lint docs gallery bench
+.PHONY: demo test lint docs gallery bench accelerator
 
 demo: .venv/.plain
 	$(BIN)/python -c "from pydoc_data.topics import topics; open('.venv/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
@@ -36,6 +36,10 @@ bench: .venv/.bench
 	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.calibration
 	$(BIN)/python -m bench.network_checks
+
+# It runs in the Python that you name, which must have a JAX that sees the accelerator, and installs nothing.
+accelerator:
+	$(PYTHON) -m bench.accelerator --output accelerator.md $(OPTIONS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

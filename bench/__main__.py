@@ -6,16 +6,9 @@ import sys
 
 import jax
 
+from bench.job import cell
 from bench.jobs import JOBS, named
 from bench.timing import Times, device_kind, in_new_process, measure
-
-
-def cell(ours: float, theirs: float | None = None) -> str:
-    time = f"{ours:.2f} s" if ours >= 1 else f"{1000 * ours:.3g} ms"
-    if theirs is None:
-        return time
-    ratio = theirs / ours
-    return f"{time}, {'<0.01' if ratio < 0.01 else f'{ratio:.{1 if ratio >= 1 else 2}f}'}x"
 
 
 def cells(size: int | str, times: list[Times]) -> str:

@@ -8,8 +8,9 @@ import re
 import sys
 from pathlib import Path
 
+from bench.job import timed
 from bench.jobs import JOBS, named
-from bench.timing import in_new_process, timed
+from bench.timing import in_new_process
 
 SLACK = 2  # for logarithms, padding, and leaving a cache
 LEAST_MEMORY = 16  # MiB; below this the allocator's own noise would decide

@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,3 +44,20 @@ def scratch() -> Path:
     folder = tempfile.mkdtemp(prefix="jaxrel-bench-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
+
+
+def timed(work: Callable[[], Any], at_least: float = 0.0) -> tuple[float, Any]:
+    """The mean time of a call, repeated until `at_least` seconds have passed; and its result."""
+    start, n_calls = time.perf_counter(), 0
+    while not n_calls or time.perf_counter() - start < at_least:
+        result = work()
+        n_calls += 1
+    return (time.perf_counter() - start) / n_calls, result
+
+
+def cell(ours: float, theirs: float | None = None) -> str:
+    time = f"{ours:.2f} s" if ours >= 1 else f"{1000 * ours:.3g} ms"
+    if theirs is None:
+        return time
+    ratio = theirs / ours
+    return f"{time}, {'<0.01' if ratio < 0.01 else f'{ratio:.{1 if ratio >= 1 else 2}f}'}x"

@@ -10,8 +10,9 @@ import scipy.stats
 
 import jaxrel as jr
 from bench import baselines
+from bench.job import timed
 from bench.jobs.commands import book, python
-from bench.timing import in_new_process, timed
+from bench.timing import in_new_process
 
 CALLS: dict[str, Callable[[np.ndarray], object]] = {
     "resolution": jr.resolution,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from bench.job import timed
 from bench.jobs import JOBS
 
 ROUNDS = 3
@@ -26,15 +27,6 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where nothing is compiled and no memory is taken yet."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def timed(work: Callable[[], Any], at_least: float = 0.0) -> tuple[float, Any]:
-    """The mean time of a call, repeated until `at_least` seconds have passed; and its result."""
-    start, n_calls = time.perf_counter(), 0
-    while not n_calls or time.perf_counter() - start < at_least:
-        result = work()
-        n_calls += 1
-    return (time.perf_counter() - start) / n_calls, result
 
 
 def measure(name: str, size: int | str) -> list[Times]:

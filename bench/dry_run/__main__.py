@@ -3,6 +3,7 @@
 import argparse
 import ast
 import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -59,18 +60,29 @@ def main() -> None:
     parser.add_argument("--job", nargs="+", metavar="WORD", help="the benchmarks whose names hold a word")
     parser.add_argument("--small", action="store_true", help="take the benchmarks at their small size")
     parser.add_argument("--once", action="store_true", help="skip the warming run, and so overstate the host's time")
+    parser.add_argument(
+        "--table",
+        choices=["budgets", "massive", "benchmarks"],
+        help="print a table of the manual, and fail if a row misses its aim; --job chooses among the benchmarks",
+    )
     options = parser.parse_args()
-    if (options.code is None) == (options.job is None):
-        parser.error("give code, or --job")
+    if (options.code is None) == (options.job is None and options.table is None):
+        parser.error("give code, or --job or --table")
     n_runs = 1 if options.once else 2
     print(ASSUMPTIONS, end="\n\n")
     if options.code is not None:
         report(dry_run(job_of(options.code, options.setup), n_runs))
         return
+    from bench.dry_run import tables  # only these need the baselines' packages
+
+    if options.table in ("budgets", "massive"):
+        sys.exit(not getattr(tables, options.table)())
     from bench.jobs import JOBS, named
 
-    if not (names := named(options.job)):
-        parser.error(f"no benchmark's name holds any of {options.job}")
+    if not (names := [name for name in named(options.job or []) if not name.startswith("`jaxrel ")]):
+        parser.error(f"no function's benchmark has any of {options.job} in its name; commands run in other processes")
+    if options.table:
+        sys.exit(not tables.beside_the_cpu(names))
     for name in names:
         print(name)
         job = JOBS[name]

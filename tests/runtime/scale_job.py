@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import jax
 import numpy as np
@@ -37,8 +38,15 @@ if __name__ == "__main__":
     if cluster:
         address = f"127.0.0.1:{cluster[0]}"
         jax.distributed.initialize(
-            address, 2, int(cluster[1]), coordinator_bind_address=address, cluster_detection_method="deactivate"
+            address,
+            num_processes=2,
+            process_id=int(cluster[1]),
+            coordinator_bind_address=address,
+            cluster_detection_method="deactivate",
+            heartbeat_timeout_seconds=10,
         )
+        jax.devices()
+        time.sleep(float(os.environ.get("LATE_BY", 0)))
     own = {"own": jr.bootstrap(COUNTS[int(cluster[1])], "relevance", 9).samples} if cluster else {}
     np.savez(f"{out}{jax.process_index()}.npz", **results(checkpoint=f"{out}.npz"), **own)
     checkpoints.save = die_after_saving

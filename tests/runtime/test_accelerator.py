@@ -1,41 +1,76 @@
-"""The choices made for an accelerator, tried on whatever device there is: wide chunks, and items side by side."""
+"""An accelerator's route, taken on whatever device there is: its answers, and how much of it runs in turn."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import jaxrel as jr
+from bench.dry_run.recording import H100, Recording
+from bench.headline import BUDGETS
+from bench.routes import COUNTS, ROUTES
 from jaxrel.runtime import chunks, device
 
-COUNTS = np.random.default_rng(0).multinomial(4000, jr.populations.zipf(1.1, 900), 3)
-UNEVEN = np.vstack([COUNTS, COUNTS // 3, np.eye(1, 900) + 10**10 * np.eye(1, 900, 1)])
-POPULATIONS = np.stack([jr.populations.zipf(exponent, 5000) for exponent in (1.0, 1.2, 1.5)])
-TABLE = np.random.default_rng(0).geometric(0.6, (400, 18)).clip(1, 8)
-TRAINS = list(np.random.default_rng(0).uniform(0, 50, (3, 200)))
-
-JOBS = {
-    "bootstrap": lambda: jr.bootstrap(COUNTS[0], "partition_entropy", 70).samples,
-    "rows": lambda: jr.bootstrap(UNEVEN, "partition_entropy", 9).samples,
-    "populations": lambda: jr.simulate(POPULATIONS, 300, "relevance", 9).samples,
-    "subsamples state by state": lambda: jr.rarefy(COUNTS[:, :20], "relevance", 1000, 30).samples,
-    "shuffles": lambda: jr.mutual_information(TABLE[:, 0], TABLE[:, 1], "plugin", 30).null_mean,
-    "permutations": lambda: jr.compare(TABLE[:20], [0, 1] * 10, "relevance", n_permutations=200).p_value,
-    "simulate": lambda: jr.simulate(jr.populations.zipf(1.2, 5000), 300, "relevance", 70).samples,
-    "rarefy": lambda: jr.rarefy(COUNTS, "relevance", 1000, 30).samples,
-    "ascent": lambda: jr.maximize_relevance(40, 1.0, method="ascent", n_chains=5).chains.objective,
-    "selection": lambda: jr.select_variables(TABLE, 4, 3).subsets,
-    "multiscale": lambda: jr.multiscale_relevance(TRAINS, n_null=2).z_score,
-}
+NOT_ON_A_BARE_MACHINE = (
+    "chardet cloudpickle jinja2 matplotlib platformdirs pooch pyhmmer python_calamine regex rich sklearn tqdm typer"
+)
 
 
-@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
-def test_an_accelerators_layout_changes_no_result(job):
-    expected = job()
-    with device.emulating(device.Accelerator("gpu", 2**28)):
+@pytest.mark.parametrize("job", ROUTES.values(), ids=ROUTES)
+def test_an_accelerators_route_changes_no_result(job):
+    with device.on_host():
+        expected = job()
+    with device.emulating(device.Accelerator("gpu", 2**31)):
         np.testing.assert_allclose(job(), expected, rtol=1e-10)
 
 
+def test_rows_that_fill_the_memory_come_in_several_stacks_with_the_same_draws():
+    rows = np.tile(COUNTS, (7, 1))
+    recording = Recording(device.Accelerator("gpu", 2**25)).run(lambda: jr.bootstrap(rows, "relevance", 9).samples)
+    assert 1 < sum(called.n_calls for called in recording.programs if "draw" in called.name) < len(rows)
+    np.testing.assert_allclose(recording.result, jr.bootstrap(rows, "relevance", 9).samples, rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:the fit has not converged")
+@pytest.mark.parametrize("budget", BUDGETS.values(), ids=BUDGETS)
+def test_a_job_stays_within_its_budget(budget):
+    steps = Recording().run(budget.build()).steps
+    assert 0 < steps.trips <= budget.trips
+    assert steps.waits <= budget.waits
+
+
+@pytest.mark.parametrize("function", [jr.bootstrap, jr.rarefy])
+def test_more_rows_and_replicates_take_no_more_calls(function):
+    many = np.tile(COUNTS + np.eye(3, 900, dtype=int) * [[0], [500], [900]], (30, 1))
+    recording = Recording().run(lambda: function(many, "relevance", n_resamples=150))
+    assert [called.n_calls for called in recording.programs] == [1, 1]
+
+
 def test_chunks_follow_the_accelerators_memory():
-    with device.emulating(device.Accelerator("gpu", 80 * 2**30)):
-        assert chunks.chunk_size(2**20, 10**6) == 2**13  # an eighth of the memory holds 10,240
+    with device.emulating(H100):
+        assert chunks.chunk_size(2**20, 10**6) == 2**12  # an eighth of the memory holds 7,680
         assert chunks.chunk_size(2**20, 1001) == 1024
         assert chunks.chunk_size(2**20, 20) == 20
+
+
+def test_only_the_runtime_asks_what_the_device_is():
+    package, question = Path(jr.__file__).parent, r"\bon_cpu\b|platform_dependent|default_backend|\.platform\b"
+    asking = {file.parent for file in package.rglob("*.py") if re.search(question, file.read_text("utf-8"))}
+    assert asking == {package / "runtime"}
+
+
+def test_the_accelerators_command_runs_on_a_bare_machine(tmp_path):
+    script = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({NOT_ON_A_BARE_MACHINE.split()}));"
+        "runpy.run_module('bench.accelerator', run_name='__main__')"
+    )
+    arguments = "ascent", "--shrink", "20000", "--output", tmp_path / "table.md"
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    table = (tmp_path / "table.md").read_text("utf-8")
+    assert "1 of 1 routes give the CPU's answer" in table
+    assert re.search(r"\| ascents of H\[K\], M = 1,000 \| 2 \| .* \| 5 \| .*s, .*x \|", table)

@@ -43,12 +43,13 @@ def test_four_devices_give_the_same_and_their_killed_run_resumes_on_one(tmp_path
     np.testing.assert_allclose(resumed.samples, expected()["bootstrap"], rtol=1e-12)
 
 
-def test_two_processes_give_the_same_and_neither_outlives_the_other(tmp_path):
+def test_two_processes_give_the_same_though_one_is_late_and_neither_outlives_the_other(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     expected()
-    with start(tmp_path / "run", port, 0) as first, start(tmp_path / "run", port, 1) as second:
+    # The collectives by themselves give up after 30 seconds.
+    with start(tmp_path / "run", port, 0) as first, start(tmp_path / "run", port, 1, LATE_BY="35") as second:
         try:
             logs = [process.communicate(timeout=300)[0] for process in (first, second)]
         finally:

@@ -1,0 +1,45 @@
+"""A small job for each route that an accelerator takes differently. Each must give the CPU's answer."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+import jaxrel as jr
+from bench import inputs, plain
+from tests.oracles.networks import random_network
+
+COUNTS = np.random.default_rng(0).multinomial(4000, jr.populations.zipf(1.1, 900), 3)
+UNEVEN = np.vstack([COUNTS, COUNTS // 3, np.eye(1, 900) + 10**10 * np.eye(1, 900, 1)])
+POPULATIONS = np.stack([jr.populations.zipf(exponent, 5000) for exponent in (1.0, 1.2, 1.5)])
+TABLE = np.random.default_rng(0).geometric(0.6, (400, 18)).clip(1, 8)
+TRAINS = list(np.random.default_rng(0).uniform(0, 50, (3, 200)))
+QUIETLY = {"progress": False}
+
+
+@cache
+def _spins() -> np.ndarray:
+    return plain.run_network(random_network(6, 1), 1500)[:, :6]
+
+
+def _analysis() -> list[float]:
+    result = jr.analyze(inputs.darwin(), n_resamples=20, **QUIETLY)
+    spreads = [bootstrap.standard_error for bootstrap in result.bootstrap.values()]
+    scale = result.greatest_relevance, result.uniform_relevance
+    return [result.relevance, result.partition.log_evidence, result.entropy.low, result.entropy.high, *scale, *spreads]
+
+
+ROUTES: dict[str, Callable[[], object]] = {
+    "analyze": _analysis,
+    "rows of a table": lambda: jr.bootstrap(UNEVEN, "relevance", 9, **QUIETLY).samples,
+    "populations": lambda: jr.simulate(POPULATIONS, 300, "relevance", 9, **QUIETLY).samples,
+    "subsamples from tables": lambda: jr.rarefy(COUNTS, "relevance", 1000, 30, **QUIETLY).samples,
+    "subsamples by rejection": lambda: jr.rarefy(COUNTS[:, :20], "relevance", 1000, 30, **QUIETLY).samples,
+    "shuffles": lambda: jr.mutual_information(TABLE[:, 0], TABLE[:, 1], "plugin", 30, **QUIETLY).null_mean,
+    "permutations": lambda: jr.compare(TABLE[:20], [0, 1] * 10, "relevance", n_permutations=200, **QUIETLY).p_value,
+    "ascent": lambda: jr.maximize_relevance(40, 1.0, method="ascent", n_chains=5, **QUIETLY).chains.objective,
+    "Metropolis": lambda: jr.maximize_relevance(40, 1.0, n_chains=5, n_steps=300, **QUIETLY).chains.objective,
+    "selection": lambda: jr.select_variables(TABLE, 4, 3, **QUIETLY).subsets,
+    "multiscale": lambda: jr.multiscale_relevance(TRAINS, n_null=2, **QUIETLY).z_score,
+    "hidden units": lambda: jr.fit_kinetic_ising(_spins(), 1, **QUIETLY).log_likelihood,
+}
