@@ -2,6 +2,7 @@ import itertools
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -54,7 +55,7 @@ def test_subsamples_from_tables_follow_the_law():
         assert_hypergeometric(draw(jax.vmap(key_words)(KEYS), plan, row), size)
 
 
-def test_subsamples_drawn_state_by_state_follow_the_law(x64):
+def test_subsamples_drawn_by_rejection_follow_the_law(x64):
     draw = jax.jit(jax.vmap(multivariate_hypergeometric, (0, None, None)))
     for size in (6, 14):
         assert_hypergeometric(draw(KEYS, size, SMALL), size)
@@ -62,6 +63,16 @@ def test_subsamples_drawn_state_by_state_follow_the_law(x64):
     first = np.asarray(draw(KEYS, 3 * 10**14, huge))[:, 0]
     assert stats.kstest((first - 12 * 10**13) / math.sqrt(3e14 * 0.4 * 0.6 * 0.7), "norm").pvalue > 1e-4
     assert not draw(KEYS, 21, SMALL).any()
+
+
+@pytest.mark.parametrize("counts", [[7], [0, 0, 5], [3, 0, 900, 1, 1, 0, 40, 2, 8, 0, 0]])
+def test_cuts_in_turn_and_side_by_side_draw_the_same(counts):
+    in_turn, at_once = (
+        jax.vmap(partial(multivariate_hypergeometric, size=5, counts=np.array(counts), in_turn=x))(KEYS[:200])
+        for x in (True, False)
+    )
+    np.testing.assert_array_equal(in_turn, at_once)
+    assert (in_turn.sum(axis=1) == 5).all()
 
 
 @pytest.mark.parametrize("size", [1, 40, 500, 700])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -19,13 +20,14 @@ from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.partitions.exact import NARROW, WIDE, band_width, banded_partition
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows, width
-from jaxrel.runtime.device import program
+from jaxrel.runtime.device import on_host, program
 
 Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
 Statistics: TypeAlias = Statistic | Sequence[Statistic] | Mapping[str, Statistic]
 
 MAX_CLASSES = 2**17
 MAX_POSSIBLE_STATES = 2**500
+_MANY_SEARCHES = 32  # a search is a chain of small steps, and with fewer the host is done before an accelerator
 
 
 class Settings(NamedTuple):
@@ -244,5 +246,6 @@ def evaluate(batch: Batch, recipe: Recipe, settings: Settings = Settings()) -> A
     """A recipe's values on every sample, as NumPy arrays."""
     check_classes([recipe], batch.spectrum.frequency.shape[1])
     spectra = batch.padded()
-    item_bytes = bytes_per_spectrum([recipe], spectra.frequency.shape[1])
-    return map_rows(lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples")
+    with on_host() if recipe.searches and batch.n_rows < _MANY_SEARCHES else nullcontext():
+        item_bytes = bytes_per_spectrum([recipe], spectra.frequency.shape[1])
+        return map_rows(lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples")

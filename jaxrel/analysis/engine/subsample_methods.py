@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
+from jaxrel.kernels.sampling.hypergeometric import ATTEMPTS
 from jaxrel.kernels.sampling.subsample import LANES, by_marginals, from_tables
 from jaxrel.kernels.sampling.tables.alias import upper_count
 from jaxrel.kernels.sampling.tables.hypergeometric import aim, plan_thinning
@@ -40,8 +41,9 @@ class Method(NamedTuple):
     plan_bytes: int
     """For each sample."""
     cached_rows: int
-    cached_bytes_per_state: int
-    """How many samples to plan together, and the memory that a subsample takes, where work must stay in a cache."""
+    """How many samples to plan together where the work must stay in a cache."""
+    bytes_per_state: tuple[int, int]
+    """The memory of a subsample that is drawn side by side, and in turn."""
 
 
 def _room(spectra: Spectrum, size: np.ndarray) -> Room:
@@ -90,7 +92,7 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
             n_lanes=LANES,
             plan_bytes=16 * n_slots + 8 * row_entries,
             cached_rows=1 if is_brief else max(1, cached_rows),
-            cached_bytes_per_state=2,
+            bytes_per_state=(32, 2),
         )
     if (chosen := np.flatnonzero(~by_tables)).size:
         n_slots, room = sizes(chosen, bucket(n_states[chosen].max()))
@@ -103,5 +105,5 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
             n_lanes=1,
             plan_bytes=8 * n_slots,
             cached_rows=max(1, min(_CACHED_STATES // n_slots, 64)),
-            cached_bytes_per_state=8,
+            bytes_per_state=(64 * ATTEMPTS, 8),
         )

@@ -55,5 +55,5 @@ def from_tables(chunk: Chunk, plan: Thinning, n_sorted: int, in_turn: bool) -> C
 def by_marginals(chunk: Chunk, plan: tuple[jax.Array, jax.Array], n_sorted: int, in_turn: bool) -> Counted:
     """By `marginal_counts`, from a plan of counts and sizes."""
     counts, size = plan
-    drawn = marginal_counts(chunk.words.T, size[chunk.rows], counts[chunk.rows].T)
+    drawn = marginal_counts(chunk.words.T, size[chunk.rows], counts[chunk.rows].T, in_turn)
     return _count_counts(drawn.T, n_sorted)

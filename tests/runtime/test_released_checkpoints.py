@@ -1,0 +1,43 @@
+"""Checkpoints that the released version wrote still resume, and keep what they stored."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxrel as jr
+
+FOLDER = Path(__file__).parents[1] / "reference/checkpoints_v1"
+COUNTS = 2000 // np.arange(1, 400)
+TABLE = (np.arange(300)[:, None] ** 2 // np.arange(1, 13)) % 4
+
+CALLS = {
+    "bootstrap": lambda path: jr.bootstrap(COUNTS, "partition_entropy", 600, seed=1, checkpoint=path).samples,
+    "simulate": lambda path: jr.simulate(np.ones(64) / 64, 100, "relevance", 600, seed=1, checkpoint=path).samples,
+    "chains": lambda path: jr.maximize_relevance(60, 1.0, n_chains=8, seed=1, checkpoint=path).chains.n_moves,
+    "selection": lambda path: jr.select_variables(TABLE, 3, n_runs=8, seed=1, checkpoint=path).run_relevance,
+}
+
+
+def marked_copy(name, state, folder):
+    """A copy whose values in one array have been raised by 1,000, so that computing them again would show."""
+    with np.load(FOLDER / f"{name}.npz") as released:
+        arrays = dict(released)
+    arrays[state] = arrays[state] + 1000
+    np.savez(folder / "run.npz", **arrays)
+    return folder / "run.npz", arrays[state].ravel()
+
+
+@pytest.mark.parametrize("ending", ["", "_half"])
+@pytest.mark.parametrize(("name", "state"), zip(CALLS, ["state_0", "state_0", "state_4", "state_1"], strict=True))
+def test_stored_replicates_are_kept_and_the_rest_computed(name, state, ending, tmp_path):
+    path, stored = marked_copy(name + ending, state, tmp_path)
+    values = CALLS[name](path)
+    np.testing.assert_array_equal(values[: len(stored)], stored[: len(values)])
+    assert len(values) in (8, 600)
+    assert not np.isin(values[len(stored) :], stored).any()
+
+
+def test_a_stored_reduction_is_kept(tmp_path):
+    path, stored_mean = marked_copy("reduced", "state_1", tmp_path)
+    assert jr.bootstrap(COUNTS, "relevance", 3000, seed=1, checkpoint=path, reduce=True).mean == stored_mean[0]
