@@ -90,9 +90,10 @@ def _by_particles(network: Network, steps: Steps, key: jax.Array) -> np.ndarray:
     """A particle filter's estimate for each step. It is serial within a trial, but trials can run side by side."""
     n_rows, n_observed = steps.spins.shape
     n_units = len(network.fields)
-    n_trials = np.count_nonzero(steps.moves[:-1] & ~steps.moves[1:])
+    moves = np.asarray(steps.moves)
+    n_trials = int(np.count_nonzero(moves[:-1] & ~moves[1:]))
     lane_bytes = 64 * n_units * N_PARTICLES + 32 * _FILTER_ROWS * (n_units + steps.covariates.shape[1])
-    starts = _lane_starts(steps.moves, width(n_trials, 2 * lane_bytes))
+    starts = _lane_starts(moves, width(n_trials, 2 * lane_bytes))
     lengths = np.diff(starts, append=n_rows)
     first_times = np.resize(starts, bucket(len(starts), 1, per_octave=4))
     drawn = host_generator(key).choice([-1.0, 1.0], (n_units - n_observed, N_PARTICLES))

@@ -94,5 +94,5 @@ def filter_particles(
         log_p = log_weight.max() + log1p(total[-1] - 1) - math.log(n_particles)
         return jnp.where(uniform[1:] * (1 + against) < 1, 1, -1).astype(theta.dtype), jnp.where(moves, log_p, 0)
 
-    rows = first_time + jnp.arange(len(steps.moves)), drive(network, steps), steps.following, steps.moves
+    rows = jnp.arange(len(steps.moves)) + first_time, drive(network, steps), steps.following, steps.moves
     return lax.scan(step, particles, rows)
