@@ -50,6 +50,7 @@ nav:
   - Going further:
       - kernels.md
       - hardware.md
+      - What an H100 would do: gpu-model.md
   - Reference:
       - api.md
       - limits.md

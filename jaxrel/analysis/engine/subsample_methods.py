@@ -105,5 +105,5 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
             n_lanes=1,
             plan_bytes=8 * n_slots,
             cached_rows=max(1, min(_CACHED_STATES // n_slots, 64)),
-            bytes_per_state=(64 * ATTEMPTS, 8),
+            bytes_per_state=(80 * ATTEMPTS, 8),
         )

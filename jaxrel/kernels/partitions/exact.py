@@ -38,7 +38,7 @@ from jaxrel.kernels.partitions.scores import (
 )
 from jaxrel.records.spectrum import Spectrum
 
-NARROW, WIDE = 4, 16  # values of `at_once` that suit a CPU and an accelerator
+NARROW, WIDE = 4, 8  # values of `at_once` that suit a CPU and an accelerator
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
 
