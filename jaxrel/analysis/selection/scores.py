@@ -12,11 +12,16 @@ from jaxrel.analysis.inputs.columns import as_columns
 from jaxrel.analysis.inputs.counts import as_batch, refuse_tracer
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
+from jaxrel.kernels.counting.histograms import BLOCK, histogram_size
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.kernels.selection.subsets import Table
+from jaxrel.kernels.selection.subsets import Table, Widths, lane_size
 from jaxrel.records.selection import SubsetScores
-from jaxrel.runtime.chunks import map_loops
+from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
+
+_BYTES_PER_ROW = 32  # labels, addresses and counts
+_BYTES_PER_COUNT = 24  # of the block of a histogram that is being read
+_SUBSETS_PER_CALL = 32  # on a CPU
 
 _table_program = program(kernels.table_of, "n_values", "sample_size")
 
@@ -33,13 +38,22 @@ def device_table(codes: np.ndarray) -> Table:
         return _table_program(rows, n_values, pad_to(tally.counts[order], n_rows), sample_size)
 
 
+def counts_at_once(table: Table) -> int:
+    """How many entries of a histogram of counts are read together."""
+    # Room is left for the scratch array, which is the larger unless most rows are repeats.
+    return width(table.sample_size + 1, 2 * _BYTES_PER_COUNT, on_a_cpu=BLOCK)
+
+
 def working_bytes(table: Table) -> int:
-    """Roughly the memory for one subset."""
-    return 4 * (len(table.weights) * (table.base + 8) + table.sample_size)
+    """Roughly the memory for the spectrum of one subset."""
+    block = counts_at_once(table)
+    entries = lane_size(table) + histogram_size(table.sample_size, block)
+    return 4 * entries + _BYTES_PER_ROW * len(table.weights) + _BYTES_PER_COUNT * block
 
 
-def _score(subset: jax.Array, table: Table) -> tuple[kernels.Spectrum, jax.Array, jax.Array]:
-    spectrum = kernels.subset_spectrum(table, subset)
+def _score(subset: jax.Array, shared: tuple[Table, Widths]) -> tuple[kernels.Spectrum, jax.Array, jax.Array]:
+    table, widths = shared
+    spectrum = kernels.subset_spectrum(table, subset, widths)
     return spectrum, kernels.resolution(spectrum), kernels.relevance(spectrum)
 
 
@@ -47,8 +61,15 @@ def scores_of(
     table: Table, subsets: np.ndarray, prior: float | None, progress: bool | None = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """H[s] and H[K] of each row of the mask `subsets`; given a `prior`, H[Q*] in place of H[K]."""
-    masks = pad_to(subsets, len(table.digits))
-    spectra, resolution, relevance = map_loops(_score, masks, table, working_bytes(table), "subsets", progress, 32)
+    spectra, resolution, relevance = map_loops(
+        _score,
+        items=pad_to(subsets, len(table.digits)),
+        shared=(table, Widths(counts=counts_at_once(table))),
+        item_bytes=working_bytes(table),
+        label="subsets",
+        progress=progress,
+        per_call=_SUBSETS_PER_CALL,
+    )
     if prior is not None:
         relevance = evaluate(as_batch(spectra, "optimal_partition"), NAMED["partition_relevance"], Settings(prior))
     return resolution, relevance

@@ -5,32 +5,47 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.engine.statistics import NAMED, bytes_per_spectrum
 from jaxrel.analysis.inputs.columns import Columns, as_columns
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import PARTITIONS, Seed, host_generator, key_of, whole_number
-from jaxrel.analysis.selection.scores import device_table, prior_for, scores_of, working_bytes
-from jaxrel.kernels.numerics.sizes import pad_to
-from jaxrel.kernels.selection.subsets import Table
+from jaxrel.analysis.selection.scores import counts_at_once, device_table, prior_for, scores_of, working_bytes
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.kernels.selection.subsets import MAX_ADDRESSES, Table, Widths, lane_size
 from jaxrel.records.selection import Selection, SelectionSweep
-from jaxrel.runtime.chunks import map_loops
+from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.resumable import run_replicates
 
 MAX_RUN_CELLS = 2**28
 _ENUMERATE = 2000  # up to this many subsets, scoring all is no slower than searching
 _RUNS, _RESTARTS, _SHUFFLE, _SUBSAMPLE = range(4)  # streams of random numbers
 
+Runs = tuple[np.ndarray, np.ndarray]
+"""The mask of each run's subset, and its objective."""
 
-def _climb(start: tuple[jax.Array, jax.Array], shared: tuple[Table, int, Any]) -> tuple[jax.Array, jax.Array]:
-    table, n_columns, prior = shared
+
+class _Shared(NamedTuple):
+    """What all runs have in common."""
+
+    table: Table
+    n_columns: int
+    prior: float | None
+    widths: Widths
+
+
+def _climb(start: tuple[jax.Array, jax.Array], shared: _Shared) -> tuple[jax.Array, jax.Array]:
+    order, n = start
+    table, n_columns, prior, widths = shared
     objective = kernels.relevance if prior is None else lambda x: kernels.optimal_partition(x, prior).relevance
-    return kernels.search_subset(table, *start, objective, n_columns)[:2]
+    run = kernels.search_subset(table, order, n, objective, n_columns, widths)
+    return run.order, run.value
 
 
 def _masks(indices: np.ndarray, n_columns: int) -> np.ndarray:
@@ -59,16 +74,37 @@ class _Search:
     progress: bool | None
     checkpoint: FilePath | None = None
 
-    def climbs(
-        self, table: Table, starts: Iterable[np.ndarray], progress: bool | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def candidate_bytes(self, table: Table) -> int:
+        """Roughly the memory for scoring one column in one run."""
+        recipe = NAMED["relevance" if self.prior is None else "partition_relevance"]
+        return working_bytes(table) + bytes_per_spectrum([recipe], kernels.max_classes(table.sample_size))
+
+    def widths(self, table: Table) -> Widths:
+        """How much of a step is done at once."""
+        most = min(bucket(len(self.columns.names), 8, per_octave=4), MAX_ADDRESSES // lane_size(table))
+        return Widths(
+            candidates=width(most, self.candidate_bytes(table)),
+            counts=counts_at_once(table),
+            columns=width(bucket(self.n - 1, 2, per_octave=4), 1, on_a_cpu=0),
+        )
+
+    def climbs(self, table: Table, starts: Iterable[np.ndarray], progress: bool | None) -> Runs:
         """The subset that each start leads to, and its objective."""
-        orders, n_columns = pad_to(np.array(list(starts), np.int32), len(table.digits)), len(self.columns.names)
-        items, shared = (orders, np.full(len(orders), self.n)), (table, n_columns, self.prior)
-        orders, values = map_loops(_climb, items, shared, working_bytes(table), "runs", progress)
+        n_columns, widths = len(self.columns.names), self.widths(table)
+        # A step has no loop over the candidates if an order is no longer than they are wide.
+        length = widths.candidates if widths.candidates >= n_columns else len(table.digits)
+        orders = pad_to(np.array(list(starts), np.int32), length)
+        orders, values = map_loops(
+            _climb,
+            items=(orders, np.full(len(orders), self.n)),
+            shared=_Shared(table, n_columns, self.prior, widths),
+            item_bytes=widths.candidates * self.candidate_bytes(table),
+            label="runs",
+            progress=progress,
+        )
         return _masks(orders[:, : self.n], n_columns), values
 
-    def best(self, table: Table, runs: tuple[np.ndarray, np.ndarray], generator: Callable[..., Any]) -> np.ndarray:
+    def best(self, table: Table, runs: Runs, generator: Callable[..., np.random.Generator]) -> np.ndarray:
         """The best of all subsets if they are few; or else of the runs, and of restarts near their leaders."""
         subsets, values = runs
         n_columns = subsets.shape[1]
@@ -88,7 +124,7 @@ class _Search:
         """The selection on one table."""
         names, generator = self.columns.names, partial(host_generator, self.key, *replicate)
 
-        def compute(first: int, stop: int, show: bool | None) -> tuple[np.ndarray, np.ndarray]:
+        def compute(first: int, stop: int, show: bool | None) -> Runs:
             return self.climbs(table, (generator(_RUNS, i).permutation(len(names)) for i in range(first, stop)), show)
 
         identity = table, len(names), self.n, self.prior, self.key, replicate
@@ -97,15 +133,15 @@ class _Search:
         best = self.best(table, runs, partial(generator, _RESTARTS))
         resolution, relevance = scores_of(table, best[None], self.prior)
         return Selection(
-            np.flatnonzero(best),
-            relevance[0],
-            resolution[0],
-            runs[0],
-            runs[1],
-            names,
-            self.columns.codes.shape[1],
-            PARTITIONS[self.prior is not None],
-            self.columns.gap_share,
+            best=np.flatnonzero(best),
+            relevance=relevance[0],
+            resolution=resolution[0],
+            subsets=runs[0],
+            run_relevance=runs[1],
+            names=names,
+            sample_size=self.columns.codes.shape[1],
+            partition=PARTITIONS[self.prior is not None],
+            gap_share=self.columns.gap_share,
         )
 
     def shuffled(self, number: int) -> Selection:

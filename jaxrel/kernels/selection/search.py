@@ -1,7 +1,7 @@
 """The search for the most relevant subset of columns, by single swaps."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,11 +9,13 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import max_classes, relevance
-from jaxrel.kernels.selection.subsets import Table, extended_spectrum, new_scratch, split, split_by
+from jaxrel.kernels.selection.loops import in_blocks, largest_in_batch
+from jaxrel.kernels.selection.subsets import NARROW, Table, Widths, extended_spectra, new_scratch, split, split_by
 from jaxrel.records.spectrum import Spectrum
 
 Objective = Callable[[Spectrum], jax.Array]
-_AT_ONCE = 16  # spectra that the objective scores together
+_FEWEST_SCORED = 16  # spectra that the objective takes together, so that it vectorises
+_ROUNDING = 256  # in units of the last place; a smaller gain is none
 _SATURATED = 0.9  # states per observation; beyond it, relevance is too flat to guide a swap
 
 
@@ -32,49 +34,73 @@ class SubsetSearch(NamedTuple):
 
 
 def _scores(
-    table: Table, scratch: jax.Array, labels: jax.Array, order: jax.Array, span: tuple, objective: Objective
+    table: Table,
+    scratch: jax.Array,
+    labels: jax.Array,
+    order: jax.Array,
+    *,
+    span: tuple[jax.Array, jax.Array],
+    objective: Objective,
+    widths: Widths,
 ) -> tuple[jax.Array, jax.Array]:
     """The objective with each of `order[first:stop]` added to the `labels`, at the same places; -inf elsewhere."""
     first, stop = span
-    empty = jnp.zeros((_AT_ONCE, max_classes(table.sample_size)), jnp.int32)
+    lanes = widths.candidates
+    group = lanes * -(-min(_FEWEST_SCORED, len(order)) // lanes)
+    empty = jnp.zeros((group, max_classes(table.sample_size)), jnp.int32)
 
-    def score_group(group: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        start = first + group * _AT_ONCE
+    def score_group(start: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        def add(offset: jax.Array, state: tuple[jax.Array, Spectrum]) -> tuple[jax.Array, Spectrum]:
+            scratch, spectra = state
+            columns = order.at[start + offset + jnp.arange(lanes)].get(mode="clip")
+            scratch, more = extended_spectra(table, scratch, labels, columns, widths)
+            return scratch, jax.tree.map(lambda x, y: lax.dynamic_update_slice_in_dim(x, y, offset, 0), spectra, more)
 
-        def add(i: jax.Array, state: tuple[jax.Array, Spectrum]) -> tuple[jax.Array, Spectrum]:
-            scratch, one = extended_spectrum(table, state[0], labels, order[start + i])
-            return scratch, jax.tree.map(lambda x, row: lax.dynamic_update_index_in_dim(x, row, i, 0), state[1], one)
+        scratch, scores = state
+        needed = 0, jnp.minimum(group, stop - start)
+        scratch, spectra = in_blocks(add, (scratch, Spectrum(empty, empty)), needed, width=lanes, most=group)
+        return scratch, lax.dynamic_update_slice(scores, jax.vmap(objective)(spectra).astype(float), (start,))
 
-        size = jnp.minimum(_AT_ONCE, stop - start)
-        scratch, spectra = lax.fori_loop(0, size, add, (state[0], Spectrum(empty, empty)))
-        return scratch, lax.dynamic_update_slice(state[1], jax.vmap(objective)(spectra).astype(float), (start,))
-
-    start = scratch, jnp.zeros(len(order) + _AT_ONCE)
-    scratch, scores = lax.fori_loop(0, -((first - stop) // _AT_ONCE), score_group, start)
+    unscored = scratch, jnp.zeros(len(order) + group)
+    scratch, scores = in_blocks(score_group, unscored, span, width=group, most=len(order))
     place = jnp.arange(len(order))
     return scratch, jnp.where((first <= place) & (place < stop), scores[: len(order)], -jnp.inf)
 
 
 def _swapped(order: jax.Array, one: jax.Array, other: jax.Array) -> jax.Array:
-    return order.at[one].set(order[other]).at[other].set(order[one])
+    place = jnp.arange(len(order))
+    return order[jnp.where(place == one, other, jnp.where(place == other, one, place))]
 
 
-def _unsaturated(table: Table, order: jax.Array, n: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """A scratch array, and how many of the first `n` columns can be taken before nearly all rows differ."""
+class _Start(NamedTuple):
+    scratch: jax.Array
+    labels: jax.Array
+    size: jax.Array
+    grows: jax.Array
 
-    def add(state: Any) -> Any:
-        scratch, labels, size, _ = state
-        scratch, labels = split(table, scratch, labels, table.digits[order[size]])
+
+def _unsaturated(table: Table, scratch: jax.Array, order: jax.Array, n: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The scratch array, and how many of the first `n` columns can be taken before nearly all rows differ."""
+
+    def add(start: _Start) -> _Start:
+        scratch, labels = split(table, start.scratch, start.labels, table.digits[order[start.size], None])
         n_states = jnp.sum(jnp.zeros_like(labels).at[labels].max(table.weights) > 0)
-        fits = n_states <= _SATURATED * jnp.sum(table.weights)
-        return scratch, labels, size + fits, fits
+        fits = start.grows & (n_states <= _SATURATED * jnp.sum(table.weights))
+        size = start.size + fits
+        return _Start(scratch, labels, size, fits & (size < n))
 
-    start = new_scratch(table), jnp.zeros_like(table.weights), jnp.zeros((), int), jnp.array(True)
-    return lax.while_loop(lambda state: state[3] & (state[2] < n), add, start)[::2]
+    start = _Start(scratch, jnp.zeros_like(table.weights), jnp.zeros((), int), n > 0)
+    start = lax.while_loop(lambda start: largest_in_batch(start.grows), add, start)
+    return start.scratch, start.size
 
 
 def search_subset(
-    table: Table, order: ArrayLike, n: ArrayLike, objective: Objective = relevance, n_columns: ArrayLike | None = None
+    table: Table,
+    order: ArrayLike,
+    n: ArrayLike,
+    objective: Objective = relevance,
+    n_columns: ArrayLike | None = None,
+    widths: Widths = NARROW,
 ) -> SubsetSearch:
     """Climb from the first `n` columns of the permutation `order` to a subset that no single swap improves.
 
@@ -90,14 +116,17 @@ def search_subset(
         free = jnp.minimum(run.size, n - 1)
         place = jnp.where(run.size < n, free, run.n_steps % n)
         order = _swapped(run.order, place, free)
-        scratch, labels = split_by(table, scratch, order, free)
-        scratch, scores = _scores(table, scratch, labels, order, (free, stop), objective)
-        gains = scores.max() > scores[free] + 256 * jnp.finfo(scores.dtype).eps
-        best = jnp.where(gains, scores.argmax(), free)
+        scratch, labels = split_by(table, scratch, order, free, widths)
+        scratch, scores = _scores(table, scratch, labels, order, span=(free, stop), objective=objective, widths=widths)
+        rounding = _ROUNDING * jnp.finfo(scores.dtype).eps
+        gains = scores.max() > scores[free] + rounding
+        # The first of the tied columns wins, so that the order in which a device sums decides nothing.
+        best = jnp.where(gains, jnp.argmax(scores >= scores.max() - rounding / 2), free)
         order = _swapped(_swapped(order, best, free), place, free)
         n_settled = jnp.where(run.size < n, 0, jnp.where(gains, 1, run.n_settled + 1))
-        return scratch, SubsetSearch(order, scores[best], run.n_steps + 1, free + 1, n_settled)
+        moved = SubsetSearch(order, scores[best], run.n_steps + 1, free + 1, n_settled)
+        return scratch, jax.tree.map(lambda new, old: jnp.where(run.n_settled < n, new, old), moved, run)
 
-    scratch, size = _unsaturated(table, order, n)
+    scratch, size = _unsaturated(table, new_scratch(table, widths), order, n)
     start = SubsetSearch(order, jnp.zeros(()), jnp.zeros((), int), size, jnp.zeros((), int))
-    return lax.while_loop(lambda carry: carry[1].n_settled < n, step, (scratch, start))[1]
+    return lax.while_loop(lambda carry: largest_in_batch(carry[1].n_settled < n), step, (scratch, start))[1]
