@@ -148,6 +148,7 @@ def map_loops(
     function: Callable[[Any, Any], Any],
     items: Any,
     shared: Any,
+    *,
     item_bytes: int,
     label: str,
     progress: bool | None,

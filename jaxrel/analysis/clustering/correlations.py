@@ -9,7 +9,7 @@ from jaxrel import kernels
 from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.curves import Clustering
-from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.device import on_host, program, scope
 
 MAX_SERIES = 2**14
 _ROUNDING = 1e-5  # of a matrix computed in 32 bits, or saved to six decimals
@@ -36,7 +36,6 @@ def _checked(correlation: Any) -> tuple[np.ndarray, np.ndarray]:
         )
     check_series(len(matrix))
     names = correlation.columns.to_numpy() if is_pandas(correlation, "DataFrame") else np.arange(len(matrix))
-    diagonal = np.eye(len(matrix), dtype=bool)
 
     def refuse(wrong: np.ndarray, cause: str) -> None:
         if wrong.any():
@@ -45,11 +44,17 @@ def _checked(correlation: Any) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError(f"the correlation of {pair} is {matrix[row, column]:.6g}: {cause}")
 
     refuse(~np.isfinite(matrix), "every entry must be finite; a constant series or a missing value gives NaN")
-    refuse(diagonal & (abs(matrix - 1) > _ROUNDING), "the diagonal must be 1; is this a covariance or a distance?")
-    refuse(abs(matrix) > 1 + _ROUNDING, "it must lie between -1 and 1")
-    refuse(abs(matrix - matrix.T) > _ROUNDING, "the matrix must be symmetric")
-    refuse(~diagonal & (matrix > 1 - 1e-12), "identical series have an infinite likelihood; leave one out")
-    return np.add(matrix, matrix.T, dtype=float) / 2, names
+    off_one = np.diag(abs(matrix.diagonal() - 1.0) > _ROUNDING)
+    refuse(off_one, "the diagonal must be 1; is this a covariance or a distance?")
+    refuse((matrix > 1 + _ROUNDING) | (matrix < -1 - _ROUNDING), "it must lie between -1 and 1")
+    # One array serves for the difference and then the mean: each new one costs as much as a pass over it.
+    work = np.subtract(matrix, matrix.T, dtype=float)
+    refuse(np.abs(work, out=work) > _ROUNDING, "the matrix must be symmetric")
+    identical = matrix > 1 - 1e-12
+    np.fill_diagonal(identical, False)
+    refuse(identical, "identical series have an infinite likelihood; leave one out")
+    np.add(matrix, matrix.T, out=work, dtype=float)
+    return np.divide(work, 2, out=work), names
 
 
 def cluster_correlations(correlation: Any, refine: bool = True) -> Clustering:
@@ -68,13 +73,14 @@ def cluster_correlations(correlation: Any, refine: bool = True) -> Clustering:
     matrix, names = _checked(correlation)
     n = len(matrix)
     size = bucket(n, 64, 1 if n <= 512 else 4)
-    matrix = pad_to(pad_to(matrix, size), size, axis=0)
+    matrix = np.pad(matrix, (0, size - n))
 
     def through(groups: np.ndarray) -> Clustering:
         children, sizes, gains = (x[: n - 1] for x in jax.device_get(_merge_program(on_device, groups, n)))
         return Clustering(np.column_stack([children, np.arange(1.0, n), sizes]), np.append(0, np.cumsum(gains)), names)
 
-    with scope():
+    # Each merge and each move depends on the last, so an accelerator would only wait between them.
+    with on_host(), scope():
         on_device = jax.device_put(matrix)
         clustering = through(np.zeros(size, int))
         while refine:

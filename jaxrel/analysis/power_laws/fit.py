@@ -5,17 +5,26 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.ensembles import Source, run_ensemble
-from jaxrel.analysis.engine.statistics import Recipe, Settings, evaluate
+from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, whole_number
 from jaxrel.records.power_laws import PowerLaw
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.chunks import width
 from jaxrel.runtime.device import program, scope
 
 MAX_DISTINCT_VALUES = 2**15
+_MOST_MINIMA = 128  # tried side by side, each with a float for every value
 
-_FIT = Recipe(lambda x: kernels.fit_power_law(x.spectrum, x.settings.minimum), floats_per_class=256)
-_DISTANCE = Recipe(lambda x: _FIT.compute(x).distance, floats_per_class=256)
+
+def _fit(context: SpectrumContext) -> kernels.PowerLawResult:
+    n_values = len(context.spectrum.frequency)
+    at_once = width(min(n_values, _MOST_MINIMA), 8 * n_values, on_a_cpu=0)
+    return kernels.fit_power_law(context.spectrum, context.settings.minimum, at_once)
+
+
+_FIT = Recipe(_fit, floats_per_class=2 * _MOST_MINIMA)
+_DISTANCE = Recipe(lambda x: _fit(x).distance, floats_per_class=2 * _MOST_MINIMA)
 _tail = program(kernels.power_law_tail)
 
 

@@ -12,7 +12,9 @@ from jaxrel.analysis.counting.tallies import paired_codes
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import Seed, key_of, real_number, whole_number
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.kernels.power_laws.hidden import N_NODES
 from jaxrel.records.power_laws import HiddenFieldSample
+from jaxrel.runtime.chunks import width
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.keys import replicate
 
@@ -26,7 +28,7 @@ def _spin_block(n_spins: int, key: jax.Array, field: tuple[float, float]) -> tup
 
 
 @cache
-def _spin_blocks(n_spins: int) -> Callable[..., Any]:
+def _spin_blocks(n_spins: int) -> Callable[[jax.Array, tuple[float, float]], tuple[jax.Array, ...]]:
     return partial(_spin_block, n_spins)
 
 
@@ -49,7 +51,8 @@ def hidden_field_spins(
     blocks = replicate(_spin_blocks(n), key, (mean, scale), -(-size // (_BLOCK_SPINS // n)), 16 * _BLOCK_SPINS)
     spins, field, n_up = (x.reshape(-1, *x.shape[2:])[:size] for x in blocks)
     with scope():
-        return HiddenFieldSample(spins, field, np.asarray(_log_probability(n, mean, scale))[n_up])
+        log_probability = np.asarray(_log_probability(n, mean, scale, width(n + 1, 32 * N_NODES)))
+    return HiddenFieldSample(spins, field, log_probability.take(n_up))
 
 
 def explained_variance(
@@ -85,5 +88,5 @@ def explained_variance(
         return float(_explained(*padded, 4096 if group.max() < 4096 else size))
 
 
-_log_probability = program(kernels.hidden_field_log_probability, "n_spins")
+_log_probability = program(kernels.hidden_field_log_probability, "n_spins", "width")
 _explained = program(kernels.explained_share, "n_groups")

@@ -71,10 +71,11 @@ def _exponents(minimum: jax.Array, mean_log: jax.Array) -> tuple[jax.Array, jax.
     return 1 + excess, variance
 
 
-def fit_power_law(spectrum: Spectrum, minimum: ArrayLike = 0) -> PowerLawResult:
+def fit_power_law(spectrum: Spectrum, minimum: ArrayLike = 0, width: int = 0) -> PowerLawResult:
     """The maximum-likelihood fit to the values from `minimum` up.
 
-    With `minimum=0`, every value but the largest is tried at once, and the fit closest to its own tail wins.
+    With `minimum=0`, every value but the largest is tried, and the fit closest to its own tail wins. `width` of them
+    are tried side by side; by default as many as stay in a CPU's cache.
     """
     value, weight = as_floats(in_order(spectrum)[0])
     given = as_float(minimum) > 0
@@ -82,7 +83,7 @@ def fit_power_law(spectrum: Spectrum, minimum: ArrayLike = 0) -> PowerLawResult:
     above = jnp.cumsum(weight[::-1])[::-1] - weight
 
     def each(function: Callable[..., tuple[jax.Array, ...]], *columns: jax.Array) -> tuple[jax.Array, ...]:
-        rows = max(1, _TABLE_ENTRIES // len(value))
+        rows = width or max(1, _TABLE_ENTRIES // len(value))
         padded = [jnp.pad(column, (0, -len(value) % rows), mode="edge") for column in columns]
         return tuple(x[: len(value)] for x in lax.map(lambda row: function(*row), padded, batch_size=rows))
 

@@ -12,6 +12,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import relevance, resolution
+from jaxrel.kernels.numerics.control import unwrapped
 from jaxrel.kernels.numerics.scans import running, shifted
 from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
@@ -92,7 +93,7 @@ def multiscale_curve(ticks: ArrayLike, n_spikes: ArrayLike, n_ticks: ArrayLike, 
     Time and memory follow the number of spikes, whatever the number of ticks.
     """
     kind = float if as_float(0).dtype == jnp.float64 else int
-    ticks, n_ticks, n_bins = (jnp.asarray(x, kind) for x in (ticks, n_ticks, n_bins))
+    ticks, n_ticks, n_bins = (jnp.asarray(x, kind) for x in unwrapped((ticks, n_ticks, n_bins)))
     n_spikes = jnp.asarray(n_spikes, jnp.int32)
     words = _openings(ticks, n_spikes, n_ticks, jnp.minimum(n_bins, n_ticks))
     spectra = lax.map(_spectrum, (_runs_within(words).T, _runs_across(words).T))
@@ -104,8 +105,11 @@ def multiscale_curve(ticks: ArrayLike, n_spikes: ArrayLike, n_ticks: ArrayLike, 
 def uniform_ticks(key: jax.Array, n_spikes: ArrayLike, duration: ArrayLike, size: int) -> jax.Array:
     """The sorted ticks of `n_spikes` uniform times within `duration` ticks, padded to a `size` above `n_spikes`.
 
-    Running sums of n + 1 exponential gaps, over their total, are sorted uniform numbers.
+    Running sums of n + 1 exponential gaps, over their total, are sorted uniform numbers. In 32 bits, floats tell
+    ticks apart only up to a `duration` of 2^24.
     """
     bits = random_bits(key_words(key), jnp.zeros((), jnp.uint32), jnp.arange(size))
     times = running(jnp.add, -log1p(-(as_float(bits) + 0.5) * 2.0**-32))
+    if times.dtype != jnp.float64:  # neighbouring sums are rounded differently, by more than a small gap
+        times = running(jnp.maximum, times)
     return jnp.minimum(jnp.floor(times * (duration / times[n_spikes])), jnp.ceil(duration) - 1)
