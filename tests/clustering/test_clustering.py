@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import jaxrel as jr
 from jaxrel.analysis.clustering import dendrograms
+from jaxrel.runtime.device import Accelerator, emulating
 
 
 def likelihood(correlation, labels):
@@ -99,6 +100,13 @@ def test_no_single_move_improves_the_refined_clusters_and_scipy_cuts_them(seed):
     assert max(likelihood(correlation, x) for x in moved) < result.log_likelihood + 1e-7
     assert hierarchy.is_valid_linkage(result.linkage)
     assert adjusted_rand_score(hierarchy.fcluster(result.linkage, result.n_clusters, "maxclust"), labels) == 1
+
+
+def test_merging_stays_on_the_host_in_64_bits():
+    correlation = np.corrcoef(series(0).T)
+    with emulating(Accelerator("tpu", 2**30)):
+        result = jr.cluster_correlations(correlation)
+    assert result.log_likelihood == pytest.approx(likelihood(correlation, result.labels), abs=1e-12)
 
 
 def test_uncorrelated_series_stay_alone():

@@ -10,6 +10,7 @@ from scipy import optimize, special, stats
 import jaxrel as jr
 from jaxrel import kernels
 from jaxrel.kernels.power_laws.fit import zeta_rest
+from jaxrel.runtime.device import Accelerator, emulating
 
 
 def plain_fit(values, minimum):
@@ -143,6 +144,27 @@ def test_the_explained_share_is_an_analysis_of_variance():
     assert jr.explained_variance(np.zeros(500), group, log_p) == pytest.approx(expected)
     with pytest.raises(ValueError, match="bin it"):
         jr.explained_variance(states, rng.random(500))
+
+
+def test_the_explained_share_of_large_groups_in_32_bits():
+    group = np.arange(10**6) % 2
+    values = -9.1 + group + np.random.default_rng(0).integers(0, 2, 10**6)
+    ratio = stats.f_oneway(values[::2], values[1::2]).statistic
+    with emulating(Accelerator("tpu", 2**30)):
+        found = jr.explained_variance(group, group, values)
+    assert found == pytest.approx((ratio - 1) / (ratio + 10**6 - 2), abs=1e-5)
+
+
+def test_an_accelerators_widths_change_no_result():
+    values = 3000 // np.arange(1, 400)
+    sample = jr.hidden_field_spins(1000, 4)
+    with emulating(Accelerator("gpu", 2**30)):
+        fit = jr.fit_power_law(values, n_resamples=0)
+        wide = jr.hidden_field_spins(1000, 4)
+    distances = {x: plain_fit(values, x)[1] for x in np.unique(values)[:-1]}
+    assert fit.minimum == min(distances, key=distances.get)
+    np.testing.assert_array_equal(wide.spins, sample.spins)
+    np.testing.assert_allclose(wide.log_probability, sample.log_probability, rtol=1e-12)
 
 
 def test_the_field_explains_the_variance_and_an_unrelated_covariate_does_not():

@@ -10,6 +10,8 @@ import pytest
 import scipy.stats
 
 import jaxrel as jr
+from jaxrel.kernels.selection.loops import largest_in_batch
+from jaxrel.runtime.device import Accelerator, emulating
 
 
 def entropies(rows):
@@ -136,6 +138,44 @@ def test_kernel_under_vmap_in_32_bits():
     data, orders = table(0)[:100, :6], np.array([range(6), range(5, -1, -1)])
     runs = jax.jit(jax.vmap(lambda x: jr.kernels.search_subset(jr.kernels.table_of(data, 8), x, 2)))(orders)
     np.testing.assert_allclose(runs.value, [entropies(data[:, np.asarray(x[:2])])[1] for x in runs.order], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "accelerator",
+    [Accelerator("gpu", 2**32), Accelerator("gpu", 2**22), Accelerator("tpu", 2**32)],
+    ids=["all candidates", "a few candidates", "32 bits"],
+)
+def test_wide_runs_take_the_narrow_ones_steps(accelerator):
+    # Values past 32 take two digits, and starts with these columns are cut short and refilled.
+    data = np.column_stack([table(6, 12), np.random.default_rng(0).integers(0, 70, (400, 2))])
+    narrow = jr.select_variables(data, 4, 6)
+    with emulating(accelerator):
+        wide = jr.select_variables(data, 4, 6)
+    np.testing.assert_array_equal(wide.subsets, narrow.subsets)
+    np.testing.assert_array_equal(wide.best, narrow.best)
+    np.testing.assert_allclose(wide.run_relevance, [entropies(data[:, mask])[1] for mask in wide.subsets], rtol=1e-6)
+
+
+def test_wide_runs_on_the_optimal_partition():
+    data = table(5)
+    narrow = jr.select_variables(data, 2, 4, "optimal")
+    with emulating(Accelerator("gpu", 2**32)):
+        wide = jr.select_variables(data, 2, 4, "optimal")
+    np.testing.assert_array_equal(wide.subsets, narrow.subsets)
+    np.testing.assert_allclose(wide.run_relevance, narrow.run_relevance, rtol=1e-12)
+
+
+def test_a_batch_shares_its_longest_loop():
+    lengths = np.array([[1, 5], [3, 2]])
+    assert jax.vmap(jax.vmap(largest_in_batch, out_axes=None), out_axes=None)(lengths) == 5
+
+
+def test_kernels_refuse_what_32_bits_cannot_count():
+    with pytest.raises(ValueError, match="32 bits"):
+        jr.kernels.table_of([[0], [1]], 2, [2**30, 2**30], sample_size=2**31)
+    many_rows = jax.ShapeDtypeStruct((2**26, 1), np.uint8)
+    with pytest.raises(ValueError, match="32 bits"):
+        jax.eval_shape(lambda codes: jr.kernels.subset_spectrum(jr.kernels.table_of(codes, 32), [True]), many_rows)
 
 
 def test_command_thins_an_alignment_and_reports_gaps(run, tmp_path):

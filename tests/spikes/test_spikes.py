@@ -9,6 +9,7 @@ import scipy.io
 import scipy.stats
 
 import jaxrel as jr
+from jaxrel.runtime.device import Accelerator, emulating
 
 TRAINS = {"2": [0.5, 0.7, 2.25], "10": [0.1, 1.5]}
 
@@ -39,6 +40,25 @@ def test_kernel_in_32_bits():
     ticks, n_bins = np.sort(np.random.default_rng(0).integers(0, 500, 64)), np.array([3, 40, 500])
     result = jax.jit(jr.kernels.multiscale_curve)(ticks, 64, 500, n_bins)
     np.testing.assert_allclose(np.column_stack(result[:2]), curve(ticks, 500, n_bins), atol=1e-5)
+
+
+def test_a_32_bit_device_counts_ticks_up_to_its_limit_and_refuses_more():
+    times = np.random.default_rng(0).exponential(size=500).cumsum()
+    span = np.ptp(times)
+    expected = jr.multiscale_relevance(times, tick=span / (2**31 - 2))
+    with emulating(Accelerator("tpu", 2**30)):
+        found = jr.multiscale_relevance(times, tick=span / (2**31 - 2))
+        with pytest.raises(ValueError, match="32 bits"):
+            jr.multiscale_relevance(times, tick=span / 2**32)
+        with pytest.raises(ValueError, match="with null trains"):
+            jr.multiscale_relevance(times, tick=span / 2**25, n_null=1)
+    np.testing.assert_allclose(found.relevance, expected.relevance, atol=1e-6)
+    assert found.area == pytest.approx(expected.area, abs=1e-5)
+
+
+def test_long_null_trains_are_sorted_in_32_bits():
+    ticks = jax.jit(jr.kernels.uniform_ticks, static_argnums=3)(jax.random.key(0), 2**17 - 1, 2.0**24, 2**17)
+    assert np.diff(ticks).min() >= 0
 
 
 def test_grid_cells_match_the_authors_code(data):
