@@ -155,6 +155,11 @@ def test_the_explained_share_of_large_groups_in_32_bits():
     assert found == pytest.approx((ratio - 1) / (ratio + 10**6 - 2), abs=1e-5)
 
 
+def test_values_past_32_bits_are_refused_where_they_would_wrap():
+    with emulating(Accelerator("tpu", 2**30)), pytest.raises(ValueError, match="32 bits"):
+        jr.fit_power_law([1, 1, 5, 2**32 + 5], n_resamples=0)
+
+
 def test_an_accelerators_widths_change_no_result():
     values = 3000 // np.arange(1, 400)
     sample = jr.hidden_field_spins(1000, 4)
