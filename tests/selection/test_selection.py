@@ -11,6 +11,7 @@ import scipy.stats
 
 import jaxrel as jr
 from jaxrel.kernels.selection.loops import largest_in_batch
+from jaxrel.kernels.selection.subsets import Widths
 from jaxrel.runtime.device import Accelerator, emulating
 
 
@@ -156,13 +157,22 @@ def test_wide_runs_take_the_narrow_ones_steps(accelerator):
     np.testing.assert_allclose(wide.run_relevance, [entropies(data[:, mask])[1] for mask in wide.subsets], rtol=1e-6)
 
 
-def test_wide_runs_on_the_optimal_partition():
-    data = table(5)
-    narrow = jr.select_variables(data, 2, 4, "optimal")
-    with emulating(Accelerator("gpu", 2**32)):
-        wide = jr.select_variables(data, 2, 4, "optimal")
-    np.testing.assert_array_equal(wide.subsets, narrow.subsets)
-    np.testing.assert_allclose(wide.run_relevance, narrow.run_relevance, rtol=1e-12)
+def test_wide_runs_on_the_optimal_partition(x64):
+    # Few rows have few classes, for which the partition compiles quickly.
+    data, orders = table(5)[:27, :6], np.array([range(6), range(5, -1, -1)])
+
+    def objective(spectrum):
+        return jr.kernels.optimal_partition(spectrum).relevance
+
+    def climb(order):
+        widths = Widths(candidates=6, counts=28, columns=1)
+        return jr.kernels.search_subset(jr.kernels.table_of(data, 8), order, 2, objective, widths=widths)
+
+    runs = jax.jit(jax.vmap(climb))(orders)
+    value = {pair: jr.optimal_partition(jr.count(data[:, pair])).relevance for pair in combinations(range(6), 2)}
+    for order, found in zip(runs.order.tolist(), runs.value.tolist(), strict=True):
+        assert found == pytest.approx(max(x for pair, x in value.items() if set(pair) & set(order[:2])))
+        assert found > 0
 
 
 def test_a_batch_shares_its_longest_loop():
