@@ -43,3 +43,10 @@ def test_every_statistic_is_right_just_below_the_limit():
     for name in NAMED:
         assert found[name].estimate == pytest.approx(expected[name].estimate, rel=1e-5), name
         assert found[name].samples == pytest.approx(expected[name].samples, rel=0.1), name
+
+
+def test_a_series_with_billions_of_equal_pairs_shows_no_dependence():
+    rng = np.random.default_rng(0)
+    series = np.where(rng.random(190_000) < 0.98, 0, rng.integers(1, 9, 190_000))
+    with emulating(TPU):
+        assert jr.serial_dependence(series).block_length == 1

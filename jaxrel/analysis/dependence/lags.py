@@ -49,7 +49,8 @@ def _measure(codes: np.ndarray) -> tuple[np.ndarray, Any]:
     before = np.stack([np.add.reduceat(np.searchsorted(ring, keys + edge), class_start) for edge in edges])
     width = 4 ** ((bucket(n + edges[-1], 4096) - 1).bit_length() + 1 >> 1)
     spectrum = Spectrum(*(pad_to(x, max_classes(width)) for x in (frequency, multiplicity)))
-    repeats = pad_to(pad_to(np.diff(before, axis=0), max_classes(width)), _N_WINDOWS, axis=0)
+    # As floats, since the pairs of a long series can pass 2^31.
+    repeats = pad_to(pad_to(np.diff(before, axis=0), max_classes(width)), _N_WINDOWS, axis=0, dtype=float)
     with scope():
         found = _profile(
             spectrum, repeats, pad_to(counts[codes], width), np.pad(edges, (0, _N_WINDOWS + 1 - len(edges)), "edge")
