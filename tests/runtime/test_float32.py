@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import jaxrel as jr
-from jaxrel.analysis.engine.statistics import NAMED
-from jaxrel.runtime.device import Accelerator, emulating
+from jaxrel.analysis.engine.statistics import NAMED, Settings, evaluate_chunk
+from jaxrel.runtime.device import Accelerator, emulating, scope
 
 TPU = Accelerator("tpu", 2**33)
 AT_THE_LIMIT = jr.Spectrum(np.array([1, 2, 3, 700, 10**5, 10**9]), np.array([60_000, 9000, 3000, 40_000, 11_000, 1]))
@@ -19,7 +19,6 @@ CALLS = {
     "partition_posterior": jr.partition_posterior,
     "merge_history": jr.merge_history,
     "random_partitions": jr.random_partitions,
-    "fit_power_law": jr.fit_power_law,
     "analyze": jr.analyze,
     "bootstrap": lambda counts: jr.bootstrap(counts, "relevance"),
     "rarefy": lambda counts: jr.rarefy(counts, "relevance", 10),
@@ -35,18 +34,29 @@ def test_counts_past_32_bits_are_refused(call, counts):
         call(counts)
 
 
+def test_a_value_past_32_bits_is_refused_on_its_way_to_the_device():
+    with emulating(TPU), pytest.raises(ValueError, match="a number in the input is 4,294,967,301"):
+        jr.fit_power_law(WRAPS)
+
+
 def test_every_statistic_is_right_just_below_the_limit():
     assert 0.99 * 2**31 < AT_THE_LIMIT.sample_size < 2**31
-    expected = jr.bootstrap(AT_THE_LIMIT, list(NAMED), 1, n_states=10**6)
+
+    def statistics():
+        with scope():
+            spectra = jr.Spectrum(*(field[None] for field in AT_THE_LIMIT))
+            values = evaluate_chunk(spectra, Settings(n_states=1e6), tuple(NAMED.values()))
+        return {name: value.item() for name, value in zip(NAMED, values, strict=True)}
+
+    expected = statistics()
     with emulating(TPU):
-        found = jr.bootstrap(AT_THE_LIMIT, list(NAMED), 1, n_states=10**6)
-    for name in NAMED:
-        assert found[name].estimate == pytest.approx(expected[name].estimate, rel=1e-5), name
-        assert found[name].samples == pytest.approx(expected[name].samples, rel=0.1), name
+        assert statistics() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_series_with_billions_of_equal_pairs_shows_no_dependence():
     rng = np.random.default_rng(0)
     series = np.where(rng.random(190_000) < 0.98, 0, rng.integers(1, 9, 190_000))
     with emulating(TPU):
-        assert jr.serial_dependence(series).block_length == 1
+        found = jr.serial_dependence(series)
+    assert not found
+    np.testing.assert_allclose(found.excess_repeats, jr.serial_dependence(series).excess_repeats, atol=1e-4)

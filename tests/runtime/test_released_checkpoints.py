@@ -17,6 +17,7 @@ CALLS = {
     "chains": lambda path: jr.maximize_relevance(60, 1.0, n_chains=8, seed=1, checkpoint=path).chains.n_moves,
     "selection": lambda path: jr.select_variables(TABLE, 3, n_runs=8, seed=1, checkpoint=path).run_relevance,
 }
+STORED_IN = {"bootstrap": "state_0", "simulate": "state_0", "chains": "state_4", "selection": "state_1"}
 
 
 def marked_copy(name, state, folder):
@@ -29,7 +30,7 @@ def marked_copy(name, state, folder):
 
 
 @pytest.mark.parametrize("ending", ["", "_half"])
-@pytest.mark.parametrize(("name", "state"), zip(CALLS, ["state_0", "state_0", "state_4", "state_1"], strict=True))
+@pytest.mark.parametrize(("name", "state"), STORED_IN.items())
 def test_stored_replicates_are_kept_and_the_rest_computed(name, state, ending, tmp_path):
     path, stored = marked_copy(name + ending, state, tmp_path)
     values = CALLS[name](path)

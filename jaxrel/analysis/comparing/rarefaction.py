@@ -80,7 +80,6 @@ def subsample_values(
     progress: bool | None,
 ) -> dict[str, np.ndarray]:
     """Each statistic's values `(rows, n_resamples)` on subsamples of the batch's `rows`, each at its own `size`."""
-    batch.require_fit()
     recipes = recipes_of(statistic)
     n, unit = check_values("n_resamples", n_resamples, len(rows) * len(recipes)), nats_per_unit(base, size)
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))

@@ -41,8 +41,6 @@ class Batch:
     names: np.ndarray | None
     series: Series | None = None
     """The order of a lone sample's observations, if they depend on each other."""
-    largest_size: int = 0
-    """The most observations in one sample."""
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -56,7 +54,6 @@ class Batch:
 
     def padded(self) -> Spectrum:
         """The spectra at a bucket's width, which is closer for a large batch."""
-        self.require_fit()
         width = self.spectrum.frequency.shape[1]
         width = fine_bucket(width, coarse_below=128) if self.n_rows >= 1000 else bucket(width, 64)
         return Spectrum(*(pad_to(field, width) for field in self.spectrum))
@@ -69,10 +66,6 @@ class Batch:
     def require_dense(self) -> None:
         """Refuse, before any work, sparse rows that are too large for a result per state."""
         self.counts  # noqa: B018
-
-    def require_fit(self) -> None:
-        """Refuse samples that are too large for the device's integers."""
-        check_fits(self.largest_size, "the size of a sample")
 
     def require_one(self, what: str) -> None:
         """Refuse a batch."""
@@ -233,9 +226,9 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
     largest = (spectrum.frequency * spectrum.multiplicity.astype(float)).sum(-1).max()
     if limit_sum and largest > MAX_SAMPLE_SIZE:
         raise ValueError(f"a sample holds {largest:.4g} observations; the limit is 2**53")
-    return Batch(
-        spectrum, counts if sparse is None else sparse, multiplicity, shape, states, names, series, int(largest)
-    )
+    if limit_sum:
+        check_fits(int(largest), "the size of a sample")
+    return Batch(spectrum, counts if sparse is None else sparse, multiplicity, shape, states, names, series)
 
 
 def _or_zero(sample: Any) -> Any:

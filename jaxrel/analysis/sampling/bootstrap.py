@@ -46,7 +46,6 @@ def resample_batch(
     settings, unit = settings_for(recipes, prior, n_states, n_seen), nats_per_unit(base, batch.spectrum.sample_size)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])
     check_states(n_seen)
-    batch.require_fit()
 
     def source_of(row: int) -> Source:
         if batch.series:
