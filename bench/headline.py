@@ -76,6 +76,8 @@ class Scalable(NamedTuple):
     """How many items the baseline is timed on."""
     usual: int
     massive: int
+    n_followed: int
+    """How many items the dry run takes: at least one whole chunk."""
 
 
 SCALABLE = {
@@ -85,6 +87,7 @@ SCALABLE = {
         n_timed=1000,
         usual=1000,
         massive=10**6,
+        n_followed=32_000,
     ),
     "simulated samples with Q*, M = 1e5": Scalable(
         _simulate,
@@ -92,6 +95,7 @@ SCALABLE = {
         n_timed=500,
         usual=1000,
         massive=10**6,
+        n_followed=8000,
     ),
     "ascents of H[K], M = 1,000": Scalable(
         _ascents,
@@ -99,6 +103,7 @@ SCALABLE = {
         n_timed=2000,
         usual=2000,
         massive=10**5,
+        n_followed=10**5,
     ),
     "selection runs, 13,600 x 53, n = 10": Scalable(
         partial(_selection, 13_600),
@@ -106,6 +111,7 @@ SCALABLE = {
         n_timed=8,
         usual=20,
         massive=1000,
+        n_followed=192,
     ),
 }
 

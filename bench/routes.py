@@ -1,4 +1,4 @@
-"""A small job for each route that an accelerator takes differently. Each must give the CPU's answer."""
+"""Small jobs on the routes that an accelerator takes differently. Each must give the CPU's answer."""
 
 from collections.abc import Callable
 from functools import cache
@@ -42,4 +42,9 @@ ROUTES: dict[str, Callable[[], object]] = {
     "selection": lambda: jr.select_variables(TABLE, 4, 3, **QUIETLY).subsets,
     "multiscale": lambda: jr.multiscale_relevance(TRAINS, n_null=2, **QUIETLY).z_score,
     "hidden units": lambda: jr.fit_kinetic_ising(_spins(), 1, **QUIETLY).log_likelihood,
+    "Ising fit": lambda: jr.fit_ising(_spins(), **QUIETLY).couplings,
+    "Gibbs chains": lambda: jr.sample_ising(inputs.symmetric_couplings(24), 3000, spacing=8),
+    "contacts": lambda: jr.direct_couplings(inputs.family(300, 12), **QUIETLY).scores,
+    "power law": lambda: jr.fit_power_law(COUNTS[0], n_resamples=9, **QUIETLY).synthetic_distances,
+    "hidden field": lambda: jr.hidden_field_spins(100, 20).log_probability,
 }

@@ -162,10 +162,10 @@ def work_of(text: str, n_calls: int, ticks: Mapping[str, int]) -> Work:
     module = _parse(text)
 
     def ticks_of(instruction: _Instruction, part: int) -> int:
-        names = re.findall(NAME_PATTERN, instruction.line)
-        if not names:
-            raise ValueError(f"the compiler made a loop or a branch that was not counted: {instruction.line:.300}")
-        return ticks[f"{max(names, key=len)}_{part}"]
+        innermost = max(re.findall(NAME_PATTERN, instruction.line), key=len, default="x")
+        if innermost.endswith("x"):
+            raise ValueError(f"a loop or a branch of the compiled program was not counted: {instruction.line:.300}")
+        return ticks[f"{innermost}_{part}"]
 
     def add_up(computation: str, times: float) -> np.ndarray:
         total = np.zeros(len(Work._fields))

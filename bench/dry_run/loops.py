@@ -12,7 +12,7 @@ import jax
 from jax.extend.core import ClosedJaxpr, JaxprEqn
 
 ROOT = "flow"
-NAME_PATTERN = ROOT + r"(?:_\d+)+"
+NAME_PATTERN = ROOT + r"(?:_\d+)+x?"  # with an x if it is not counted while it runs
 
 Tick = Callable[[str], None]
 
@@ -42,11 +42,11 @@ def _has_flow(equation: JaxprEqn) -> bool:
 
 def _named(equation: JaxprEqn, name: str, tick: Tick | None) -> JaxprEqn:
     parameters, branches = dict(equation.params), []
+    is_counted = equation.primitive.name in ("while", "cond")
     for index, (parameter, part) in enumerate(_parts(equation)):
-        is_counted = tick is not None and equation.primitive.name in ("while", "cond")
 
         def run(*arguments: jax.Array, part: ClosedJaxpr = part, path: str = f"{name}_{index}") -> list[jax.Array]:
-            if is_counted:  # noqa: B023
+            if tick and is_counted:
                 jax.debug.callback(partial(tick, path))
             return evaluate(part, arguments, tick, path)
 
@@ -54,7 +54,8 @@ def _named(equation: JaxprEqn, name: str, tick: Tick | None) -> JaxprEqn:
         branches.append(jax.make_jaxpr(run)(*types))
         parameters[parameter] = tuple(branches) if parameter == "branches" else branches[-1]
     source = equation.source_info
-    return equation.replace(params=parameters, source_info=source.replace(name_stack=source.name_stack.extend(name)))
+    stack = source.name_stack.extend(name if is_counted else f"{name}x")
+    return equation.replace(params=parameters, source_info=source.replace(name_stack=stack))
 
 
 def evaluate(

@@ -19,7 +19,8 @@ ASSUMPTIONS = (
     f"The model adds {LAUNCH_SECONDS * 1e6:g} µs a launch, {WAIT_SECONDS * 1e6:g} µs a wait, traffic at"
     f" {BYTES_PER_SECOND / 1e12:g} TB/s with {SECTOR} bytes for each scattered access, arithmetic at"
     f" {OPERATIONS_PER_SECOND:.0e} operations a second, copies at {COPIED_PER_SECOND / 1e9:g} GB/s and this"
-    " machine's time as the host. Nothing overlaps, and scattered updates never collide. It is not a measurement."
+    " machine's time as the host. Nothing overlaps, scattered updates never collide, and a result that another"
+    " program takes is not also fetched. It is not a measurement."
 )
 
 

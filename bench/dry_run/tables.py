@@ -41,12 +41,12 @@ def budgets() -> bool:
     return all(within)
 
 
-def massive(share: int = 16) -> bool:
-    """The massive jobs. A CPU can follow only a `share` of each; scaling that up repeats its fixed costs."""
+def massive() -> bool:
+    """The massive jobs. Where a CPU can follow only a part of one, scaling that up repeats its fixed costs."""
     _head("Job, as run", "Whole job | Modelled, and the baseline's time over it")
     within = []
     for name, job in SCALABLE.items():
-        n = job.massive // share
+        n = job.n_followed
         result = dry_run(job.build(n))
         seconds = result.seconds * job.massive / n
         baseline = baseline_seconds_each(job) * job.massive

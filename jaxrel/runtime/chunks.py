@@ -81,12 +81,13 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     """
     pending, devices = iter(tasks), local_devices()
     lock, stop = threading.Lock(), threading.Event()
+    users_choice = jax.default_device.value
 
     def work(device: Any, advance: Callable[[int], object]) -> None:
         with jax.default_device(device), scope():
             done = 0
             while not stop.is_set():
-                with lock:
+                with lock, jax.default_device(users_choice):  # tasks are sized for all devices, not for this one
                     advance(done)
                     task = next(pending, None)
                 if task is None:

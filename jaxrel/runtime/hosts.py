@@ -26,8 +26,8 @@ def _meet() -> None:
     """Wait for every process, however late, where a collective would give up. JAX has no public barrier."""
     from jax._src.distributed import global_state
 
-    assert global_state.client is not None
-    global_state.client.wait_at_barrier(f"jaxrel {next(_meetings)}", _FOREVER_MILLISECONDS)
+    if global_state.client is not None:  # the hosts of a TPU pod can be joined without one
+        global_state.client.wait_at_barrier(f"jaxrel {next(_meetings)}", _FOREVER_MILLISECONDS)
 
 
 def gather(message: bytes) -> list[bytes]:

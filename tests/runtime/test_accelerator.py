@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -14,14 +15,16 @@ from bench.headline import BUDGETS
 from bench.routes import COUNTS, ROUTES
 from jaxrel.runtime import chunks, device
 
+ENSEMBLES = list(ROUTES)[: list(ROUTES).index("ascent")]  # the other routes are tested with their topics
 NOT_ON_A_BARE_MACHINE = (
     "chardet cloudpickle jinja2 matplotlib platformdirs pooch pyhmmer python_calamine regex rich sklearn tqdm typer"
 )
 
 
-@pytest.mark.parametrize("job", ROUTES.values(), ids=ROUTES)
-def test_an_accelerators_route_changes_no_result(job):
-    with device.on_host():
+@pytest.mark.parametrize("route", ENSEMBLES)
+def test_an_accelerators_route_changes_no_result(route):
+    job = ROUTES[route]
+    with jax.default_device("cpu"):
         expected = job()
     with device.emulating(device.Accelerator("gpu", 2**31)):
         np.testing.assert_allclose(job(), expected, rtol=1e-10)
@@ -49,6 +52,12 @@ def test_more_rows_and_replicates_take_no_more_calls(function):
     assert [called.n_calls for called in recording.programs] == [1, 1]
 
 
+def test_every_device_gets_a_share_of_a_table(monkeypatch):
+    monkeypatch.setattr(chunks, "local_devices", lambda: [device.current_device()] * (1 if device.is_pinned() else 4))
+    recording = Recording().run(lambda: jr.bootstrap(np.tile(COUNTS[0], (32, 1)), "relevance", 7))
+    assert [called.n_calls for called in recording.programs] == [4, 4]
+
+
 def test_chunks_follow_the_accelerators_memory():
     with device.emulating(H100):
         assert chunks.chunk_size(2**20, 10**6) == 2**12  # an eighth of the memory holds 7,680
@@ -65,6 +74,7 @@ def test_only_the_runtime_asks_what_the_device_is():
 def test_the_accelerators_command_runs_on_a_bare_machine(tmp_path):
     script = (
         f"import runpy, sys; sys.modules.update(dict.fromkeys({NOT_ON_A_BARE_MACHINE.split()}));"
+        "import jaxrel as jr; [getattr(jr, x) for x in jr.__all__ if not x.startswith(('read', 'io', 'plot', 'data'))];"
         "runpy.run_module('bench.accelerator', run_name='__main__')"
     )
     arguments = "ascent", "--shrink", "20000", "--output", tmp_path / "table.md"

@@ -71,4 +71,4 @@ def test_a_compiled_module_is_read_with_its_loops():
     work = work_of(MODULE, n_calls=2, ticks={"flow_3_0": 7})
     assert work == (2 * trips + looks, 2 + looks, trips * (gathering + storing) + looks, trips * 300)
     with pytest.raises(ValueError, match="not counted"):
-        work_of(MODULE.replace("flow_3", "other"), 2, {})
+        work_of(MODULE.replace("flow_3", "flow_3/flow_3_0_1x"), 2, {})

@@ -35,8 +35,10 @@ def test_stored_replicates_are_kept_and_the_rest_computed(name, state, ending, t
     path, stored = marked_copy(name + ending, state, tmp_path)
     values = CALLS[name](path)
     np.testing.assert_array_equal(values[: len(stored)], stored[: len(values)])
+    with np.load(FOLDER / f"{name}.npz") as finished:
+        released = finished[state].ravel()
     assert len(values) in (8, 600)
-    assert not np.isin(values[len(stored) :], stored).any()
+    np.testing.assert_allclose(values[len(stored) :], released[len(stored) : len(values)], rtol=1e-10)
 
 
 def test_a_stored_reduction_is_kept(tmp_path):

@@ -26,12 +26,16 @@ _TASK_ITEMS, _TASK_STATES = 2**11, 2**24  # a task repays its tables, but ends s
 
 def _draw_chunk(
     draw: Callable[..., Any], key: jax.Array, plan: Any, items: jax.Array, room: Room, in_turn: bool
-) -> Spectrum:
-    """`items` has a column for each subsample: its row in the plan, its row in the batch, its number, and a 1."""
+) -> tuple[Spectrum, jax.Array]:
+    """The spectra, and whether all fit their room.
+
+    `items` has a column for each subsample: its row in the plan, its row in the batch, its number, and a 1.
+    """
     plan_row, row, number, is_item = items
     words = jax.vmap(lambda row, number: key_words(replicate_keys(key, row, number[None])[0]))(row, number)
     counted = draw(Chunk(words, plan_row, is_item.sum()), plan, room.n_sorted, in_turn)
-    return jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*counted)
+    spectra = jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*counted)
+    return spectra, ((spectra.multiplicity[:, 0] > 0) | (is_item == 0)).all()
 
 
 _draw_program = program(_draw_chunk, "draw", "room", "in_turn")
@@ -98,8 +102,8 @@ class Subsamples(NamedTuple):
             for items in _pieces(every_item, schedule.chunk_length):
                 padded = pad_to(items, schedule.chunk_length, dtype=np.int32)
                 while True:
-                    drawn = _draw_program(method.draw, self.key, plan, padded, room, schedule.in_turn)
-                    if np.asarray(drawn.multiplicity)[: items.shape[1], 0].all():
+                    drawn, fits = _draw_program(method.draw, self.key, plan, padded, room, schedule.in_turn)
+                    if fits:
                         break
                     room = Room(2 * room.n_sorted, 2 * room.n_classes)
                 wanted = np.flatnonzero(items[2] < self.n)
