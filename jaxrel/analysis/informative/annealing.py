@@ -1,102 +1,140 @@
 """Many Metropolis chains, cooled or at a fixed temperature."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxrel import kernels
-from jaxrel.analysis.informative.objective import Objective
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.analysis.informative.objective import Objective, Outcome
+from jaxrel.kernels.informative.search import ChainState, Steps, step_draws, until_a_move
+from jaxrel.records.spectrum import AnyArray
+from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
 
-_SEGMENT = 500  # steps between two chances for Ctrl-C
 _HOT, _COLD = 15.0, 0.02  # in units of 1 / M, the scale of moving one observation
 _LEANINGS = -2.0, 14.0  # in units of 1 / sqrt(M), the scale of adding a class
-
-
-class Progress(NamedTuple):
-    """A chain under way."""
-
-    state: kernels.ChainState
-    best: kernels.ChainState
-    n_moves: Any
+_LEANING_SHARE = 0.7  # of the steps, over which a chain's leaning fades
+_MOST_AHEAD = 32  # steps tried at once; about one in ten moves, so more would seldom be reached
+_ROUND_STEPS, _LEAST_TRIES = 500, 100  # the steps, and the tries, between two chances for Ctrl-C
 
 
 class Schedule(NamedTuple):
-    """What changes from step to step. A negative temperature is padding, and makes no step."""
+    """How the steps change along a chain."""
 
-    number: Any
-    temperature: Any
-    leaning: Any
-    """The scale of each chain's own reward for a class."""
+    n_steps: int
+    first_temperature: float
+    cooling: float
+    """The fall in the temperature's logarithm at each step."""
+    leaning: float
+    """The scale of each chain's own reward for a class, at the first step."""
 
 
-def schedule(sample_size: int, n_steps: int, temperature: float | None) -> Schedule:
+class Chain(NamedTuple):
+    """A chain under way."""
+
+    number: AnyArray
+    state: ChainState
+    best: ChainState
+    n_steps: AnyArray
+    n_moves: AnyArray
+
+
+def schedule_of(sample_size: int, n_steps: int, temperature: float | None) -> Schedule:
     """Cool, unless a temperature is given.
 
     The number of classes freezes early, and not always at its best value. So at first each cooling chain leans
     toward a number of its own.
     """
-    number = np.arange(n_steps)
     if temperature is not None:
-        return Schedule(number, np.full(n_steps, float(temperature)), np.zeros(n_steps))
-    leaning = np.maximum(1 - number / (0.7 * n_steps), 0) / np.sqrt(sample_size)
-    return Schedule(number, np.geomspace(_HOT, _COLD, n_steps) / sample_size, leaning)
+        return Schedule(n_steps, float(temperature), cooling=0.0, leaning=0.0)
+    cooling = math.log(_HOT / _COLD) / max(n_steps - 1, 1)
+    return Schedule(n_steps, _HOT / sample_size, cooling, leaning=1 / math.sqrt(sample_size))
 
 
-def _segment(key: jax.Array, numbers: jax.Array, chains: Progress, steps: Schedule, objective: Objective) -> Any:
-    def run(key: jax.Array, chain: Progress, own_leaning: jax.Array) -> tuple[Progress, jax.Array]:
-        def step(chain: Progress, inputs: tuple[jax.Array, Schedule]) -> tuple[Progress, jax.Array]:
-            key, now = inputs
-            reward = own_leaning * now.leaning
+def _next_steps(key: jax.Array, chain: Chain, schedule: Schedule, n: int) -> Steps:
+    step = chain.n_steps + jnp.arange(n, dtype=jnp.int32)
+    temperature = schedule.first_temperature * jnp.exp(-schedule.cooling * step.astype(float))
+    spread = (0.125 + 0.618034 * chain.number) % 1  # the golden ratio spreads any number of chains evenly
+    own_leaning = _LEANINGS[0] + spread * (_LEANINGS[1] - _LEANINGS[0])
+    fading = jnp.maximum(1 - step / (_LEANING_SHARE * schedule.n_steps), 0)
+    return Steps(
+        draws=jax.vmap(lambda step: step_draws(jax.random.fold_in(key, step)))(step),
+        temperature=jnp.where(step < schedule.n_steps, temperature, -1),
+        class_reward=own_leaning * schedule.leaning * fading,
+    )
 
-            def rewarded(state: kernels.ChainState, sign: int) -> kernels.ChainState:
-                return state._replace(objective=state.objective + sign * reward * state.spectrum.n_classes)
 
-            state, info = kernels.metropolis_step(
-                key, rewarded(chain.state, 1), lambda x: objective(x) + reward * x.n_classes, now.temperature
-            )
-            state = rewarded(state, -1)
+def _round(
+    key: jax.Array, chains: Chain, schedule: Schedule, objective: Objective, n_ahead: int, keep_trace: bool
+) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+    """Some tries of `n_ahead` steps each. The trace has each chain's number of steps and objective after every try."""
+    n_tries = max(_ROUND_STEPS // n_ahead, _LEAST_TRIES)
+
+    def run(key: jax.Array, start: Chain) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+        all_steps = _next_steps(key, start, schedule, n_tries * n_ahead)
+
+        def try_steps(chain: Chain, _: None) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+            first = chain.n_steps - start.n_steps
+            steps = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, first, n_ahead), all_steps)
+            state, n_taken, moved = until_a_move(chain.state, steps, objective.after)
             best = jax.tree.map(partial(jnp.where, state.objective > chain.best.objective), state, chain.best)
-            after = Progress(state, best, chain.n_moves + info.accepted)
-            return jax.tree.map(partial(jnp.where, now.temperature >= 0), after, chain), state.objective
+            chain = Chain(chain.number, state, best, chain.n_steps + n_taken, chain.n_moves + moved)
+            return chain, (chain.n_steps, state.objective) if keep_trace else None
 
-        return lax.scan(step, chain, (jax.vmap(partial(jax.random.fold_in, key))(steps.number), steps))
+        # Unrolling spares a wide device the launches that count the tries and copy the state.
+        return lax.scan(try_steps, start, length=n_tries, unroll=min(n_ahead, 4))
 
-    spread = (0.125 + 0.618034 * numbers) % 1  # the golden ratio spreads any number of chains evenly
-    return jax.vmap(run)(replicate_keys(key, 1, numbers), chains, _LEANINGS[0] + spread * (_LEANINGS[1] - _LEANINGS[0]))
+    return jax.vmap(run)(replicate_keys(key, 1, chains.number), chains)
 
 
-_segment_program = program(_segment)
+_round_program = program(_round, "n_ahead", "keep_trace")
+
+
+def _filled_forward(trace: np.ndarray) -> np.ndarray:
+    """Each NaN replaced by the last number before it in its row."""
+    steps = np.arange(trace.shape[1])
+    for row in trace:
+        row[:] = row[np.maximum.accumulate(np.where(np.isnan(row), 0, steps))]
+    return trace
 
 
 def anneal(
     key: jax.Array,
     numbers: np.ndarray,
-    starts: kernels.ChainState,
-    steps: Schedule,
+    starts: ChainState,
+    *,
+    schedule: Schedule,
     objective: Objective,
     keep_trace: bool,
     report: Callable[[int], object],
-) -> tuple[Progress, Any]:
-    """Run the chains with these `numbers`. Gives their ends, and if asked their objectives after each step."""
-    chains, traces, n_steps = Progress(starts, starts, np.zeros(len(numbers), np.int64)), [], len(steps.number)
+) -> Outcome:
+    """Run the chains with these `numbers`."""
+    n_chains, n_slots = starts.spectrum.frequency.shape
+    zeros = np.zeros(n_chains, np.int32)
+    chains = Chain(numbers, starts, starts, n_steps=zeros, n_moves=zeros)
+    step_bytes = 64 * _LEAST_TRIES + objective.move_bytes(n_slots)
+    n_ahead = chunks.width(_MOST_AHEAD, n_chains * step_bytes)
+    chain_bytes = max(n_ahead * step_bytes, 2**18)
+    trace = np.full((n_chains, schedule.n_steps + 1 if keep_trace else 1), np.nan)
+    trace[:, 0] = starts.objective
+    n_reported = 0
 
-    def run(part: Schedule, rows: tuple[np.ndarray, Progress]) -> Any:
-        after, trace = _segment_program(key, *rows, part, objective)
-        return after, trace if keep_trace else None
+    def advance(chunk: Chain) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+        return _round_program(key, chunk, schedule, objective, n_ahead, keep_trace)
 
-    for first in range(0, n_steps, _SEGMENT):
-        n = min(_SEGMENT, n_steps - first)
-        part = Schedule(*(np.pad(x[first : first + n], (0, _SEGMENT - n), constant_values=-1) for x in steps))
-        chains, trace = map_rows(partial(run, part), (numbers, chains), 2**18, "chains", progress=False)
+    while chains.n_steps.min() < schedule.n_steps:
+        chains, visited = chunks.map_rows(advance, chains, chain_bytes, "chains", progress=False)
         if keep_trace:
-            traces.append(trace[:, :n])
-        report(len(numbers) * (first + n) // n_steps - len(numbers) * first // n_steps)
-    return chains, np.hstack(traces) if keep_trace else None
+            steps, values = visited
+            np.put_along_axis(trace, np.minimum(steps, schedule.n_steps), values, axis=1)
+        n_done = n_chains * min(int(chains.n_steps.min()), schedule.n_steps) // schedule.n_steps
+        report(n_done - n_reported)
+        n_reported = n_done
+    path = _filled_forward(trace) if keep_trace else None
+    return Outcome(chains.state.spectrum, chains.best.spectrum, chains.n_moves, path)

@@ -14,7 +14,7 @@ from jaxrel.kernels.informative.bounds import PoissonBound
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Curve, Frontier, PoissonCurve, RelevanceBounds
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 
 MAX_FRONTIER_SIZE = 10**9
@@ -22,6 +22,8 @@ MAX_EXACT_SIZE = 2**13
 MAX_MU = 100
 DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
 _RUNGS = 1024, 3072  # single counts, then runs of them
+_MOST_POINTS = 256  # of the nested searches for `greatest_relevance`, tried at once
+_BUSY_TERMS = 2**20  # terms of a sum that take a GPU longer than its launch does
 
 
 def check_mu(mu: Any) -> np.ndarray:
@@ -38,7 +40,17 @@ def _over_mu(kernel: Any, *static: int) -> Any:
 
 
 def _for_each(kernel: Any, size: int, mu: np.ndarray, item_bytes: int, *static: int) -> Any:
-    return map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
+    return chunks.map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
+
+
+def _exact(size: int, mu: np.ndarray) -> Spectrum:
+    capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
+    # The table of choices and a copy. On a CPU, more than a few small tables at once only fill the cache.
+    table_bytes = min(64 * capacity**2, max(2**23, 4 * capacity**2))
+    width = chunks.width(capacity, 16 * capacity * mu.size)
+    item_bytes = table_bytes + 16 * capacity * (width - 1)
+    spectra: Spectrum = _for_each(kernels.exact_frontier, size, mu, item_bytes, capacity, width)
+    return spectra
 
 
 def _near(size: int, mu: np.ndarray) -> tuple[Spectrum, np.ndarray]:
@@ -61,14 +73,7 @@ def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
     [240, 60, 27, 15, 10, 7]
     """
     size, mu = check_sample_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
-    if size <= MAX_EXACT_SIZE:
-        capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
-        spectra, bound = (
-            _for_each(kernels.exact_frontier, size, mu, min(64 * capacity**2, max(2**23, 4 * capacity**2)), capacity),
-            None,
-        )
-    else:
-        spectra, bound = _near(size, mu)
+    spectra, bound = (_exact(size, mu), None) if size <= MAX_EXACT_SIZE else _near(size, mu)
     batch, resolution, relevance = _points(spectra, mu)
     objective = relevance + mu * resolution
     gap = 0 * np.abs(objective) if bound is None else np.maximum(batch.unflatten(bound) - objective, 0)
@@ -114,18 +119,31 @@ def relevance_bounds(sample_size: int, mu: Any = DEFAULT_MU) -> RelevanceBounds:
     )
 
 
-def _scale(size: jax.Array, resolution: jax.Array, n_single: int, n_wide: int) -> tuple[jax.Array, jax.Array]:
-    rungs = kernels.ladder((2.0 * size) ** 0.5 // 1 + 2, n_single, n_wide)
-    return kernels.greatest_relevance(size, resolution, rungs), kernels.uniform_relevance(size, resolution)
+def _scale(
+    sizes: jax.Array, resolutions: jax.Array, n_rungs: tuple[int, int], depth: int
+) -> tuple[jax.Array, jax.Array]:
+    def of_one(size: jax.Array, resolution: jax.Array) -> tuple[jax.Array, jax.Array]:
+        rungs = kernels.ladder((2 * size) ** 0.5 // 1 + 2, *n_rungs)
+        greatest = kernels.greatest_relevance(size, resolution, rungs, depth)
+        return greatest, kernels.uniform_relevance(size, resolution, depth)
+
+    return jax.vmap(of_one)(sizes, resolutions)
+
+
+_scale_program = program(_scale, "n_rungs", "depth")
 
 
 def relevance_scale(sample_size: np.ndarray, resolution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each sample: a bound on H[K] at its size and resolution, and the H[K] of uniform draws that match both."""
     n_counts = bucket(kernels.max_classes(int(sample_size.max())) + 3, 256)
-    static = (n_counts, 0) if n_counts <= sum(_RUNGS) else _RUNGS
-    return map_rows(lambda rows: _scale_program(*static)(*rows), (sample_size, resolution), 2**20, "samples")
-
-
-@cache
-def _scale_program(n_single: int, n_wide: int) -> Any:
-    return program(jax.vmap(partial(_scale, n_single=n_single, n_wide=n_wide)))
+    n_rungs = (n_counts, 0) if n_counts <= sum(_RUNGS) else _RUNGS
+    # Looking ahead multiplies the work, so it pays only while the samples alone leave the device idle.
+    n_terms = len(sample_size) * sum(n_rungs)
+    n_points = chunks.width(min(_MOST_POINTS, max(_BUSY_TERMS // n_terms, 1)), 16 * n_terms)
+    depth = max((n_points.bit_length() - 1) // 2, 1)  # two nested searches try under 4^depth points
+    sample_bytes = max(2**20, 16 * sum(n_rungs) * 4**depth)
+    rows = sample_size.astype(float), resolution
+    scale: tuple[np.ndarray, np.ndarray] = chunks.map_rows(
+        lambda chunk: _scale_program(*chunk, n_rungs, depth), rows, sample_bytes, "samples"
+    )
+    return scale

@@ -1,17 +1,19 @@
 """Searching for most informative samples with many chains."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.informative.annealing import anneal, schedule
+from jaxrel.analysis.informative.annealing import Schedule, anneal, schedule_of
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu
-from jaxrel.analysis.informative.objective import Objective, objective_of
+from jaxrel.analysis.informative.objective import Objective, Outcome, objective_of
 from jaxrel.analysis.inputs.options import (
     PARTITIONS,
     Seed,
@@ -25,8 +27,8 @@ from jaxrel.analysis.inputs.options import (
 )
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum
-from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.chunks import map_rows
+from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
 from jaxrel.runtime.progress import progress_bar
@@ -34,24 +36,111 @@ from jaxrel.runtime.resumable import joined, run_replicates
 
 MAX_SEARCH_SIZE = 10**5
 MAX_STEPS = 10**7
-_BLOCK = 8192  # chains under way at once
+_CPU_BLOCK = 8192  # chains under way at once
+
+Rows = TypeVar("Rows")
+Result = TypeVar("Result")
+
+
+class Point(NamedTuple):
+    """A place in the plane of resolution and relevance."""
+
+    objective: AnyArray
+    resolution: AnyArray
+    relevance: AnyArray
 
 
 def _starts(key: jax.Array, numbers: jax.Array, n_states: jax.Array, size: jax.Array, capacity: int) -> Spectrum:
-    return jax.vmap(lambda key, n: kernels.random_start(key, size, n, capacity))(
-        replicate_keys(key, 0, numbers), n_states
-    )
+    start = jax.vmap(lambda key, n: kernels.random_start(key, size, n, capacity))
+    return Spectrum(*(field.astype(np.int32) for field in start(replicate_keys(key, 0, numbers), n_states)))
 
 
-def _measures(spectra: Spectrum, objective: Objective) -> tuple[jax.Array, jax.Array]:
-    return jax.vmap(objective.measures)(spectra)
+def _measures(spectra: Spectrum, objective: Objective) -> Point:
+    resolution, relevance = jax.vmap(objective.measures)(spectra)
+    return Point(relevance + objective.mu * resolution, resolution, relevance)
 
 
 _starts_program = program(_starts, "capacity")
 _measures_program = program(_measures)
 
 
-def _starting_states(size: int, n_chains: int | None, n_states: Any) -> np.ndarray:
+@dataclass(frozen=True)
+class _Search:
+    """The settings of all chains. An ascent has no schedule."""
+
+    key: jax.Array
+    n_states: np.ndarray
+    objective: Objective
+    schedule: Schedule | None
+    keep_trace: bool
+
+    @property
+    def capacity(self) -> int:
+        return bucket(self.objective.sample_size, 64)
+
+    def _for_each_chain(self, function: Callable[[Rows], Result], rows: Rows) -> Result:
+        # One size of chunk for starts and ends lets both use the same compiled measures.
+        n_slots = kernels.max_classes(self.capacity) + 2
+        chain_bytes = max(64 * self.capacity, self.objective.move_bytes(n_slots))
+        result: Result = chunks.map_rows(function, rows, chain_bytes, "chains")
+        return result
+
+    def measure(self, spectra: Spectrum) -> Point:
+        """Where each spectrum lies."""
+        spectra = Spectrum(*(field.astype(np.int32, copy=False) for field in spectra))
+        return self._for_each_chain(lambda chunk: _measures_program(chunk, self.objective), spectra)
+
+    def _start(self, rows: tuple[np.ndarray, np.ndarray]) -> kernels.ChainState:
+        spectra = _starts_program(self.key, *rows, self.objective.sample_size, self.capacity)
+        return kernels.ChainState(spectra, _measures_program(spectra, self.objective).objective)
+
+    def _run_block(self, numbers: np.ndarray, report: Callable[[int], object]) -> Outcome:
+        starts = self._for_each_chain(self._start, (numbers, self.n_states[numbers]))
+        if self.schedule is None:
+            return ascend(starts, self.objective, keep_trace=self.keep_trace, report=report)
+        return anneal(
+            self.key,
+            numbers,
+            starts,
+            schedule=self.schedule,
+            objective=self.objective,
+            keep_trace=self.keep_trace,
+            report=report,
+        )
+
+    def run(self, first: int, stop: int, progress: bool | None) -> Outcome:
+        """The chains from `first` up to `stop`."""
+        state_bytes = 32 * kernels.max_classes(self.capacity)
+        block = chunks.width(stop - first, state_bytes, on_a_cpu=_CPU_BLOCK)
+        blocks = np.split(np.arange(first, stop), range(block, stop - first, block))
+        with progress_bar(stop - first, "chains", progress) as report:
+            parts = [self._run_block(numbers, report) for numbers in blocks]
+        outcome: Outcome = jax.tree.unflatten(jax.tree.structure(parts[0]), joined(list(map(jax.tree.leaves, parts))))
+        return outcome
+
+    def maximum_of(self, outcome: Outcome) -> Maximum:
+        """The best sample that any chain visited."""
+        final = self.measure(outcome.ends)
+        visited = final if self.schedule is None else self.measure(outcome.bests)
+        n_moves = outcome.n_moves.astype(np.int64)
+        n_steps = n_moves + 1 if self.schedule is None else self.schedule.n_steps
+        most_classes = np.count_nonzero(outcome.ends.multiplicity.max(axis=0))
+        ends = Spectrum(*(field[:, :most_classes].astype(np.int64) for field in outcome.ends))
+        chains = Chains(*final, ends, n_moves, acceptance_rate=n_moves / n_steps, trace=outcome.trace)
+        winner = int(np.argmax(visited.objective))
+        is_class = outcome.bests.multiplicity[winner] > 0
+        return Maximum(
+            sample_size=self.objective.sample_size,
+            mu=self.objective.mu,
+            resolution=visited.resolution[winner],
+            relevance=visited.relevance[winner],
+            objective=visited.objective[winner],
+            spectrum=Spectrum(*(field[winner, is_class].astype(np.int64) for field in outcome.bests)),
+            chains=chains,
+        )
+
+
+def _starting_states(size: int, n_chains: int | None, n_states: ArrayLike | None) -> np.ndarray:
     if n_states is None:
         n = check_values("n_chains", 64 if n_chains is None else n_chains, 2 * kernels.max_classes(size))
         return np.maximum(np.linspace(0.025 * size, 0.95 * size, n).astype(np.int64), 1)
@@ -72,7 +161,7 @@ def maximize_relevance(
     *,
     n_steps: int | None = None,
     temperature: float | None = None,
-    n_states: Any = None,
+    n_states: ArrayLike | None = None,
     prior: float = 1.0,
     trace: bool = False,
     checkpoint: FilePath | None = None,
@@ -97,9 +186,14 @@ def maximize_relevance(
         trace: Whether to keep each chain's objective after every step.
         checkpoint: A file in which to save finished chains, and from which to resume.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    Returns:
+        The best sample that any chain visited, and in `chains` where each one ended.
     """
-    size, mu = check_sample_size(sample_size, MAX_SEARCH_SIZE), float(check_mu(real_number("mu", mu)))
-    prior, key, n_states = check_prior(prior), key_of(seed), _starting_states(size, n_chains, n_states)
+    size = check_sample_size(sample_size, MAX_SEARCH_SIZE)
+    mu = float(check_mu(real_number("mu", mu)))
+    prior, key = check_prior(prior), key_of(seed)
+    starting_states = _starting_states(size, n_chains, n_states)
     one_of("partition", partition, PARTITIONS)
     is_ascent = one_of("method", method, ("metropolis", "ascent")) == "ascent"
     if is_ascent and (n_steps is not None or temperature is not None):
@@ -110,39 +204,16 @@ def maximize_relevance(
     if n_steps > MAX_STEPS:
         raise ValueError(f"n_steps is {n_steps:,}; the limit is {MAX_STEPS:,}")
     if trace and not is_ascent:
-        check_values("n_chains", len(n_states), n_steps)
-    capacity, goal = bucket(size, 64), objective_of(size, mu, prior, partition)
-
-    def measure(spectra: Spectrum) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        resolution, relevance = map_rows(lambda x: _measures_program(x, goal), spectra, 2**17, "chains")
-        return relevance + mu * resolution, resolution, relevance
-
-    def block(numbers: np.ndarray, advance: Callable[[int], object]) -> tuple[Any, ...]:
-        rows = numbers, n_states[numbers]
-        starts = map_rows(lambda x: _starts_program(key, *x, size, capacity), rows, 128 * capacity, "chains")
-        states = kernels.ChainState(starts, initial := measure(starts)[0])
-        if is_ascent:
-            ends, n_moves, gains = ascend(states, goal, trace, advance)
-            bests, path = ends, initial[:, None] + np.cumsum(gains, axis=1) if trace else gains
-        else:
-            done, path = anneal(key, numbers, states, schedule(size, n_steps, temperature), goal, trace, advance)
-            ends, bests, n_moves = done.state.spectrum, done.best.spectrum, done.n_moves
-        return ends, bests, n_moves, np.column_stack([initial, path]) if trace else None
-
-    def compute(first: int, stop: int, show: bool | None) -> Any:
-        with progress_bar(stop - first, "chains", show) as advance:
-            parts = [block(np.arange(low, min(low + _BLOCK, stop)), advance) for low in range(first, stop, _BLOCK)]
-        return jax.tree.unflatten(jax.tree.structure(parts[0]), joined(list(map(jax.tree.leaves, parts))))
-
-    identity = size, mu, partition, method, key, n_steps, temperature, n_states, prior, bool(trace)
-    ends, bests, n_moves, paths = run_replicates(
-        compute, len(n_states), identity, "chains", progress, checkpoint, sizes=(32, 2**62)
+        check_values("n_chains", len(starting_states), n_steps)
+    search = _Search(
+        key,
+        starting_states,
+        objective_of(size, mu, prior, partition),
+        schedule=None if is_ascent else schedule_of(size, n_steps, temperature),
+        keep_trace=bool(trace),
     )
-    final = measure(ends)
-    visited = final if is_ascent else measure(bests)
-    winner = int(np.argmax(visited[0]))
-    objective, resolution, relevance = (values[winner] for values in visited)
-    ends = Spectrum(*(field[:, : ends.n_classes.max()] for field in ends))
-    chains = Chains(*final, ends, n_moves, n_moves / (n_moves + 1 if is_ascent else n_steps), paths)
-    best = Spectrum(*(field[winner, bests.multiplicity[winner] > 0] for field in bests))
-    return Maximum(size, mu, resolution, relevance, objective, best, chains)
+    identity = size, mu, partition, method, key, n_steps, temperature, starting_states, prior, bool(trace)
+    outcome = run_replicates(
+        search.run, len(starting_states), identity, "chains", progress, checkpoint=checkpoint, sizes=(32, 2**62)
+    )
+    return search.maximum_of(outcome)

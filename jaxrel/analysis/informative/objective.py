@@ -1,13 +1,25 @@
-"""What the chains maximise."""
+"""What the chains maximise, and what they give back."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import jax
+import numpy as np
 
 from jaxrel import kernels
+from jaxrel.kernels.informative.moves import Edit, edited, frequency_gain
 from jaxrel.kernels.partitions import small
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
+
+
+class Outcome(NamedTuple):
+    """A row for each chain. Checkpoints hold the fields in this order."""
+
+    ends: Spectrum
+    bests: Spectrum
+    n_moves: np.ndarray
+    trace: np.ndarray | None
 
 
 @jax.tree_util.register_dataclass
@@ -15,6 +27,7 @@ from jaxrel.runtime.device import program, scope
 class Objective:
     """Relevance + mu * resolution, on ascending spectra of one sample size."""
 
+    sample_size: int
     mu: float
     prior: float
     partition: str = field(metadata={"static": True})
@@ -35,6 +48,16 @@ class Objective:
         resolution, relevance = self.measures(spectrum)
         return relevance + self.mu * resolution
 
+    def after(self, state: kernels.ChainState, edit: Edit) -> jax.Array:
+        """The objective after a move. For H[K], only the classes that it touches need a look."""
+        if self.partition == "frequency":
+            return state.objective + frequency_gain(edit, self.sample_size, self.mu)
+        return self(edited(state.spectrum, edit))
+
+    def move_bytes(self, n_slots: int) -> int:
+        """The memory that it takes to score one move."""
+        return 128 * n_slots if self.partition == "frequency" else 2048 * n_slots
+
 
 _tables = program(small.small_tables)
 
@@ -43,4 +66,4 @@ def objective_of(sample_size: int, mu: float, prior: float, partition: str) -> O
     """The objective for samples of this size."""
     is_small = partition == "optimal" and sample_size <= small.MAX_SAMPLE_SIZE
     with scope():
-        return Objective(mu, prior, partition, _tables(sample_size, prior) if is_small else None)
+        return Objective(sample_size, mu, prior, partition, _tables(sample_size, prior) if is_small else None)

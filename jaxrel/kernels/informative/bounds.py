@@ -96,10 +96,11 @@ def approximate_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder) -> P
     return _solve(sample_size, mu, rungs, lambda marginal: _CROSSOVER * jnp.expm1(marginal), loss_of)
 
 
-def uniform_relevance(sample_size: ArrayLike, resolution: ArrayLike) -> jax.Array:
+def uniform_relevance(sample_size: ArrayLike, resolution: ArrayLike, depth: int = 1) -> jax.Array:
     """The mean H[K] of M draws from equally likely states, as many as give this mean H[s].
 
-    Given one state's count, the number of others with that count is taken as Poisson.
+    Given one state's count, the number of others with that count is taken as Poisson. The search for the number
+    of states takes `depth` steps at once.
     """
     size = as_float(sample_size)
 
@@ -116,7 +117,9 @@ def uniform_relevance(sample_size: ArrayLike, resolution: ArrayLike) -> jax.Arra
         k, law, _ = counts_met(log_states)
         return jnp.sum(law * jnp.log(size / k))
 
-    log_states = bisect(lambda x: mean_resolution(x) < resolution, 1e-12, 2 * jnp.log(size) + 12, 50)
+    log_states = bisect(
+        lambda x: mean_resolution(x) < resolution, 1e-12, 2 * jnp.log(size) + 12, n_steps=50, depth=depth
+    )
     k, law, stride = counts_met(log_states)
     others = -jnp.expm1(-log_states) * size * law / (stride * k)
     return jnp.maximum(resolution - jnp.sum(law * mean_log_occupancy(others)), 0)

@@ -5,6 +5,8 @@ Putting a price on observations in place of the constraint gives an upper bound 
 """
 
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import jax
@@ -43,44 +45,96 @@ def class_term(frequency: jax.Array, multiplicity: jax.Array, sample_size: Array
     return total / sample_size * surprise
 
 
-def bisect(too_low: Callable[[jax.Array], jax.Array], low: ArrayLike, high: ArrayLike, n_steps: int) -> jax.Array:
-    """The upper end of a bracket around the point where `too_low` turns false."""
+def bisect(
+    too_low: Callable[[jax.Array], jax.Array], low: ArrayLike, high: ArrayLike, n_steps: int, depth: int = 1
+) -> jax.Array:
+    """The upper end of a bracket around the point where `too_low` turns false.
 
-    def halve(_: int, ends: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        middle = (ends[0] + ends[1]) / 2
-        below = too_low(middle)
-        return jnp.where(below, middle, ends[0]), jnp.where(below, ends[1], middle)
+    It takes `depth` steps at once, by trying all the 2^depth - 1 points that they could come to.
+    """
+    shares = jnp.arange(1, 2**depth) / 2**depth
 
-    return lax.fori_loop(0, n_steps, halve, (as_float(low), as_float(high)))[1]
+    def narrow(batch: jax.Array, ends: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        low, high = ends
+        verdicts = jax.vmap(too_low)(low * (1 - shares) + high * shares)
+        for step in range(depth):
+            half = len(verdicts) // 2
+            middle, is_low = (low + high) / 2, verdicts[half]
+            is_wanted = batch * depth + step < n_steps
+            low = jnp.where(is_wanted & is_low, middle, low)
+            high = jnp.where(is_wanted & ~is_low, middle, high)
+            verdicts = jnp.where(is_low, verdicts[half + 1 :], verdicts[:half])
+        return low, high
+
+    return lax.fori_loop(0, -(-n_steps // depth), narrow, (as_float(low), as_float(high)))[1]
 
 
-def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int) -> Spectrum:
-    """The best spectrum, for M up to the static `capacity`. It takes O(M^2 log M) time and O(M^2) memory."""
+class _Knapsack(NamedTuple):
+    best: jax.Array
+    """`best[w]` is the greatest objective of the classes so far, if they hold w observations."""
+    choices: jax.Array
+    """`choices[k, w]` is the multiplicity of class k that reached it."""
+
+
+def _bands(capacity: int, width: int) -> list[tuple[int, int, int]]:
+    """Runs of counts, as the first, the one past the last, and how many multiplicities to try at once."""
+    if width == 1:
+        return [(1, capacity + 1, 1)]
+    edges = [min(2**octave, capacity + 1) for octave in range(capacity.bit_length() + 1)]
+    return [(first, stop, min(width, capacity // first)) for first, stop in pairwise(edges)]
+
+
+def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: int = 1) -> Spectrum:
+    """The best spectrum, for M up to the static `capacity`. It takes O(M^2 log M) time and O(M^2) memory.
+
+    It tries up to `width` multiplicities of a class at once.
+    """
     size = jnp.asarray(sample_size, jnp.int32)
 
-    def add_class(k: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        # best[w] is the greatest objective of classes below k that hold w observations.
-        best, choices = state
-        padded = jnp.pad(best, (capacity, 0), constant_values=-jnp.inf)
+    def add_class(k: jax.Array, knapsack: _Knapsack, first_count: int, at_once: int) -> _Knapsack:
+        padded = jnp.pad(knapsack.best, (capacity + 1, 0), constant_values=-jnp.inf)
 
-        def try_multiplicity(m: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            option = lax.dynamic_slice(padded, (capacity - k * m,), best.shape) + class_term(k, m, size, mu)
-            return jnp.maximum(option, found[0]), jnp.where(option > found[0], m.astype(jnp.int16), found[1])
+        def option(m: jax.Array) -> jax.Array:
+            start = jnp.maximum(capacity + 1 - k * m, 0)
+            return lax.dynamic_slice(padded, (start,), (capacity + 1,)) + class_term(k, m, size, mu)
 
-        best, choice = lax.fori_loop(jnp.int32(1), size // k + 1, try_multiplicity, (best, jnp.zeros_like(choices[0])))
-        return best, lax.dynamic_update_index_in_dim(choices, choice, k, 0)
+        def try_block(block: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            first = 1 + block * at_once
+            if at_once == 1:
+                value, m = option(first), first
+            else:
+                options = jax.vmap(option)(first + jnp.arange(at_once, dtype=jnp.int32))
+                value, m = options.max(axis=0), first + options.argmax(axis=0)
+            return jnp.maximum(value, found[0]), jnp.where(value > found[0], m.astype(jnp.int16), found[1])
 
-    start = jnp.full(capacity + 1, -jnp.inf).at[0].set(0), jnp.zeros((capacity + 1, capacity + 1), jnp.int16)
-    choices = lax.fori_loop(jnp.int32(1), size + 1, add_class, start)[1]
+        found = knapsack.best, jnp.zeros(capacity + 1, jnp.int16)
+        # A loop whose length is not known in advance makes a GPU wait at every trip.
+        if at_once >= capacity // first_count:
+            best, choice = try_block(jnp.int32(0), found)
+        else:
+            best, choice = lax.fori_loop(jnp.int32(0), (size // k + at_once - 1) // at_once, try_block, found)
+        return _Knapsack(best, lax.dynamic_update_index_in_dim(knapsack.choices, choice, k, 0))
+
+    def take(left: jax.Array, k: jax.Array) -> tuple[jax.Array, jax.Array]:
+        m = knapsack.choices[k, left]
+        return left - k * m, m
+
     frequency = jnp.arange(capacity + 1, dtype=jnp.int32)
-    taken = lax.scan(lambda left, k: (left - k * choices[k, left], choices[k, left]), size, frequency, reverse=True)[1]
+    knapsack = _Knapsack(jnp.where(frequency == 0, 0, as_float(-jnp.inf)), jnp.zeros((capacity + 1,) * 2, jnp.int16))
+    for first, stop, at_once in _bands(capacity, width):
+        add = partial(add_class, first_count=first, at_once=at_once)
+        knapsack = lax.scan(lambda before, k, add=add: (add(k, before), None), knapsack, frequency[first:stop])[0]
+    taken = lax.scan(take, size, frequency, reverse=True)[1]
     return pack_classes(frequency.astype(int), taken.astype(int), max_classes(capacity))[0]
 
 
-def dual_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: int = 60) -> tuple[jax.Array, jax.Array]:
+def dual_bound(
+    sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: int = 60, depth: int = 1
+) -> tuple[jax.Array, jax.Array]:
     """An upper bound on the objective, and multiplicities on `rungs` that nearly reach it with at most M observations.
 
     The rungs must run past sqrt(2M). The bound is rigorous if they are single counts, after any number of steps.
+    It takes `depth` of them at once.
     """
     size, mu, k = as_float(sample_size), as_float(mu), rungs.frequency
     surprise = jnp.log(size / k)
@@ -91,10 +145,13 @@ def dual_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: in
         low, high = (class_term(k, m, size, mu) - price * k * m / size for m in (fewer, more))
         return jnp.where(high > low, more, fewer), jnp.maximum(low, high)
 
+    def is_too_low(price: jax.Array) -> jax.Array:
+        return jnp.sum(rungs.width * k * best_at(price)[0]) > size
+
     # From the lowest price up, no count beyond the last rung is worth even one state.
     lowest = jnp.maximum((1 + mu) * jnp.log(size / (jnp.sum(rungs.width) + 1)), 0)
     highest = jnp.maximum(1 + mu, 0) * jnp.log(size) + 1
-    price = bisect(lambda price: jnp.sum(rungs.width * k * best_at(price)[0]) > size, lowest, highest, n_steps)
+    price = bisect(is_too_low, lowest, highest, n_steps, depth)
     price += 64 * jnp.finfo(price.dtype).eps * highest  # off the edge, where rounding could tip either way
     multiplicity, profit = best_at(price)
     # H[K] <= H[s], so from mu = -1 down nothing beats a single state.
@@ -105,34 +162,39 @@ def near_frontier(sample_size: ArrayLike, mu: ArrayLike, n_counts: int) -> tuple
     """A spectrum of size M close to the best, and `dual_bound`; `n_counts` must be above sqrt(2M)."""
     size = as_float(sample_size)
     bound, multiplicity = dual_bound(size, mu, ladder(n_counts, n_counts))
-    k, multiplicity = jnp.arange(n_counts + 1.0), jnp.append(0, multiplicity)
-    spare = size - jnp.sum(k * multiplicity)
+    # Whole numbers from here on, because float32 would miscount a large sample.
+    k, multiplicity = jnp.arange(n_counts + 1), jnp.append(0, multiplicity).astype(int)
+    spare = jnp.asarray(sample_size, int) - jnp.sum(k * multiplicity)
 
     def change(k: jax.Array, m: jax.Array, step: ArrayLike) -> jax.Array:
         return class_term(k, m + step, size, mu) - class_term(k, m, size, mu)
 
     # The spare observations become singletons, or all join one state, which may be new.
     landing = k + spare
-    there = multiplicity.at[jnp.minimum(landing, n_counts + 1).astype(int)].get(mode="fill", fill_value=0)
-    gains = jnp.where((multiplicity > 0) | (k == 0), change(k, multiplicity, -1) + change(landing, there, 1), -jnp.inf)
+    there = multiplicity.at[landing].get(mode="fill", fill_value=0)
+    gains = change(k, multiplicity, -1) + change(landing, there, 1)
+    gains = jnp.where((multiplicity > 0) | (k == 0), gains, -jnp.inf)
     grown = jnp.argmax(gains)
     join = (spare > 0) & (gains[grown] > change(k[1], multiplicity[1], spare))
-    multiplicity = multiplicity.at[grown].add(-1.0 * join).at[1].add(spare * ~join)
+    multiplicity = multiplicity.at[grown].add(-1 * join).at[1].add(spare * ~join)
     frequency, multiplicity = jnp.append(k, landing[grown]), jnp.append(multiplicity, join)
     frequency = jnp.where(multiplicity > 0, frequency, 0)
     order = jnp.argsort(frequency)
-    return pack_classes(frequency[order].astype(int), multiplicity[order].astype(int), n_counts)[0], bound
+    return pack_classes(frequency[order], multiplicity[order], n_counts)[0], bound
 
 
-def greatest_relevance(sample_size: ArrayLike, resolution: ArrayLike, rungs: Ladder) -> jax.Array:
-    """An upper bound on H[K] among samples of this size and resolution: the lowest that any mu gives."""
+def greatest_relevance(sample_size: ArrayLike, resolution: ArrayLike, rungs: Ladder, depth: int = 1) -> jax.Array:
+    """An upper bound on H[K] among samples of this size and resolution: the lowest that any mu gives.
+
+    Its two searches, one inside the other, each take `depth` steps at once.
+    """
     surprise = jnp.log(sample_size / rungs.frequency)
 
     def at(log_slope: jax.Array) -> tuple[jax.Array, jax.Array]:
         mu = jnp.expm1(log_slope)
-        bound, multiplicity = dual_bound(sample_size, mu, rungs, 32)
+        bound, multiplicity = dual_bound(sample_size, mu, rungs, n_steps=32, depth=depth)
         total = rungs.width * rungs.frequency * multiplicity
         return bound - mu * resolution, jnp.sum(total * surprise) / jnp.maximum(jnp.sum(total), 1)
 
-    bound = at(bisect(lambda log_slope: at(log_slope)[1] < resolution, -7.0, 5.0, 14))[0]
+    bound = at(bisect(lambda log_slope: at(log_slope)[1] < resolution, -7.0, 5.0, n_steps=14, depth=depth))[0]
     return jnp.clip(bound, 0, resolution)

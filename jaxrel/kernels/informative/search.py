@@ -1,6 +1,7 @@
 """A Metropolis chain on the spectra of size M, with moves large enough to leave the ascent's local maxima."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import max_classes, spectrum_of_small_counts
+from jaxrel.kernels.informative.moves import Edit, edit_of, edited, from_singletons, passing
 from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.records.spectrum import AnyArray, Spectrum
@@ -26,6 +28,17 @@ class StepInfo(NamedTuple):
     accepted: jax.Array
 
 
+class Steps(NamedTuple):
+    """What a chain needs for each of some steps."""
+
+    draws: jax.Array
+    """From `step_draws`."""
+    temperature: jax.Array
+    """A negative one is padding, and makes no move."""
+    class_reward: jax.Array
+    """What each class adds to the objective, for this step's decision alone."""
+
+
 def random_start(key: jax.Array, sample_size: ArrayLike, n_states: ArrayLike, capacity: int) -> Spectrum:
     """One observation of each of `n_states` states, and the rest spread evenly at random; for M up to `capacity`."""
     index = jnp.arange(capacity, dtype=jnp.uint32)
@@ -34,35 +47,13 @@ def random_start(key: jax.Array, sample_size: ArrayLike, n_states: ArrayLike, ca
     return spectrum_of_small_counts(counts, capacity, max_classes(capacity) + 2)
 
 
-def _add_states(spectrum: Spectrum, count: jax.Array, change: jax.Array) -> Spectrum:
-    """An ordered spectrum with `change` more states of this `count`. It needs a free slot if the count is new."""
-    frequency, multiplicity = spectrum
-    below, is_class = (multiplicity > 0) & (frequency < count), (multiplicity > 0) & (frequency == count)
-    old = jnp.sum(jnp.where(is_class, multiplicity, 0))
-    new = jnp.where(count > 0, old + change, 0)
-    here = ~below & jnp.append(True, below[:-1]) & (new > 0)
-
-    def moved(field: jax.Array, value: jax.Array) -> jax.Array:
-        opened, closed = jnp.pad(field[:-1], (1, 0)), jnp.pad(field[1:], (0, 1))
-        above = jnp.where((old > 0) == (new > 0), field, jnp.where(new > 0, opened, closed))
-        return jnp.where(here, value.astype(field.dtype), jnp.where(below, field, above))
-
-    return Spectrum(moved(frequency, count), moved(multiplicity, new))
+def step_draws(key: jax.Array) -> jax.Array:
+    """The five uniform numbers of a step. They have 24 bits, and so are the same in either precision."""
+    bits = random_bits(key_words(key), jnp.uint32(0), jnp.arange(5))
+    return ((bits >> 9).astype(jnp.float32) + 0.5) / 2**23
 
 
-def passing(source: jax.Array, target: jax.Array, n: jax.Array) -> jax.Array:
-    """The move that passes `n` observations from a state of count `source` to one of count `target`."""
-    return jnp.array([[source, -1], [target, -1], [source - n, 1], [target + n, 1]])
-
-
-def apply_move(spectrum: Spectrum, move: jax.Array) -> Spectrum:
-    """Make a move: rows of a count, and a change in its number of states. Count 0 stands for no state."""
-    for count, change in move:
-        spectrum = jax.lax.optimization_barrier(_add_states(spectrum, count, change))
-    return spectrum
-
-
-def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
+def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
     """A move made from four uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
 
     A third of the moves pass any number of observations from one state to another, or to a new one. The other four
@@ -75,27 +66,30 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
         return jnp.clip((top + 1.0) ** u, 1, top).astype(frequency.dtype)
 
     def chance(n: jax.Array, top: jax.Array) -> jax.Array:
-        return jnp.log1p(1 / n) / jnp.log1p(as_float(top))
+        return jnp.log1p(1 / as_float(n)) / jnp.log1p(as_float(top))
 
-    def held(count: jax.Array) -> jax.Array:
-        return jnp.sum(jnp.where(frequency == count, multiplicity, 0))
-
-    source, other = frequency[(u[1:3] * n_classes).astype(int)]
-    target = jnp.append(0, frequency)[(u[2] * (n_classes + 1)).astype(int)]
+    source_slot = (u[1] * n_classes).astype(int)
+    source = frequency[source_slot]
+    other = frequency[(u[2] * n_classes).astype(int)]
+    target_slot = (u[2] * (n_classes + 1)).astype(int)
+    target = jnp.where(target_slot > 0, frequency[target_slot - 1], 0)
     n, built = log_uniform(u[3], source), log_uniform(u[3], size)
     part = 1 + (u[3] * (source - 1)).astype(source.dtype)
+    has_twin = multiplicity[source_slot] > 1
+    n_singletons = jnp.where(frequency[0] == 1, multiplicity[0], 0)
     kind = jnp.maximum((6 * u[0]).astype(jnp.int32) - 1, 0)
     moves, possible = zip(
-        (passing(source, target, n), (source != target) | (held(source) > 1)),
-        (passing(source, other, source), (source != other) | (held(source) > 1)),
-        (passing(source, 0 * source, part), source > 1),
-        (jnp.array([[source, -1], [0, 0], [0, 0], [1, source]]), source > 0),
-        (jnp.array([[1, -built], [0, 0], [0, 0], [built, 1]]), held(jnp.array(1)) >= built),
+        (passing(source, target, n), (source != target) | has_twin),
+        (passing(source, other, source), (source != other) | has_twin),
+        (passing(source, 0, part), source > 1),
+        (from_singletons(source, -1), source > 0),
+        (from_singletons(built, 1), n_singletons >= built),
         strict=True,
     )
     allowed = jax.lax.select_n(kind, *possible)
-    proposal = apply_move(spectrum, jax.lax.select_n(kind, *moves) * allowed)
-    before, after = as_float(n_classes), as_float(proposal.n_classes)
+    move = jax.tree.map(partial(jax.lax.select_n, kind), *moves)
+    edit = edit_of(spectrum, move.only_if(allowed))
+    before, after = as_float(n_classes), as_float(n_classes + edit.n_new_classes)
     odds = jax.lax.select_n(
         kind,
         before * (before + 1) / (after * (after + 1)) * chance(n, target + n) / chance(n, source),
@@ -104,7 +98,47 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
         before * chance(source, size),
         1 / (after * chance(built, size)),
     )
-    return proposal, odds * allowed
+    return edit, odds * allowed
+
+
+def _earliest(numbers: jax.Array, *fields: jax.Array) -> Sequence[jax.Array]:
+    """The row with the lowest number, and that row of each field: one reduction in place of a search and gathers."""
+
+    def earlier(a: Sequence[jax.Array], b: Sequence[jax.Array]) -> Sequence[jax.Array]:
+        return tuple(jnp.where(a[0] < b[0], x, y) for x, y in zip(a, b, strict=True))
+
+    never = jnp.array(jnp.iinfo(numbers.dtype).max, numbers.dtype), *(jnp.zeros((), x.dtype) for x in fields)
+    rows: Sequence[jax.Array] = jax.lax.reduce(tuple(jnp.broadcast_arrays(numbers, *fields)), never, earlier, (0,))
+    return rows
+
+
+def until_a_move(
+    state: ChainState, steps: Steps, objective_after: Callable[[ChainState, Edit], jax.Array]
+) -> tuple[ChainState, jax.Array, jax.Array]:
+    """Take `steps` up to the first that moves. Gives the state, the number of steps taken, and whether one moved.
+
+    A step that does not move leaves the state as it was, so all are tried at once, and the chain is still the one
+    that single steps would give.
+    """
+
+    def attempt(step: Steps) -> tuple[jax.Array, Edit, jax.Array]:
+        u = as_float(step.draws)
+        edit, odds = _propose(u[:4], state.spectrum)
+        objective = objective_after(state, edit)
+        gain = objective - state.objective + step.class_reward * edit.n_new_classes
+        accepted = (odds > 0) & (gain >= step.temperature * jnp.log(u[4] / odds))
+        moves = accepted & (step.temperature >= 0) & edit.changes_anything
+        return moves, edit, jnp.where(moves, objective, state.objective)
+
+    moves, edits, objectives = jax.vmap(attempt)(steps)
+    n_steps = len(moves)
+    moves, objectives = jax.lax.optimization_barrier((moves[:, None], objectives[:, None]))
+    numbers = jnp.where(moves, jnp.arange(n_steps, dtype=jnp.int32)[:, None], n_steps)
+    # If no step moves, whichever is taken for the earliest edits nothing.
+    earliest = _earliest(numbers, objectives, *(field * moves for field in edits))
+    first, objective, *edit = jax.lax.optimization_barrier(earliest)
+    after = ChainState(edited(state.spectrum, Edit(*edit)), objective[0])
+    return after, jnp.minimum(first[0] + 1, n_steps), first[0] < n_steps
 
 
 def metropolis_step(
@@ -114,11 +148,7 @@ def metropolis_step(
 
     The spectrum needs `max_classes(M) + 2` slots, as `random_start` gives it.
     """
-    u = (as_float(random_bits(key_words(key), jnp.uint32(0), jnp.arange(5)) >> 9) + 0.5) / 2**23
-    spectrum, odds = _propose(u[:4], state.spectrum)
-    proposal = ChainState(spectrum, objective(spectrum))
-    accepted = (odds > 0) & (proposal.objective - state.objective >= temperature * jnp.log(u[4] / odds))
-    changed = jnp.any(
-        (spectrum.frequency != state.spectrum.frequency) | (spectrum.multiplicity != state.spectrum.multiplicity)
-    )
-    return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), proposal, state), StepInfo(accepted & changed)
+    steps = Steps(step_draws(key)[None], as_float(temperature)[None], jnp.zeros(1))
+    state = jax.tree.map(jnp.asarray, state)
+    state, _, moved = until_a_move(state, steps, lambda state, edit: objective(edited(state.spectrum, edit)))
+    return state, StepInfo(moved)
