@@ -1,5 +1,6 @@
 from collections import Counter
 from functools import cache
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +10,17 @@ from scipy import optimize, special, stats
 
 import jaxrel as jr
 from jaxrel import kernels
+from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.kernels.informative.bounds import mean_log_occupancy
+from jaxrel.kernels.informative.frontier import bisect
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.partitions import small
+from jaxrel.runtime.device import Accelerator, emulating
 from tests.oracles import spectra as oracles
 from tests.oracles.spectra import classes
 
 MU = [0, 0.5, 1, 2, 5]
+GPU, TPU = Accelerator("gpu", 2**31), Accelerator("tpu", 2**31)
 
 
 @cache
@@ -248,6 +253,81 @@ def test_a_trace_starts_from_the_given_states_and_a_chain_does_not_depend_on_the
     np.testing.assert_allclose(few.trace[:, 0], [0, np.log(50)], atol=1e-12)
     np.testing.assert_allclose(few.trace[:, -1], few.objective, atol=1e-11)
     np.testing.assert_allclose(few.trace, more.trace[:2], atol=1e-12)
+
+
+@pytest.mark.parametrize("temperature", [None, 0.05])
+def test_steps_tried_at_once_make_the_chain_of_single_steps(temperature):
+    def run():
+        return jr.maximize_relevance(50, 1, n_chains=5, n_steps=700, temperature=temperature, trace=True)
+
+    narrow = run()
+    with emulating(GPU):
+        wide = run()
+    np.testing.assert_array_equal(wide.chains.spectrum, narrow.chains.spectrum)
+    np.testing.assert_array_equal(wide.chains.n_moves, narrow.chains.n_moves)
+    np.testing.assert_allclose(wide.chains.trace, narrow.chains.trace, atol=1e-12)
+    assert wide.objective == pytest.approx(wide.chains.trace.max(), abs=1e-11)
+
+
+def test_the_public_step_keeps_its_objective_and_says_when_it_moved(x64):
+    def objective(spectrum):
+        return kernels.relevance(spectrum) + kernels.resolution(spectrum) / 2
+
+    def step(state, key):
+        state, info = kernels.metropolis_step(key, state, objective, 0.1)
+        return state, (state, info)
+
+    start = kernels.random_start(jax.random.key(0), 30, 7, 30)
+    keys = jax.random.split(jax.random.key(1), 300)
+    states, info = jax.lax.scan(step, kernels.ChainState(start, objective(start)), keys)[1]
+    visited = list(map(counts_of, *map(np.asarray, states.spectrum)))
+    assert {sum(x) for x in visited} == {30}
+    assert info.accepted[1:].tolist() == [a != b for a, b in pairwise(visited)]
+    assert info.accepted.sum() > 30
+    np.testing.assert_allclose(states.objective, [plain_objective(x, 0.5) for x in visited], atol=1e-12)
+
+
+@pytest.mark.parametrize("crowd", [4, 100])
+def test_ascents_kept_together_are_those_of_small_groups(crowd, monkeypatch):
+    narrow = jr.maximize_relevance(60, -0.6, method="ascent", n_chains=9, trace=True).chains
+    monkeypatch.setattr("jaxrel.analysis.informative.ascent._CROWD", crowd)
+    with emulating(GPU):
+        wide = jr.maximize_relevance(60, -0.6, method="ascent", n_chains=9, trace=True).chains
+    np.testing.assert_array_equal(wide.spectrum, narrow.spectrum)
+    np.testing.assert_allclose(wide.trace, narrow.trace, atol=1e-12)
+
+
+def test_a_wide_knapsack_equals_enumeration():
+    table = np.array([measures(counts) for counts in integer_partitions(30)])
+    with emulating(GPU):
+        best = jr.frontier(30, MU)
+    np.testing.assert_allclose(best.objective, np.max(table[:, :1] + MU * table[:, 1:], axis=0), atol=1e-12)
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_bisection_takes_the_same_steps_at_any_depth(depth):
+    assert bisect(lambda x: x < 0.3, 0.0, 1.0, n_steps=10, depth=depth) == np.ceil(0.3 * 2**10) / 2**10
+
+
+def test_looking_ahead_changes_no_yardstick():
+    rows = np.array([30, 1000]), np.array([2.0, 5.0])
+    narrow = relevance_scale(*rows)
+    with emulating(GPU):
+        np.testing.assert_allclose(relevance_scale(*rows), narrow, atol=1e-10)
+
+
+def test_in_float32_a_huge_frontier_sample_has_its_exact_size():
+    with emulating(TPU):
+        near = jr.frontier(10**8 + 1, [0, 1, 100])
+    assert (near.spectrum.sample_size == 10**8 + 1).all()
+    assert near.gap.max() < 1e-3
+
+
+def test_in_float32_rounding_is_not_taken_for_a_gain():
+    state = np.zeros(8, int)
+    for size in range(190, 210):
+        state[1] = size  # for a large mu, singletons are the optimum
+        assert not plain_step(state[None], 100.0)[1].moved[0]
 
 
 @pytest.mark.parametrize("function", [jr.frontier, jr.relevance_bounds, jr.maximize_relevance])

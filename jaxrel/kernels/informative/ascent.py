@@ -76,8 +76,9 @@ def _last_best(gains: jax.Array) -> tuple[jax.Array, jax.Array]:
     return gain, row
 
 
-def _least_gain(gain: jax.Array) -> float:
-    return 1e-12 if gain.dtype == jnp.float64 else 4e-6  # below this, a gain may be rounding
+def _least_gain(magnitude: jax.Array) -> jax.Array:
+    """Among terms of this size a smaller gain may be rounding, and a chain that took it could go round for ever."""
+    return jnp.maximum(4 * jnp.finfo(magnitude.dtype).eps * jnp.abs(magnitude), 1e-12)
 
 
 class _Sources(NamedTuple):
@@ -144,7 +145,8 @@ def _ascend(operand: tuple[jax.Array, jax.Array], n_targets: int) -> tuple[jax.A
     gain, u = _last_best(gains)
     chosen = _Sources(u, *(at(x, u) for x in sources[1:]))
     _, v = _last_best(_target_gains(chosen, targets))
-    moved = fits & (gain > _least_gain(gain))
+    largest_term = (1 + jnp.abs(mu)) * jnp.log(as_float(sample_size))
+    moved = fits & (gain > _least_gain(largest_term))
     ends = (u + chosen.distance, -1), (v - chosen.distance, -1), (u, 1), (v, 1)
     change = sum(sign * (count == k) for k, sign in ends)
     after = jnp.where(count > 0, multiplicity + change, 0).astype(jnp.int32)
