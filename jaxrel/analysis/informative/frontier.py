@@ -22,6 +22,7 @@ MAX_EXACT_SIZE = 2**13
 MAX_MU = 100
 DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
 _RUNGS = 1024, 3072  # single counts, then runs of them
+_MOST_MULTIPLICITIES = 256  # of a class, tried at once; only the few smallest counts can have more
 _MOST_POINTS = 256  # of the nested searches for `greatest_relevance`, tried at once
 _BUSY_TERMS = 2**20  # terms of a sum that take a GPU longer than its launch does
 
@@ -47,7 +48,7 @@ def _exact(size: int, mu: np.ndarray) -> Spectrum:
     capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
     # The table of choices and a copy. On a CPU, more than a few small tables at once only fill the cache.
     table_bytes = min(64 * capacity**2, max(2**23, 4 * capacity**2))
-    width = chunks.width(capacity, 16 * capacity * mu.size)
+    width = chunks.width(_MOST_MULTIPLICITIES, 16 * capacity * mu.size)
     item_bytes = table_bytes + 16 * capacity * (width - 1)
     spectra: Spectrum = _for_each(kernels.exact_frontier, size, mu, item_bytes, capacity, width)
     return spectra

@@ -86,11 +86,12 @@ def edit_of(spectrum: Spectrum, move: Move) -> Edit:
     is_needed = (count > 0) & ~is_repeat
     edit = Edit(count, rank, jnp.where(is_needed, held, 0), jnp.where(is_needed, held + net_change, 0))
     place = rank + sum(jnp.where(count[row] < count, edit.opened[row], 0) for row in _ROWS)
-    return lax.optimization_barrier(edit._replace(place=place))
+    return edit._replace(place=place)
 
 
 def edited(spectrum: Spectrum, edit: Edit) -> Spectrum:
     """The spectrum after a move. It needs a free slot for each class that the move adds."""
+    edit = lax.optimization_barrier(edit)  # or a CPU works it out again for every slot
     slot = jnp.arange(len(spectrum.frequency), dtype=jnp.int32)
     old_slot = slot - sum(jnp.where(slot >= edit.place[row], edit.opened[row], 0) for row in _ROWS)
 
@@ -107,4 +108,4 @@ def edited(spectrum: Spectrum, edit: Edit) -> Spectrum:
 def frequency_gain(edit: Edit, sample_size: ArrayLike, mu: ArrayLike) -> jax.Array:
     """What a move adds to H[K] + mu H[s], which is a sum over the classes."""
     before, after = (class_term(edit.count, states, sample_size, mu) for states in (edit.before, edit.after))
-    return _sum_of_rows(after - before)
+    return _sum_of_rows(lax.optimization_barrier(after - before))
