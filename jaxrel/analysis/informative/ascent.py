@@ -70,7 +70,8 @@ class _Chain(NamedTuple):
 class _Totals(NamedTuple):
     """A chain within a round."""
 
-    state: jax.Array | kernels.ChainState
+    state: AnyArray
+    """Dense multiplicities, or a `ChainState`."""
     n_moves: jax.Array
     gain: jax.Array
     is_active: jax.Array
@@ -87,6 +88,8 @@ def _round(
 ) -> tuple[_Chain, jax.Array | None]:
     """Some steps of a group of chains, and if asked the gain of each."""
     state, n_slots = chains.state, chains.state.spectrum.frequency.shape[1]
+    step: Callable[[AnyArray], tuple[AnyArray, kernels.AscentInfo]]
+    start: AnyArray
     if room.is_dense:
         step = partial(kernels.ascent_step, None, mu=objective.mu, n_targets=width)
         start = jax.vmap(lambda k, m: jnp.zeros(room.length, jnp.int32).at[k].add(m))(*state.spectrum)

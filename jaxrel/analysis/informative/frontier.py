@@ -1,21 +1,24 @@
 """The frontier of most informative samples, and its bounds."""
 
+from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import TypeVar
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.inputs.counts import Batch, as_batch
 from jaxrel.analysis.inputs.options import check_sample_size
 from jaxrel.kernels.informative.bounds import PoissonBound
+from jaxrel.kernels.informative.frontier import Ladder
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Curve, Frontier, PoissonCurve, RelevanceBounds
-from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.spectrum import AnyArray, Spectrum
 from jaxrel.runtime import chunks
-from jaxrel.runtime.device import program
+from jaxrel.runtime.device import Program, program
 
 MAX_FRONTIER_SIZE = 10**9
 MAX_EXACT_SIZE = 2**13
@@ -26,8 +29,10 @@ _MOST_MULTIPLICITIES = 256  # of a class, tried at once; only the few smallest c
 _MOST_POINTS = 256  # of the nested searches for `greatest_relevance`, tried at once
 _BUSY_TERMS = 2**20  # terms of a sum that take a GPU longer than its launch does
 
+Result = TypeVar("Result")
 
-def check_mu(mu: Any) -> np.ndarray:
+
+def check_mu(mu: ArrayLike) -> np.ndarray:
     """One weight of the resolution, or an array of them."""
     array = np.asarray(mu)
     if array.dtype.kind not in "iuf" or not array.size or not np.all(np.abs(array) <= MAX_MU):
@@ -36,12 +41,14 @@ def check_mu(mu: Any) -> np.ndarray:
 
 
 @cache
-def _over_mu(kernel: Any, *static: int) -> Any:
+def _over_mu(kernel: Callable[..., object], *static: int) -> Program:
     return program(jax.vmap(lambda size, mu: kernel(size, mu, *static), (None, 0)))
 
 
-def _for_each(kernel: Any, size: int, mu: np.ndarray, item_bytes: int, *static: int) -> Any:
-    return chunks.map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
+def _for_each(kernel: Callable[..., Result], size: int, mu: np.ndarray, item_bytes: int, *static: int) -> Result:
+    """The kernel's result as NumPy arrays, with a row for each mu."""
+    found: Result = chunks.map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
+    return found
 
 
 def _exact(size: int, mu: np.ndarray) -> Spectrum:
@@ -50,22 +57,21 @@ def _exact(size: int, mu: np.ndarray) -> Spectrum:
     table_bytes = min(64 * capacity**2, max(2**23, 4 * capacity**2))
     width = chunks.width(_MOST_MULTIPLICITIES, 16 * capacity * mu.size)
     item_bytes = table_bytes + 16 * capacity * (width - 1)
-    spectra: Spectrum = _for_each(kernels.exact_frontier, size, mu, item_bytes, capacity, width)
-    return spectra
+    return _for_each(kernels.exact_frontier, size, mu, item_bytes, capacity, width)
 
 
-def _near(size: int, mu: np.ndarray) -> tuple[Spectrum, np.ndarray]:
+def _near(size: int, mu: np.ndarray) -> tuple[Spectrum, AnyArray]:
     n_counts = bucket(kernels.max_classes(size) + 2, 256)
     return _for_each(kernels.near_frontier, size, mu, max(2**20, 256 * n_counts), n_counts)
 
 
-def _points(spectra: Spectrum, mu: np.ndarray) -> tuple[Batch, Any, Any]:
+def _points(spectra: Spectrum, mu: np.ndarray) -> tuple[Batch, AnyArray, AnyArray]:
     batch = as_batch(Spectrum(*(field.reshape(*mu.shape, -1) for field in spectra)), "exact_frontier")
     resolution, relevance = (batch.unflatten(evaluate(batch, NAMED[name])) for name in ("resolution", "relevance"))
     return batch, resolution, relevance
 
 
-def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
+def frontier(sample_size: int, mu: ArrayLike = DEFAULT_MU) -> Frontier:
     """The sample of this size with the greatest H[K] + mu H[s], for one mu or an array of them.
 
     Up to M = 8,192 it is the exact optimum. From there to 1e9 it is a real sample, certified to be within `gap` of it.
@@ -79,17 +85,25 @@ def frontier(sample_size: int, mu: Any = DEFAULT_MU) -> Frontier:
     objective = relevance + mu * resolution
     gap = 0 * np.abs(objective) if bound is None else np.maximum(batch.unflatten(bound) - objective, 0)
     return Frontier(
-        size, mu[()], resolution, relevance, objective, Spectrum(*map(batch.unflatten, batch.spectrum)), gap
+        sample_size=size,
+        mu=mu[()],
+        resolution=resolution,
+        relevance=relevance,
+        objective=objective,
+        spectrum=Spectrum(*map(batch.unflatten, batch.spectrum)),
+        gap=gap,
     )
 
 
-def _papers_bounds(size: jax.Array, mu: jax.Array) -> tuple[Any, ...]:
+def _papers_bounds(
+    size: jax.Array, mu: jax.Array
+) -> tuple[Ladder, tuple[jax.Array, jax.Array], PoissonBound, PoissonBound]:
     rungs = kernels.ladder(size, *_RUNGS)
-    poisson = (bound(size, mu, rungs) for bound in (kernels.poisson_bound, kernels.approximate_bound))
-    return rungs, kernels.upper_bound(size, mu, rungs), *poisson
+    upper = kernels.upper_bound(size, mu, rungs)
+    return rungs, upper, kernels.poisson_bound(size, mu, rungs), kernels.approximate_bound(size, mu, rungs)
 
 
-def relevance_bounds(sample_size: int, mu: Any = DEFAULT_MU) -> RelevanceBounds:
+def relevance_bounds(sample_size: int, mu: ArrayLike = DEFAULT_MU) -> RelevanceBounds:
     """Upper and lower curves for the greatest H[K] at each resolution, with a point for each mu from -1 up.
 
     >>> bounds = relevance_bounds(1000, mu=1)
@@ -101,13 +115,24 @@ def relevance_bounds(sample_size: int, mu: Any = DEFAULT_MU) -> RelevanceBounds:
         raise ValueError(f"the bounds need mu of -1 or more, not {mu.min()}; below that the best sample has one state")
     rungs, *found = _for_each(_papers_bounds, size, mu, 2**22)
     upper, lower, approximation = jax.tree.map(lambda x: x.reshape(mu.shape + x.shape[1:])[()], found)
-    used = rungs.width[0] > 0
+    frequency, width = (np.asarray(field[0]) for field in rungs)
+    used = width > 0
 
     def poisson(x: PoissonBound) -> PoissonCurve:
-        mean = x.multiplicity[..., used] * rungs.width[0, used]
-        spectrum = Spectrum(np.broadcast_to(rungs.frequency[0, used], mean.shape), mean)
-        point = size, mu[()], x.resolution, x.relevance, x.relevance + mu * x.resolution
-        return PoissonCurve(*point, x.n_states, x.n_classes, x.size_variance, spectrum, x.largest_count[..., used])
+        mean = x.multiplicity[..., used] * width[used]
+        spectrum = Spectrum(np.broadcast_to(frequency[used], mean.shape), mean)
+        return PoissonCurve(
+            sample_size=size,
+            mu=mu[()],
+            resolution=x.resolution,
+            relevance=x.relevance,
+            objective=x.relevance + mu * x.resolution,
+            n_states=x.n_states,
+            n_classes=x.n_classes,
+            size_variance=x.size_variance,
+            spectrum=spectrum,
+            largest_count_cdf=x.largest_count[..., used],
+        )
 
     spectra, bound = _near(size, mu)
     batch, resolution, _ = _points(spectra, mu)

@@ -23,6 +23,7 @@ from jaxrel.kernels.numerics.special import as_float
 from jaxrel.records.spectrum import Spectrum
 
 _RADIX = 8  # how many times as far each pass looks for the nearest class
+_FUSED_LEVELS = 5  # of a binary search; the time to compile them as one grows exponentially
 _MOST_MOVES = 2**30  # in one step of a batch, so that their numbers fit in 32 bits
 
 
@@ -180,6 +181,18 @@ def _move_lengths(frequency: jax.Array, multiplicity: jax.Array) -> jax.Array:
     return jnp.where(jnp.eye(n_slots, n_slots + 1, dtype=bool), lengths // 2, lengths)
 
 
+def _first_above(ascending: jax.Array, value: jax.Array) -> jax.Array:
+    """The place of the first entry above `value`, or of the last entry if none is."""
+    last = len(ascending) - 1
+    place = jnp.int32(0)
+    for level in reversed(range(last.bit_length())):
+        probe = jnp.minimum(place + (2**level - 1), last)
+        place += 2**level * (ascending[probe] <= value).astype(jnp.int32)
+        if level % _FUSED_LEVELS == 0:
+            place = lax.optimization_barrier(place)
+    return jnp.minimum(place, last)
+
+
 def _ascend_generally(
     state: ChainState, objective: Callable[[Spectrum], jax.Array], n_moves: int
 ) -> tuple[ChainState, AscentInfo]:
@@ -191,7 +204,7 @@ def _ascend_generally(
     ends = jnp.cumsum(lengths * fits[:, None, None], dtype=jnp.int32)
 
     def after(number: jax.Array) -> tuple[jax.Array, Spectrum]:
-        pair = jnp.minimum(jnp.searchsorted(ends, number, side="right", method="scan_unrolled"), len(ends) - 1)
+        pair = _first_above(ends, number)
         chain, i, j = jnp.unravel_index(pair, lengths.shape)
         target = jnp.where(j > 0, frequency[chain, j - 1], 0)
         move = passing(frequency[chain, i], target, ends[pair] - number).only_if(number < ends[-1])

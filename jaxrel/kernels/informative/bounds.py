@@ -64,13 +64,13 @@ def _solve(
     share, states = width * k * mean / size, width * mean
     resolution = jnp.sum(share * surprise)
     return PoissonBound(
-        resolution,
-        resolution - jnp.sum(share * loss_of(mean)),
-        mean,
-        jnp.sum(states),
-        -jnp.sum(width * jnp.expm1(-mean)),
-        jnp.exp(states - jnp.cumsum(states[::-1])[::-1]),
-        jnp.sum(states * k**2),
+        resolution=resolution,
+        relevance=resolution - jnp.sum(share * loss_of(mean)),
+        multiplicity=mean,
+        n_states=jnp.sum(states),
+        n_classes=-jnp.sum(width * jnp.expm1(-mean)),
+        largest_count=jnp.exp(states - jnp.cumsum(states[::-1])[::-1]),
+        size_variance=jnp.sum(states * k**2),
     )
 
 

@@ -91,7 +91,7 @@ def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: 
     """
     size = jnp.asarray(sample_size, jnp.int32)
 
-    def add_class(k: jax.Array, knapsack: _Knapsack, first_count: int, at_once: int) -> _Knapsack:
+    def add_class(knapsack: _Knapsack, k: jax.Array, first_count: int, at_once: int) -> tuple[_Knapsack, None]:
         padded = jnp.pad(knapsack.best, (capacity + 1, 0), constant_values=-jnp.inf)
 
         def option(m: jax.Array) -> jax.Array:
@@ -113,7 +113,7 @@ def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: 
             best, choice = try_block(jnp.int32(0), found)
         else:
             best, choice = lax.fori_loop(jnp.int32(0), (size // k + at_once - 1) // at_once, try_block, found)
-        return _Knapsack(best, lax.dynamic_update_index_in_dim(knapsack.choices, choice, k, 0))
+        return _Knapsack(best, lax.dynamic_update_index_in_dim(knapsack.choices, choice, k, 0)), None
 
     def take(left: jax.Array, k: jax.Array) -> tuple[jax.Array, jax.Array]:
         m = knapsack.choices[k, left]
@@ -123,7 +123,7 @@ def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: 
     knapsack = _Knapsack(jnp.where(frequency == 0, 0, as_float(-jnp.inf)), jnp.zeros((capacity + 1,) * 2, jnp.int16))
     for first, stop, at_once in _bands(capacity, width):
         add = partial(add_class, first_count=first, at_once=at_once)
-        knapsack = lax.scan(lambda before, k, add=add: (add(k, before), None), knapsack, frequency[first:stop])[0]
+        knapsack = lax.scan(add, knapsack, frequency[first:stop])[0]
     taken = lax.scan(take, size, frequency, reverse=True)[1]
     return pack_classes(frequency.astype(int), taken.astype(int), max_classes(capacity))[0]
 

@@ -30,18 +30,18 @@ def _rows(*values: ArrayLike) -> jax.Array:
 class Move(NamedTuple):
     """Counts, and the change in the number of states of each. Count 0 stands for no state."""
 
-    count: jax.Array
+    frequency: jax.Array
     change: jax.Array
 
     def only_if(self, condition: jax.Array) -> "Move":
         """This move, or one that does nothing."""
-        return Move(self.count * condition, self.change * condition)
+        return Move(self.frequency * condition, self.change * condition)
 
 
 class Edit(NamedTuple):
     """What a move does to each of the counts that it names. A row that is not needed has no states before or after."""
 
-    count: jax.Array
+    frequency: jax.Array
     place: jax.Array
     """The number of classes below the count, after the move."""
     before: jax.Array
@@ -102,10 +102,10 @@ def edited(spectrum: Spectrum, edit: Edit) -> Spectrum:
             field = jnp.where(is_here, values[row].astype(field.dtype), field)
         return field
 
-    return Spectrum(moved(spectrum.frequency, edit.count), moved(spectrum.multiplicity, edit.after))
+    return Spectrum(moved(spectrum.frequency, edit.frequency), moved(spectrum.multiplicity, edit.after))
 
 
 def frequency_gain(edit: Edit, sample_size: ArrayLike, mu: ArrayLike) -> jax.Array:
     """What a move adds to H[K] + mu H[s], which is a sum over the classes."""
-    before, after = (class_term(edit.count, states, sample_size, mu) for states in (edit.before, edit.after))
+    before, after = (class_term(edit.frequency, states, sample_size, mu) for states in (edit.before, edit.after))
     return _sum_of_rows(lax.optimization_barrier(after - before))

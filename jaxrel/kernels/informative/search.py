@@ -78,13 +78,19 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
     has_twin = multiplicity[source_slot] > 1
     n_singletons = jnp.where(frequency[0] == 1, multiplicity[0], 0)
     kind = jnp.maximum((6 * u[0]).astype(jnp.int32) - 1, 0)
-    moves, possible = zip(
-        (passing(source, target, n), (source != target) | has_twin),
-        (passing(source, other, source), (source != other) | has_twin),
-        (passing(source, 0, part), source > 1),
-        (from_singletons(source, -1), source > 0),
-        (from_singletons(built, 1), n_singletons >= built),
-        strict=True,
+    moves = (
+        passing(source, target, n),
+        passing(source, other, source),
+        passing(source, 0, part),
+        from_singletons(source, -1),
+        from_singletons(built, 1),
+    )
+    possible = (
+        (source != target) | has_twin,
+        (source != other) | has_twin,
+        source > 1,
+        source > 0,
+        n_singletons >= built,
     )
     allowed = jax.lax.select_n(kind, *possible)
     move = jax.tree.map(partial(jax.lax.select_n, kind), *moves)
