@@ -200,7 +200,8 @@ def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int
         return _Search(highest + offsets, bounds, best, best_values, certified)
 
     # At first the numbers of blocks are shares of the number of classes, over a range that widens with the tries.
-    shares = np.geomspace(1 / (4 * at_once), min(0.15 * at_once, 1), at_once)
+    # Fewer blocks than these would be wider than the band, and so raise needless doubts.
+    shares = np.geomspace(1 / 16, min(0.15 * at_once, 1), at_once)
     start = _Search(
         jnp.ceil(n_classes * jnp.array(shares)[:, None]).astype(jnp.int32),
         jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
