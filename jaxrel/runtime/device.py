@@ -1,5 +1,6 @@
 """Which device runs a program, in which precision, and how it is compiled."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax._src import xla_bridge
 
 from jaxrel.runtime.disk_cache import traced
 
@@ -46,8 +48,25 @@ def emulated() -> Accelerator | None:
     return _emulated.get()
 
 
+_is_stranded = False
+
+
+def _after_fork() -> None:
+    global _is_stranded
+    _is_stranded = xla_bridge.backends_are_initialized()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 def current_device() -> Any:
     """The device that the user's JAX settings select."""
+    if _is_stranded:
+        raise RuntimeError(
+            "this process was forked from one that had already used JAX, whose threads a fork leaves behind, so the"
+            ' call would hang; start workers with multiprocessing.get_context("spawn")'
+        )
     chosen = jax.default_device.value
     return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
 

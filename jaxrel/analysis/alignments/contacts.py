@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel.analysis.alignments.filtering import sequence_weights
 from jaxrel.analysis.inputs.alignments import as_alignment, encode, from_states
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.options import one_of, real_number, whole_number
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.kernels.alignments import potts
@@ -38,7 +39,7 @@ def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
         raise ValueError(f"the selection is among {len(columns.names):,} columns, but the alignment has {n:,}")
     if isinstance(columns, Selection) and columns.gap_share is not None and (columns.names != positions).any():
         raise ValueError("the selection is among other positions than the alignment's; read and filter both alike")
-    chosen = np.asarray(np.arange(n) if columns is None else getattr(columns, "best", columns))
+    chosen = unmasked(np.arange(n) if columns is None else getattr(columns, "best", columns), "columns")
     chosen = np.flatnonzero(chosen) if chosen.dtype == bool and chosen.shape == (n,) else chosen
     if chosen.ndim != 1 or len(chosen) < 2:
         raise ValueError("couplings need at least two columns")
@@ -50,7 +51,7 @@ def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
 def _weights(weights: Any, codes: np.ndarray, identity: float) -> np.ndarray:
     if weights is None:
         return sequence_weights(codes, identity)
-    given = np.asarray(weights, float)
+    given = unmasked(weights, "weights", float)
     if given.shape != (len(codes),) or not (np.isfinite(given).all() and given.min() >= 0 and given.any()):
         raise ValueError(f"weights must be {len(codes):,} finite numbers, none negative and not all zero")
     return given

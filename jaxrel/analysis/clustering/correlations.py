@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.curves import Clustering
@@ -28,7 +29,7 @@ def check_series(n_series: int) -> None:
 def _checked(correlation: Any) -> tuple[np.ndarray, np.ndarray]:
     """The symmetric matrix, and the names of its series."""
     refuse_tracer(correlation, "merge_clusters")
-    matrix = np.asarray(correlation)
+    matrix = unmasked(correlation, "correlation")
     if matrix.dtype.kind not in "iuf" or matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
         raise ValueError(
             f"a correlation matrix must be square, of numbers and at least 2 x 2, not {matrix.dtype} of shape"

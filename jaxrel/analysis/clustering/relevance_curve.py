@@ -9,6 +9,7 @@ from jaxrel import kernels
 from jaxrel.analysis.clustering.dendrograms import cut_spectra, linkage_fault
 from jaxrel.analysis.counting.tallies import count
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
+from jaxrel.analysis.inputs.containers import masked_as_none, unmasked
 from jaxrel.analysis.inputs.counts import as_batch, is_pandas, refuse_tracer
 from jaxrel.analysis.inputs.labels import label_array
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
@@ -34,7 +35,7 @@ def _as_linkage(clusterings: Any) -> np.ndarray | None:
         return clusterings.linkage
     if not len(clusterings) or any(np.shape(row) != (4,) for row in clusterings[:100]):
         return None
-    if (array := np.asarray(clusterings)).dtype.kind not in "iuf":
+    if (array := unmasked(clusterings, "clusterings")).dtype.kind not in "iuf":
         return None
     if len(array) >= MAX_POINTS:
         raise ValueError(f"a linkage of {len(array) + 1:,} points is past the limit of {MAX_POINTS:,}")
@@ -90,7 +91,7 @@ def relevance_curve(clusterings: Any, partition: str = "frequency", *, prior: fl
         clusterings = list(clusterings)
     linkage, labelings = None if names is not None else _as_linkage(clusterings), None
     if linkage is None:
-        labelings = [label_array(list(labels) if isinstance(labels, str) else labels) for labels in clusterings]
+        labelings = [label_array(list(x) if isinstance(x, str) else masked_as_none(x)) for x in clusterings]
         if not labelings or not labelings[0].ndim:
             raise ValueError("clusterings must be a linkage or a stack of labelings; for one labeling, pass [labels]")
         if names is None and _is_on_its_side(labelings):

@@ -11,6 +11,7 @@ import numpy as np
 from jaxrel.analysis.comparing.permutations import permutation_test
 from jaxrel.analysis.comparing.rarefaction import Coverage, check_coverage, own_coverage, sizes_at, subsample_values
 from jaxrel.analysis.engine.statistics import Statistics, is_single
+from jaxrel.analysis.inputs.containers import masked_as_none
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import Base, Seed, check_level, check_values, key_of, one_of, whole_number
@@ -25,7 +26,7 @@ def _labels(groups: Any) -> np.ndarray:
     """`groups` as an array, in which a tuple is one label and a date stays a date."""
     if isinstance(groups, list | tuple) and any(isinstance(label, tuple) for label in groups):
         return np.fromiter(groups, object)
-    labels = label_array(groups)
+    labels = label_array(masked_as_none(groups))
     if labels.dtype.kind in "mM" and np.datetime_data(labels.dtype)[0] == "ns":  # tolist() would give integers
         return np.fromiter(labels, object) if labels.ndim == 1 else labels
     return labels

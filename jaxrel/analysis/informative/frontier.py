@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import Batch, as_batch
 from jaxrel.analysis.inputs.options import check_sample_size
 from jaxrel.kernels.informative.bounds import PoissonBound
@@ -34,7 +35,7 @@ Result = TypeVar("Result")
 
 def check_mu(mu: ArrayLike) -> np.ndarray:
     """One weight of the resolution, or an array of them."""
-    array = np.asarray(mu)
+    array = unmasked(mu, "mu")
     if array.dtype.kind not in "iuf" or not array.size or not np.all(np.abs(array) <= MAX_MU):
         raise ValueError(f"mu must be a number from {-MAX_MU} to {MAX_MU}, or an array of them, not {mu!r:.60}")
     return array.astype(float)

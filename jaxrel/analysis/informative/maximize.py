@@ -14,6 +14,7 @@ from jaxrel.analysis.informative.annealing import Schedule, anneal, schedule_of
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu
 from jaxrel.analysis.informative.objective import Objective, Outcome, objective_of
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.options import (
     PARTITIONS,
     Seed,
@@ -144,7 +145,7 @@ def _starting_states(size: int, n_chains: int | None, n_states: ArrayLike | None
     if n_states is None:
         n = check_values("n_chains", 64 if n_chains is None else n_chains, 2 * kernels.max_classes(size))
         return np.maximum(np.linspace(0.025 * size, 0.95 * size, n).astype(np.int64), 1)
-    given = np.ravel(n_states)
+    given = unmasked(n_states, "n_states").ravel()
     if given.dtype.kind not in "iuf" or not given.size or not np.all((given >= 1) & (given <= size) & (given % 1 == 0)):
         raise ValueError(f"n_states must be whole numbers from 1 to the sample size, not {n_states!r:.60}")
     n = check_values("n_chains", len(given) if n_chains is None else n_chains, 2 * kernels.max_classes(size))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.records.alignment import GAP, Alignment
 
 PROTEIN, RNA, DNA = "-ACDEFGHIKLMNPQRSTVWY", "-ACGU", "-ACGT"
@@ -16,7 +17,7 @@ def as_alignment(data: Any) -> Alignment:
         return data
     if isinstance(data, list | tuple) and all(isinstance(row, str) for row in data):
         data = np.array(data, str)
-    array = np.asarray(data)
+    array = unmasked(data, "the alignment")
     array = array.astype(str) if array.dtype.kind in "OS" else array
     if array.dtype.kind == "U" and array.size and array.ndim in (1, 2):
         lengths = np.char.str_len(array)
@@ -44,7 +45,7 @@ def _check_alphabet(alphabet: Any) -> None:
 def from_states(data: Any, alphabet: str | None) -> tuple[Any, str | None]:
     """A table of small integers as letters of `alphabet`, or of a new one with no gap; anything else as it is."""
     is_table = hasattr(data, "shape") or (isinstance(data, list) and data and not isinstance(data[0], str))
-    if is_table and (array := np.asarray(data)).dtype.kind in "biu" and array.size and array.max() <= 32:
+    if is_table and (array := unmasked(data, "the alignment")).dtype.kind in "biu" and array.size and array.max() <= 32:
         states, codes = np.unique(array, return_inverse=True)
         symbols = "0123456789ABCDEFGHIJKLMNOPQRSTUVW"
         if states[0] < 0:

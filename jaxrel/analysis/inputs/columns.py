@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import from_polars, masked_as_none
 from jaxrel.analysis.inputs.counts import dense, is_pandas, refuse_tracer
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.observations import MISSING, Missing
@@ -56,9 +57,7 @@ def _split(data: Any) -> tuple[list[np.ndarray], np.ndarray]:
         data = [list(row) if isinstance(row, str) else row for row in data]
         if len(widths := {len(row) for row in data if hasattr(row, "__len__")}) > 1:
             raise ValueError(f"the rows differ in length, from {min(widths)} to {max(widths)}; align them first")
-    if isinstance(data, np.ma.MaskedArray):
-        data = data.tolist()
-    array = label_array(data)
+    array = label_array(masked_as_none(data))
     if array.ndim != 2:
         raise ValueError(f"data must be a table (rows, columns) or an alignment, not shape {array.shape}")
     return list(array.T), np.arange(array.shape[1])
@@ -68,7 +67,8 @@ def as_columns(data: Any, missing: Missing = "raise", max_rows: int = MAX_ROWS) 
     """Check an alignment, a DataFrame, a 2-D array or a list of rows. A string in a list is a row of letters."""
     refuse_tracer(data, "subset_spectrum")
     one_of("missing", missing, MISSING)
-    columns, names = _split(dense(data))
+    data = from_polars(dense(data))
+    columns, names = _split(data)
     if not columns or not len(columns[0]):
         raise ValueError("the table has no rows or no columns")
     if len(columns[0]) > max_rows:

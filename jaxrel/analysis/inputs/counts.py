@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import has_masked, masked_as_none
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.inputs.spectra import joined, spectra_of
 from jaxrel.analysis.inputs.unique import ranks
@@ -141,13 +142,17 @@ def _whole_numbers(
 ) -> tuple[np.ndarray, int]:
     """`values` as int64, and the largest; or an error that gives the first bad one."""
     try:
-        array = np.asarray(values.astype(float).filled(np.nan) if np.ma.is_masked(values) else values)
+        array = np.array(masked_as_none(values), float) if has_masked(values) else np.asarray(values)
     except ValueError:
         raise ValueError("the samples of a batch differ in length; pad the shorter ones with zeros") from None
     if array.ndim == 0:
         raise ValueError(f"counts must be an array, a mapping, a Series, a Tally or a Spectrum, not {values!r:.60}")
     if array.size == 0:
         raise ValueError(f"the sample is empty (shape {array.shape}); at least one count must be above zero")
+    if array.dtype == bool and array.ndim > 1 and what == "count":
+        raise ValueError(
+            "a matrix of booleans holds observations, not counts; to count its rows, call jaxrel.count on it first"
+        )
 
     def refuse(bad: np.ndarray, remedy: str) -> None:
         if bad.any():

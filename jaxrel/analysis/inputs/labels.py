@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import masked_as_none
 from jaxrel.analysis.inputs.observations import is_missing
 from jaxrel.analysis.inputs.unique import numbered
 
 
 def label_array(labels: Any) -> np.ndarray:
     """`labels` as an array. A list goes through objects, so that 1 and "1" stay different labels."""
-    return np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
+    return np.asarray(labels) if hasattr(labels, "__array__") else np.array(masked_as_none(labels), object)
 
 
 def label_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

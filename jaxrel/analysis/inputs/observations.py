@@ -7,8 +7,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import from_polars
 from jaxrel.analysis.inputs.counts import dense, is_pandas, refuse_tracer
 from jaxrel.analysis.inputs.unique import numbered
+from jaxrel.records.spikes import SpikeWords
 
 Missing = Literal["raise", "drop", "state"]
 MISSING = get_args(Missing)
@@ -86,7 +88,7 @@ def canonical(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def as_observations(samples: Any) -> tuple[Any, tuple[Hashable, ...] | None]:
     """`samples` as a 1-D or 2-D array, or as an iterable of labels; and the names of its columns."""
     refuse_tracer(samples, "spectrum_of_rows")
-    samples = dense(samples)
+    samples = samples.words if isinstance(samples, SpikeWords) else from_polars(dense(samples))
     if isinstance(samples, str | bytes) or not isinstance(samples, Iterable):
         raise ValueError("samples must be a collection of observations; for text pass text.split() or list(text)")
     if isinstance(samples, Mapping):

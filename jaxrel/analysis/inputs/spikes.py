@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
 from jaxrel.records.spikes import Spikes
 
@@ -30,7 +31,7 @@ def as_spikes(spike_trains: Any) -> Spikes:
     if not trains:
         raise ValueError("there are no spike trains")
     for index, unit in enumerate(units.tolist()):
-        train = np.asarray(trains[index])
+        train = unmasked(trains[index], f"unit {unit!r}")
         if train.dtype.kind not in "iuf" or sum(size > 1 for size in train.shape) > 1:
             raise ValueError(f"unit {unit!r} must be a vector of times, not {train.dtype} of shape {train.shape}")
         # By way of its shortest decimal, a 32-bit time on a bin's edge stays there.

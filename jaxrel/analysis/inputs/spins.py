@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxrel.analysis.inputs.containers import has_masked
 from jaxrel.analysis.inputs.counts import dense, refuse_tracer
 from jaxrel.analysis.inputs.options import real_number
 
@@ -31,7 +32,7 @@ class Trials(NamedTuple):
 def _numbers(table: Any, name: str) -> np.ndarray:
     refuse_tracer(table, "kinetic_likelihood")
     table = dense(table)
-    if np.ma.is_masked(table):
+    if has_masked(table):
         raise ValueError(f"{name} has masked values; cut the recording into trials around them")
     try:
         array = np.asarray(table)

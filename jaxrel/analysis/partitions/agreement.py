@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.unique import numbered
@@ -68,7 +69,7 @@ def adjusted_rand_index(first: Any, second: Any, weights: Any = None) -> AnyArra
         )
     if np.shape(weights)[-1:] not in ((), codes[0].shape[-1:]):
         raise ValueError(f"weights must have one entry for each of the {codes[0].shape[-1]:,} items")
-    sizes = np.where(masks[0] | masks[1], 0, np.asarray(weights, float))
+    sizes = np.where(masks[0] | masks[1], 0, unmasked(weights, "weights", float))
     if not 0 <= sizes.min() <= sizes.max() < np.inf or np.any(sizes != np.floor(sizes)):
         raise ValueError("weights must be whole numbers of 0 or more")
     arrays = np.broadcast_arrays(*codes, sizes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.counting.tallies import paired_codes
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import Seed, key_of, real_number, whole_number
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
@@ -75,7 +76,7 @@ def explained_variance(
         values = np.log(np.bincount(state)).take(state)
     elif (
         np.shape(log_probability) != kept.shape
-        or not np.isfinite(values := np.asarray(log_probability, float)[kept]).all()
+        or not np.isfinite(values := unmasked(log_probability, "log_probability", float)[kept]).all()
     ):
         raise ValueError(f"log_probability must be one finite number for each of the {len(kept):,} observations")
     if group.max() + 1 == len(group):

@@ -13,6 +13,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
+from jaxrel.analysis.inputs.containers import has_masked
 from jaxrel.analysis.inputs.counts import refuse_tracer
 from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
 from jaxrel.kernels.sampling.tables.alias import even_tables, even_tables_in_parts
@@ -31,6 +32,8 @@ _SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observa
 def as_probabilities(population: Any) -> np.ndarray:
     """Checked probabilities `(..., states)`."""
     refuse_tracer(population, "multinomial")
+    if has_masked(population):
+        raise ValueError("the population has masked values; a state that cannot occur has probability 0")
     try:
         p = np.asarray(population, float)
     except (TypeError, ValueError):

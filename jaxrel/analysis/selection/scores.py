@@ -9,6 +9,7 @@ from jaxrel import kernels
 from jaxrel.analysis.counting.tallies import count
 from jaxrel.analysis.engine.statistics import NAMED, Settings, evaluate
 from jaxrel.analysis.inputs.columns import as_columns
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import as_batch, refuse_tracer
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
@@ -104,7 +105,7 @@ def score_subsets(
     SubsetScores(resolution=[0.6931, 1.0397], relevance=[0.    , 0.6931])
     """
     refuse_tracer(subsets, "subset_spectrum")
-    columns, masks, prior_of_q = as_columns(data, missing), np.asarray(subsets), prior_for(partition, prior)
+    columns, masks, prior_of_q = as_columns(data, missing), unmasked(subsets, "subsets"), prior_for(partition, prior)
     n_columns = len(columns.names)
     if masks.shape[-1:] != (n_columns,) or not masks.size or not np.isin(masks, (0, 1)).all():
         raise ValueError(

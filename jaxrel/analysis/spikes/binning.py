@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.options import real_number, whole_number
 from jaxrel.analysis.inputs.spikes import as_spikes
 from jaxrel.records.spikes import Spikes, SpikeWords
@@ -110,7 +111,7 @@ def bin_spikes(
         return _binned(trains, width, [window(spikes, start, stop)])[0]
     if np.ndim(trials) != 2 or np.shape(trials)[1] != 2 or not len(trials) or start is not None or stop is not None:
         raise ValueError("trials must be a list of (start, stop), and takes the place of start and stop")
-    return _binned(trains, width, [window(spikes, *span) for span in np.asarray(trials).tolist()])
+    return _binned(trains, width, [window(spikes, *span) for span in unmasked(trials, "trials").tolist()])
 
 
 def _are_counts(x: np.ndarray) -> bool:
@@ -132,7 +133,7 @@ def spike_words(binned: Any, length: int = 1, step: int | None = None, *, binary
     """
     length = whole_number("length", length, 1)
     step = length if step is None else whole_number("step", step, 1)
-    trials = [np.asarray(x) for x in (binned if len(binned) and np.ndim(next(iter(binned))) == 2 else [binned])]
+    trials = [unmasked(x, "binned") for x in (binned if len(binned) and np.ndim(next(iter(binned))) == 2 else [binned])]
     if any(x.ndim != 2 or x.shape[1] != trials[0].shape[-1] for x in trials):
         raise ValueError("binned spikes must be (time, units), or trials of that shape with the same units")
     if any(x.dtype.kind not in "biuf" or not _are_counts(x) for x in trials):
