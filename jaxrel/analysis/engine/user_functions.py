@@ -28,7 +28,9 @@ class UserFunction:
 
     def __init__(self, function: Callable[[Any], Any], name: str, example: Callable[[], Any]) -> None:
         self.function = function
-        with scope():
+        # Checkpoints hold the digest, so it is of the function as the user wrote it, without our choice of precision.
+        users_precision = jax.default_matmul_precision.value
+        with scope(), jax.default_matmul_precision(users_precision):
             try:
                 traced = jax.jit(lambda argument: function(argument)).trace(jax.eval_shape(example))
             except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
