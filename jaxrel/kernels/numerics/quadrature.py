@@ -26,7 +26,10 @@ def average(
     """
     from scipy.special import roots_legendre  # slow to import, and most runs integrate nothing
 
-    evaluate = jax.vmap(log_weight_and_value)
+    def evaluate(points: jax.Array) -> tuple[jax.Array, jax.Array]:
+        # Fused into the sums below, a long formula takes a GPU's compiler minutes.
+        log_weight, value = map(lax.optimization_barrier, jax.vmap(log_weight_and_value)(points))
+        return log_weight, value
 
     def zoom(_: int, ends: jax.Array) -> jax.Array:
         step = (ends[1] - ends[0]) / _N_PROBES
