@@ -1,7 +1,6 @@
-"""The command."""
+"""`python -m bench.dry_run`: for some code, for benchmarks, or for a table of the manual."""
 
 import argparse
-import ast
 import os
 import sys
 from collections.abc import Callable
@@ -27,7 +26,7 @@ def job_of(code: str, setup: str) -> Callable[[], Any]:
     """Running `code`, once `setup` has run."""
     names = {"jr": jr, "np": np, "zipf": zipf}
     exec(setup, names)
-    compiled = compile(ast.parse(code), "CODE", "exec")
+    compiled = compile(code, "CODE", "exec")
     return lambda: exec(compiled, names)
 
 

@@ -42,8 +42,9 @@ class Method(NamedTuple):
     """For each sample."""
     cached_rows: int
     """How many samples to plan together where the work must stay in a cache."""
-    bytes_per_state: tuple[int, int]
-    """The memory of a subsample that is drawn side by side, and in turn."""
+    bytes_side_by_side: int
+    bytes_in_turn: int
+    """The memory for drawing one subsample."""
 
 
 def _room(spectra: Spectrum, size: np.ndarray) -> Room:
@@ -92,7 +93,8 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
             n_lanes=LANES,
             plan_bytes=16 * n_slots + 8 * row_entries,
             cached_rows=1 if is_brief else max(1, cached_rows),
-            bytes_per_state=(32, 2),
+            bytes_side_by_side=32 * n_slots,
+            bytes_in_turn=2 * n_slots,
         )
     if (chosen := np.flatnonzero(~by_tables)).size:
         n_slots, room = sizes(chosen, bucket(n_states[chosen].max()))
@@ -105,5 +107,6 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
             n_lanes=1,
             plan_bytes=8 * n_slots,
             cached_rows=max(1, min(_CACHED_STATES // n_slots, 64)),
-            bytes_per_state=(80 * ATTEMPTS, 8),
+            bytes_side_by_side=80 * ATTEMPTS * n_slots,
+            bytes_in_turn=8 * n_slots,
         )

@@ -59,8 +59,8 @@ class _Schedule(NamedTuple):
 
 def _schedule(method: Method, recipes: Sequence[Recipe], n: int) -> _Schedule:
     evaluating = bytes_per_spectrum(recipes, method.room.n_classes)
-    in_turn = chunks.width(2, method.bytes_per_state[False] * method.n_slots) == 1
-    item_bytes = max(evaluating, method.bytes_per_state[in_turn] * method.n_slots)
+    in_turn = chunks.width(2, method.bytes_side_by_side) == 1
+    item_bytes = max(evaluating, method.bytes_in_turn if in_turn else method.bytes_side_by_side)
     in_lanes = n + -n % method.n_lanes
     row_bytes = in_lanes * item_bytes + method.plan_bytes
     plan_rows = chunks.chunk_size(row_bytes, len(method.chosen), on_a_cpu=method.cached_rows)
