@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import jax
-from jax.extend.core import ClosedJaxpr, JaxprEqn
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
 ROOT = "flow"
 NAME_PATTERN = ROOT + r"(?:_\d+)+x?"  # with an x if it is not counted while it runs
@@ -69,11 +69,22 @@ def evaluate(
     return jax.core.eval_jaxpr(program.jaxpr.replace(eqns=equations), program.consts, *arguments)
 
 
+def _has_fixed_length(loop: JaxprEqn, fixed: set[Var]) -> bool:
+    """Whether a `while` is a `fori_loop` between constants, whose trips a compiler knows without reading a flag."""
+    test = loop.params["cond_jaxpr"]
+    ends = loop.invars[loop.params["cond_nconsts"] + loop.params["body_nconsts"] :][:2]
+    compares_ends = [(x.primitive.name, x.invars) for x in test.eqns] == [("lt", test.jaxpr.invars[:2])]
+    return compares_ends and all(isinstance(end, Literal) or end in fixed for end in ends)
+
+
 def steps(program: ClosedJaxpr, times: float, ticks: Counter[str], path: str = ROOT) -> Steps:
     """The steps of a program that ran so many `times`, given the `ticks` of all those runs."""
     trips = waits = 0.0
+    fixed: set[Var] = set()
     for position, equation in enumerate(program.eqns):
         kind = equation.primitive.name
+        if all(isinstance(x, Literal) or x in fixed for x in equation.invars):
+            fixed.update(equation.outvars)
         for index, (_, part) in enumerate(_parts(equation)):
             name = f"{path}_{position}_{index}"
             n_runs = ticks[name] if kind in ("while", "cond") else times
@@ -83,7 +94,7 @@ def steps(program: ClosedJaxpr, times: float, ticks: Counter[str], path: str = R
                 trips += times * (length // (equation.params["unroll"] or length + 1))
             elif kind == "while":
                 trips += n_runs
-                waits += n_runs + times
+                waits += 0 if _has_fixed_length(equation, fixed) else n_runs + times
             elif kind == "cond":
                 waits += n_runs
             inner = steps(part, n_runs, ticks, name)

@@ -39,7 +39,7 @@ ENTRY %main (x: f64[1000]) -> f64[1000] {
 
 def halvings(n):
     def halve(state):
-        return state[0] // 2, lax.fori_loop(0, 3, lambda _, x: x + 1, state[1])
+        return state[0] // 2, lax.fori_loop(jnp.int32(0), jnp.int32(3), lambda _, x: x + 1, state[1])
 
     return lax.while_loop(lambda state: state[0] > 0, halve, (n, 0))[1]
 
