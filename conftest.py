@@ -1,7 +1,9 @@
 """What the tests, the examples in the docs and the notebooks share."""
 
+import gc
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -32,3 +34,12 @@ def pytest_collection_modifyitems(items):
             and "jr.datasets." in Path(item.path).read_text("utf-8")
         ):
             item.add_marker(pytest.mark.skip(reason="needs the example data under JAXREL_DATA"))
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Each compiled program maps memory, and Linux by default ends a process at 65,530 maps. So forget them in time."""
+    maps = Path("/proc/self/maps")
+    is_last_of_file = nextitem is not None and nextitem.path != item.path
+    if is_last_of_file and "jax" in sys.modules and maps.exists() and maps.read_bytes().count(b"\n") > 35_000:
+        sys.modules["jax"].clear_caches()
+        gc.collect()

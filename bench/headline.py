@@ -53,17 +53,17 @@ BUDGETS = {
     "`bootstrap` of Q*, M = 1e6": Budget(partial(_bootstrap, 10**6), 4000, 25, trips=400),
     "`simulate` of Q*, M = 1e5 on 1e6 states": Budget(_simulate, 1500, 20, trips=150),
     "`bootstrap` of Q*, 100 samples of 20,000 x 100": Budget(
-        lambda: partial(jr.bootstrap, _samples(), "partition_entropy", 100), 5000, 50, trips=500
+        lambda: partial(jr.bootstrap, _samples(), "partition_entropy", 100), 5000, 50, trips=150
     ),
     "`rarefy`, 20 such samples to 5,000 x 100": Budget(
         lambda: partial(jr.rarefy, _samples()[:20], "resolution", 5000, 100), 1000, 50, trips=50
     ),
-    "`select_variables`, 600 x 53, n = 10, 20 runs": Budget(partial(_selection, 600, 20), 8000, 300, trips=800),
-    "ascent of H[K], M = 1,000, 2,000 chains": Budget(partial(_ascents, 2000), 20_000, 60, trips=2000),
+    "`select_variables`, 600 x 53, n = 10, 20 runs": Budget(partial(_selection, 600, 20), 8000, 300, trips=260),
+    "ascent of H[K], M = 1,000, 2,000 chains": Budget(partial(_ascents, 2000), 20_000, 60, trips=1250),
     "default `maximize_relevance(1000, 1.0)`": Budget(
-        lambda: partial(jr.maximize_relevance, 1000, 1.0), 50_000, 100, trips=5000
+        lambda: partial(jr.maximize_relevance, 1000, 1.0), 50_000, 100, trips=1200
     ),
-    "`fit_kinetic_ising`, 40 + 4 hidden, 5,000 steps": Budget(_hidden_units, 60_000, 400, trips=6000),
+    "`fit_kinetic_ising`, 40 + 4 hidden, 5,000 steps": Budget(_hidden_units, 60_000, 400, trips=1050),
 }
 
 

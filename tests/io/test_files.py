@@ -183,7 +183,7 @@ def test_plain_arrays_have_no_header(tmp_path):
         ("a.txt", "что это за чудо".encode("cp1251"), "--encoding"),
         ("a.txt", "café crème brûlée".encode() + b" caf\xe9", "--encoding"),
         ("a.txt", b"\x89PNG\0\0\0\1\2\3", "not text"),
-        ("a.csv.gz", gzip.compress(b"a\nb\n" * 99)[:-9], "cut short"),
+        ("a.csv.gz", gzip.compress(b"a\nb\n" * 99, mtime=0)[:-9], "cut short"),
         ("a.xlsx", b"a,b\n1,2\n", "not a spreadsheet"),
         ("a.parquet", b"a,b\n1,2\n", "not a Parquet"),
     ],

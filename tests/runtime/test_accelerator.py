@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -38,9 +39,12 @@ def test_rows_that_fill_the_memory_come_in_several_stacks_with_the_same_draws():
 
 
 @pytest.mark.filterwarnings("ignore:the fit has not converged")
-@pytest.mark.parametrize("budget", BUDGETS.values(), ids=BUDGETS)
-def test_a_job_stays_within_its_budget(budget):
-    steps = Recording().run(budget.build()).steps
+@pytest.mark.parametrize("name", BUDGETS)
+def test_a_job_stays_within_its_budget(name):
+    budget = BUDGETS[name]
+    # A CPU takes a minute over that many wide chains, and the longest chain sets the trips.
+    fewer = {"n_chains": 100} if name.startswith("ascent") else {}
+    steps = Recording().run(partial(budget.build(), **fewer)).steps
     assert 0 < steps.trips <= budget.trips
     assert steps.waits <= budget.waits
 
