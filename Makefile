@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export JAXREL_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test lint docs gallery bench accelerator
+.PHONY: demo test test-quick lint docs gallery bench accelerator
 
 demo: .venv/.plain
 	$(BIN)/python -c "from pydoc_data.topics import topics; open('.venv/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
@@ -13,6 +13,9 @@ demo: .venv/.plain
 
 test: .venv/.dev
 	JAXREL_QUICK=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --nbmake tests jaxrel README.md docs notebooks
+
+test-quick: .venv/.dev
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile -m quick tests
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

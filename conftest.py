@@ -19,9 +19,8 @@ def pytest_configure(config):
     os.environ.update(
         XLA_PYTHON_CLIENT_PREALLOCATE="false",  # or the first worker would take three quarters of a GPU
         XDG_CACHE_HOME=folder,
-        JAX_COMPILATION_CACHE_DIR=folder,
+        JAX_COMPILATION_CACHE_DIR=os.environ.get("JAX_COMPILATION_CACHE_DIR", folder),
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
-        JAX_COMPILATION_CACHE_MAX_SIZE=str(2**33),  # with a limit, JAX locks the folder against half-written files
     )
 
 

@@ -1,12 +1,16 @@
-"""Results as short text and as tables."""
+"""Results as short text, as tables and as plots."""
 
 import html
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from jaxrel.records.types import Base
+
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 def show(value: object) -> str:
@@ -14,7 +18,7 @@ def show(value: object) -> str:
     array = np.asarray(value)
     if array.ndim == 0:
         return f"{array:.6g}" if array.dtype.kind == "f" else repr(value if array.dtype.kind in "OU" else array.item())
-    return np.array2string(array, precision=4, threshold=8, edgeitems=3, separator=", ").replace("\n", "")
+    return np.array2string(array, precision=4, threshold=20, edgeitems=3, separator=", ").replace("\n", "")
 
 
 def spelled_out(text: str) -> str:
@@ -22,9 +26,16 @@ def spelled_out(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def describe(record: object, *names: str) -> str:
-    """A `repr` made of the named attributes."""
-    return f"{type(record).__name__}({', '.join(f'{name}={show(getattr(record, name))}' for name in names)})"
+def describe(record: object, *names: str, **whole: object) -> str:
+    """A `repr` made of the values in `whole`, which are never cut short, and of the named attributes."""
+    shown = {name: repr(value) for name, value in whole.items()} | {name: show(getattr(record, name)) for name in names}
+    return f"{type(record).__name__}({', '.join(f'{name}={text}' for name, text in shown.items())})"
+
+
+def unit_name(base: Base) -> str:
+    """What to call the unit of an entropy, in a label or a heading."""
+    named: dict[Base, str] = {None: "nats", 2: "bits", "sample": "over log M"}
+    return named.get(base) or f"base {base:g}"
 
 
 def sample_names(names: np.ndarray | None, n_samples: int) -> np.ndarray:
@@ -32,20 +43,36 @@ def sample_names(names: np.ndarray | None, n_samples: int) -> np.ndarray:
     return np.arange(n_samples) if names is None else names
 
 
-def columns_of(record: Any, *fields: str) -> "pd.DataFrame":
+def columns_of(record: object, *fields: str) -> "pd.DataFrame":
     """A table of the named attributes."""
     import pandas as pd
 
     return pd.DataFrame({name: np.ravel(getattr(record, name)) for name in fields})
 
 
-def per_sample(record: Any, *fields: str) -> "pd.DataFrame":
+def per_sample(record: object, *fields: str) -> "pd.DataFrame":
     """`columns_of`, with a row for each sample of the record's batch."""
     frame = columns_of(record, *fields)
-    return frame.set_axis(sample_names(record.names, len(frame))).rename_axis("sample")
+    return frame.set_axis(sample_names(vars(record)["names"], len(frame))).rename_axis("sample")
 
 
-class Tabular:
+def draw(function: str, record: object, ax: "Axes | None", **options: object) -> "Axes":
+    """Call `function` of `jaxrel.plot`. It is imported only now, so that results need no matplotlib."""
+    return getattr(import_module("jaxrel.plot"), function)(record, ax=ax, **options)
+
+
+class Result:
+    """What a function returns when one number or one array is not enough."""
+
+    plotted_by: ClassVar[str]
+    """The function of `jaxrel.plot` that draws it."""
+
+    def plot(self, ax: "Axes | None" = None, **options: object) -> "Axes":
+        """Draw the result on `ax`, or on a new figure. `options` are those of its function in `jaxrel.plot`."""
+        return draw(self.plotted_by, self, ax, **options)
+
+
+class Tabular(Result):
     """A result that a notebook shows as its summary above its table."""
 
     def to_frame(self) -> "pd.DataFrame":

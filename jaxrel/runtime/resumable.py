@@ -65,7 +65,7 @@ def _start(checkpoint: FilePath | None, identity: str, is_shared: bool) -> Progr
 def run_replicates(
     compute: Compute,
     n: int,
-    identity: Any,
+    identity: object,
     label: str,
     progress: bool | None,
     checkpoint: FilePath | None = None,

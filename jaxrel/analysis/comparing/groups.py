@@ -14,9 +14,10 @@ from jaxrel.analysis.engine.statistics import Statistics, is_single
 from jaxrel.analysis.inputs.containers import masked_as_none
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
-from jaxrel.analysis.inputs.options import Base, Seed, check_level, check_values, key_of, one_of, whole_number
+from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, one_of, whole_number
 from jaxrel.records.display import sample_names
 from jaxrel.records.groups import Comparison, Contrast
+from jaxrel.records.types import Base
 
 MAX_GROUPS = 100
 _FAILED = 10  # by default, a sample this many times smaller than is typical does not set the size for all

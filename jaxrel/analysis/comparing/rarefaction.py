@@ -19,11 +19,12 @@ from jaxrel.analysis.engine.statistics import (
 from jaxrel.analysis.engine.subsamples import Subsamples
 from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples
-from jaxrel.analysis.inputs.options import Base, Seed, check_values, key_of, nats_per_unit, whole_number
+from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, whole_number
 from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.unseen import looks_filtered
 from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base
 
 Coverage: TypeAlias = float | Literal["common"] | None
 

@@ -2,8 +2,9 @@
 
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Base, nats_per_unit
+from jaxrel.analysis.inputs.options import nats_per_unit
 from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.types import Base
 
 
 def spectrum(counts: Counts) -> Spectrum:

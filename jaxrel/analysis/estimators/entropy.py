@@ -8,9 +8,10 @@ from jaxrel.analysis.dependence.intervals import series_interval
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Recipe, evaluate, settings_for
 from jaxrel.analysis.estimators.unseen import MASS, mass_of, withheld
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
-from jaxrel.analysis.inputs.options import Base, Seed, check_level, key_of, nats_per_unit, one_of
+from jaxrel.analysis.inputs.options import Seed, check_level, key_of, nats_per_unit, one_of
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base
 
 DEFAULT_METHOD = "chao_wang_jost"
 

@@ -15,7 +15,7 @@ from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.observations import Missing
-from jaxrel.analysis.inputs.options import Base, Seed, check_values, key_of, nats_per_unit, one_of, whole_number
+from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.inputs.unique import counted, numbered
 from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
@@ -23,6 +23,7 @@ from jaxrel.kernels.sampling.permutations import circular_shift, shuffle, spectr
 from jaxrel.records.dependence import Order
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base
 from jaxrel.runtime.keys import side_by_side
 
 _CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan

@@ -3,14 +3,14 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
+from jaxrel.records.types import Base
 from jaxrel.runtime.device import check_fits, scope
 
-Base: TypeAlias = float | Literal["sample"] | None
 Seed: TypeAlias = int | jax.Array
 
 MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
@@ -89,15 +89,18 @@ def host_generator(key: jax.Array, *replicate: int) -> np.random.Generator:
     return np.random.default_rng([*np.asarray(jax.random.key_data(key)).tolist(), len(replicate), *replicate])
 
 
+def check_size(size: int, what: str, *, limit: int, n_bytes: float, remedy: str) -> None:
+    """Refuse `size` of `what`, such as "spins", if that is past `limit`. They would take `n_bytes` in all."""
+    if size > limit:
+        raise ValueError(f"{size:,} {what} would need {n_bytes / 2**30:,.1f} GiB; the limit is {limit:,}. {remedy}")
+
+
 MAX_VALUES = 2**29
 
 
 def check_values(name: str, n: Any, n_columns: int, remedy: str = "split the work") -> int:
     """The number of replicates as an int, if `n_columns` values of each fit in memory."""
     n = whole_number(name, n, 1)
-    if n * n_columns > MAX_VALUES:
-        raise ValueError(
-            f"{n * n_columns:,} values would need {8 * n * n_columns / 2**30:,.0f} GiB; the limit is {MAX_VALUES:,}."
-            f" Lower {name} or {remedy}"
-        )
+    size = n * n_columns
+    check_size(size, "values", limit=MAX_VALUES, n_bytes=8 * size, remedy=f"Lower {name} or {remedy}")
     return int(n)

@@ -10,13 +10,14 @@ from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
-from jaxrel.analysis.inputs.options import Base, check_prior, nats_per_unit, one_of
+from jaxrel.analysis.inputs.options import check_prior, nats_per_unit, one_of
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.partitions.evidence import block_posterior
 from jaxrel.records.partitions import MergeHistory, Partition
 from jaxrel.records.spectrum import AnyArray
 from jaxrel.records.tally import state_labels
+from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 

@@ -22,10 +22,11 @@ from jaxrel.analysis.engine.statistics import (
 )
 from jaxrel.analysis.estimators.unseen import filtered_rows
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
-from jaxrel.analysis.inputs.options import Base, Seed, key_of, nats_per_unit
+from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
 from jaxrel.records.sampling import Bootstrap
+from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
 
 

@@ -18,10 +18,11 @@ from jaxrel.analysis.engine.statistics import (
     settings_for,
 )
 from jaxrel.analysis.inputs.counts import is_pandas
-from jaxrel.analysis.inputs.options import Base, Seed, check_sample_size, key_of, nats_per_unit
+from jaxrel.analysis.inputs.options import Seed, check_sample_size, key_of, nats_per_unit
 from jaxrel.analysis.sampling.sources import Population, as_probabilities, source_of
 from jaxrel.kernels.sampling.tables.sampler import BRIEF
 from jaxrel.records.sampling import Simulation
+from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
 
 

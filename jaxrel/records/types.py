@@ -1,0 +1,11 @@
+"""The types that results share."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+Base: TypeAlias = float | Literal["sample"] | None
+"""The unit of an entropy: None for nats, a logarithm's base such as 2 for bits, or "sample" to divide by log M."""
+
+PerSample: TypeAlias = np.ndarray | np.number
+"""One number for a lone sample; for a batch, an array with the batch's leading axes."""
