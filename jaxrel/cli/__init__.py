@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from jaxrel._options import in_shell
 from jaxrel.cli.commands.analyze import analyze
 from jaxrel.cli.commands.cluster import cluster
 from jaxrel.cli.commands.compare import compare
@@ -63,7 +64,7 @@ def main(arguments: list[str] | None = None) -> None:
         atexit.register(gc.freeze)
     journal = Journal(sys.argv[1:] if arguments is None else arguments)
     try:
-        with keeping(journal), until_exit:
+        with in_shell(), keeping(journal), until_exit:
             app(arguments, prog_name="jaxrel")
     except (ValueError, OSError, ModuleNotFoundError) as error:
         journal.notes.clear()
