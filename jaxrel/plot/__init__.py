@@ -4,7 +4,7 @@ from jaxrel.plot.alignments import contact_map
 from jaxrel.plot.clustering_plots import clustering, relevance_curve
 from jaxrel.plot.comparing import comparison, rarefaction_curve
 from jaxrel.plot.estimators import convergence, entropy_interval
-from jaxrel.plot.informative import relevance_plane, traces
+from jaxrel.plot.informative import bounds, chains, frontier, relevance_plane, traces
 from jaxrel.plot.networks import couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
@@ -13,12 +13,15 @@ from jaxrel.plot.selection_plots import selection, selection_sweep
 from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance
 
 __all__ = [
+    "bounds",
+    "chains",
     "clustering",
     "comparison",
     "contact_map",
     "convergence",
     "couplings",
     "entropy_interval",
+    "frontier",
     "hidden_unit_sweep",
     "histogram",
     "merge_history",

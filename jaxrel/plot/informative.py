@@ -2,51 +2,106 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from jaxrel.analysis.informative.frontier import relevance_bounds
+from jaxrel.analysis.inputs.options import nats_per_unit
 from jaxrel.plot.axes import axes_or_new, literal
-from jaxrel.records.informative import Maximum
+from jaxrel.records.display import unit_name
+from jaxrel.records.informative import Chains, Curve, Maximum, RelevanceBounds
+from jaxrel.records.types import Base
+
+_BOUNDS = {
+    "upper": "upper bound (paper)",
+    "dual": "upper bound (dual)",
+    "lower": "Poisson lower bound",
+    "approximation": "its closed form",
+}
+
+
+def _label_plane(ax: Axes, sample_size: int, base: Base) -> None:
+    unit = unit_name(base)
+    ax.set(xlabel=f"resolution ({unit})", ylabel=f"relevance ({unit})", title=f"M = {sample_size:,.0f}")
+
+
+def _in_nats(point: object, sample_size: int, base: Base) -> np.ndarray:
+    """Resolutions and relevances as two rows. A result knows its own unit, and a bare pair is in that of `base`."""
+    if hasattr(point, "resolution") and hasattr(point, "relevance"):
+        base = getattr(point, "base", None)
+        sample_size = getattr(point, "sample_size", sample_size)
+        point = point.resolution, point.relevance
+    return np.reshape(np.ma.array(point) * nats_per_unit(base, np.array(sample_size)), (2, -1))
 
 
 def relevance_plane(
-    sample_size: int, points: Mapping[str, Any] | None = None, ax: Axes | None = None, normalize: bool = False
+    sample_size: int,
+    points: Mapping[str, object] | None = None,
+    ax: Axes | None = None,
+    normalize: bool = False,
+    *,
+    base: Base = None,
 ) -> Axes:
     """The plane of resolution and relevance, with the bounds on H[K] at this sample size.
 
-    `points` maps labels to anything with a `resolution` and a `relevance` in nats, such as a result of `analyze` or
-    `frontier`, or to a pair of them. With `normalize`, both axes are divided by log M.
+    `points` maps labels to anything with a `resolution` and a `relevance`, such as a result of `analyze` or `frontier`,
+    or to a pair of them. `base` is the unit of the axes and of such pairs; a result is converted from its own unit.
+    With `normalize`, both axes are divided by log M instead.
     """
-    bounds, ax = relevance_bounds(sample_size), axes_or_new(ax)
-    unit = math.log(sample_size) if normalize and sample_size > 1 else 1
-    lines, labels = [], ["upper bound (paper)", "upper bound (dual)", "Poisson lower bound"]
-    for curve, style in ((bounds.upper, "--"), (bounds.dual, "-"), (bounds.lower, ":")):
-        # Every curve starts from one state, and H[K] never passes H[s].
+    shown_in: Base = "sample" if normalize else base
+    limits = relevance_bounds(sample_size, base=shown_in)
+    ax = axes_or_new(ax)
+    lines = []
+    for name, style in {"upper": "--", "dual": "-", "lower": ":"}.items():
+        # The upper bounds start from one state, and H[K] never passes H[s].
+        curve = getattr(limits, name)
+        order = np.argsort(curve.resolution)
         grid = np.union1d(curve.resolution, np.linspace(0, curve.resolution.max(), 400))
-        relevance = np.minimum(
-            np.interp(grid, np.sort(curve.resolution), curve.relevance[np.argsort(curve.resolution)]), grid
-        )
-        shown = grid >= (curve.resolution.min() if curve is bounds.lower else 0)
-        lines += ax.plot(grid[shown] / unit, relevance[shown] / unit, style, color="0.4", linewidth=1)
+        grid = grid[grid >= curve.resolution.min()] if name == "lower" else grid
+        relevance = np.minimum(np.interp(grid, curve.resolution[order], curve.relevance[order]), grid)
+        lines += ax.plot(grid, relevance, style, color="0.4", linewidth=1, label=_BOUNDS[name])
+    unit = nats_per_unit(shown_in, np.array(sample_size))
     for label, point in (points or {}).items():
-        pair = (point.resolution, point.relevance) if hasattr(point, "resolution") else point
-        lines += ax.plot(*(np.ravel(x) / unit for x in pair), "o", markersize=4)
-        labels.append(literal(label))
-    suffix = " / log M" if normalize else " (nats)"
-    ax.set(xlabel=f"resolution{suffix}", ylabel=f"relevance{suffix}", title=f"M = {sample_size:,.0f}")
-    ax.legend(lines, labels, frameon=False, fontsize="small")
+        lines += ax.plot(*_in_nats(point, sample_size, base) / unit, "o", markersize=4, label=literal(label))
+    _label_plane(ax, sample_size, shown_in)
+    ax.legend(lines, [str(line.get_label()) for line in lines], frameon=False, fontsize="small")
+    return ax
+
+
+def frontier(result: Curve, ax: Axes | None = None) -> Axes:
+    """The result's points in the `relevance_plane`, in its own unit. A search also shows where its chains ended."""
+    points: Mapping[str, object] = {"a point for each mu": result}
+    if isinstance(result, Maximum):
+        points = {"ends of the chains": result.chains, "best sample": result}
+    return relevance_plane(result.sample_size, points, ax, base=result.base)
+
+
+def bounds(result: RelevanceBounds, ax: Axes | None = None) -> Axes:
+    """The four bounds, each with a point for each mu."""
+    ax = axes_or_new(ax)
+    for name, curve in vars(result).items():
+        order = np.argsort(curve.mu, axis=None)
+        ax.plot(np.take(curve.resolution, order), np.take(curve.relevance, order), ".-", label=_BOUNDS[name])
+    _label_plane(ax, result.upper.sample_size, result.upper.base)
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def chains(result: Chains, ax: Axes | None = None) -> Axes:
+    """The objective at which each chain ended, best first. A level start means that several agree on the best."""
+    ax = axes_or_new(ax)
+    ax.plot(1 + np.arange(len(result.objective)), np.sort(result.objective)[::-1], ".")
+    ax.set(xlabel="rank of the chain", ylabel=f"objective ({unit_name(result.base)})")
     return ax
 
 
 def traces(result: Maximum, ax: Axes | None = None, n_chains: int = 64) -> Axes:
     """The objective of up to `n_chains` chains, step by step. The search must have run with `trace=True`."""
-    if result.chains.trace is None:
+    if (trace := result.chains.trace) is None:
         raise ValueError("this search kept no traces; run it with trace=True")
-    ax, trace = axes_or_new(ax), result.chains.trace
+    ax = axes_or_new(ax)
     ax.plot(trace[:: math.ceil(len(trace) / n_chains)].T, color="tab:blue", linewidth=0.5, alpha=0.5)
-    ax.axhline(result.objective, color="tab:red", linestyle="--", linewidth=0.8)
-    ax.set(xlabel="step", ylabel="objective (nats)")
+    ax.axhline(float(result.objective), color="tab:red", linestyle="--", linewidth=0.8)
+    ax.set(xlabel="step", ylabel=f"objective ({unit_name(result.base)})")
     return ax

@@ -1,15 +1,18 @@
-"""Results about most informative samples. Entropies are in nats, and `objective` is relevance + mu * resolution."""
+"""Results about most informative samples. `objective` is relevance + mu * resolution, and shares their unit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, columns_of, describe
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.display import Tabular, columns_of, describe, show, unit_name
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_COLUMNS = "mu", "resolution", "relevance", "objective", "gap", "n_states", "n_classes", "size_variance"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,21 +20,21 @@ class Curve(Tabular):
     """Points in the plane of resolution and relevance, one for each mu."""
 
     sample_size: int
-    mu: AnyArray
-    resolution: AnyArray
-    relevance: AnyArray
-    objective: AnyArray
+    mu: PerSample | float
+    resolution: PerSample
+    relevance: PerSample
+    objective: PerSample
+    base: Base = field(default=None, kw_only=True)
+
+    plotted_by = "frontier"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per mu."""
-        return columns_of(self, *(name for name, value in vars(self).items() if _is_column(name, value, self.mu)))
+        return columns_of(self, *(name for name in _COLUMNS if hasattr(self, name)))
 
     def __repr__(self) -> str:
-        return describe(self, "mu", "objective", "resolution", "relevance")
-
-
-def _is_column(name: str, value: AnyArray, mu: AnyArray) -> bool:
-    return name not in ("sample_size", "chains") and not isinstance(value, Spectrum) and np.shape(value) == np.shape(mu)
+        shown = "mu", "objective", "resolution", "relevance"
+        return describe(self, *shown, sample_size=self.sample_size, unit=unit_name(self.base))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +42,7 @@ class Frontier(Curve):
     """The samples of greatest H[K] + mu H[s]."""
 
     spectrum: Spectrum
-    gap: AnyArray
+    gap: PerSample
     """No sample beats `objective` by more than this. It is 0 where the optimum was found exactly."""
 
 
@@ -47,14 +50,14 @@ class Frontier(Curve):
 class PoissonCurve(Curve):
     """The best samples whose multiplicities are independent and Poisson (Appendix A)."""
 
-    n_states: AnyArray
-    n_classes: AnyArray
+    n_states: PerSample
+    n_classes: PerSample
     """The expected number of distinct counts (eq. A.10)."""
-    size_variance: AnyArray
+    size_variance: PerSample
     """The variance of M (eq. A.12). The bound means little unless this is well below M squared."""
     spectrum: Spectrum
     """The mean multiplicities. Past a count of 1,024, an entry stands for a short run of counts around its own."""
-    largest_count_cdf: AnyArray
+    largest_count_cdf: np.ndarray
     """For each entry of `spectrum`, the probability that no count lies above it (eq. A.11)."""
 
 
@@ -70,6 +73,8 @@ class RelevanceBounds(Tabular):
     approximation: PoissonCurve
     """`lower` in closed form (eq. A.14 to A.18)."""
 
+    plotted_by = "bounds"
+
     def to_frame(self) -> "pd.DataFrame":
         """One row per bound and mu."""
         import pandas as pd
@@ -78,7 +83,8 @@ class RelevanceBounds(Tabular):
         return pd.concat(frames, names=["bound"]).reset_index("bound").reset_index(drop=True)
 
     def __repr__(self) -> str:
-        return f"RelevanceBounds(upper, dual, lower, approximation; {describe(self.upper, 'sample_size', 'mu')[6:]}"
+        objectives = ", ".join(f"{name}.objective={show(curve.objective)}" for name, curve in vars(self).items())
+        return f"RelevanceBounds(unit={unit_name(self.upper.base)!r}, mu={show(self.upper.mu)}, {objectives})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,15 +100,18 @@ class Chains(Tabular):
     """The share of steps that moved. An ascent moves at every step but its last."""
     trace: np.ndarray | None
     """The objective at the start and after each step. A chain that has stopped keeps its last value."""
+    base: Base = None
+
+    plotted_by = "chains"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per chain."""
-        return columns_of(self, "objective", "resolution", "relevance", "n_moves", "acceptance_rate").rename_axis(
-            "chain"
-        )
+        frame = columns_of(self, "objective", "resolution", "relevance", "n_moves", "acceptance_rate")
+        return frame.rename_axis("chain")
 
     def __repr__(self) -> str:
-        return describe(self, "objective", "acceptance_rate")
+        worst, median, best = np.quantile(self.objective, [0, 0.5, 1]).round(6).tolist()
+        return describe(self, n=len(self.objective), best=best, median=median, worst=worst, unit=unit_name(self.base))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -107,10 +107,10 @@ def _filled_forward(trace: np.ndarray) -> np.ndarray:
 def anneal(
     key: jax.Array,
     numbers: np.ndarray,
-    starts: ChainState,
-    *,
     schedule: Schedule,
+    starts: ChainState,
     objective: Objective,
+    *,
     keep_trace: bool,
     report: Callable[[int], object],
 ) -> Outcome:

@@ -1,7 +1,7 @@
 """The frontier of most informative samples, and its bounds."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
 import jax
@@ -12,20 +12,21 @@ from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import Batch, as_batch
-from jaxrel.analysis.inputs.options import check_sample_size
+from jaxrel.analysis.inputs.options import check_sample_size, nats_per_unit
 from jaxrel.kernels.informative.bounds import PoissonBound
 from jaxrel.kernels.informative.frontier import Ladder
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Curve, Frontier, PoissonCurve, RelevanceBounds
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base, PerSample
 from jaxrel.runtime import chunks
-from jaxrel.runtime.device import Program, program
+from jaxrel.runtime.device import program
 
 MAX_FRONTIER_SIZE = 10**9
-MAX_EXACT_SIZE = 2**13
+MAX_EXACT_SIZE = 2**13  # the knapsack's table has M^2 entries
 MAX_MU = 100
 DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
-_RUNGS = 1024, 3072  # single counts, then runs of them
+_RUNGS = 1024, 3072  # a sum over counts takes the first ones singly, and the rest in runs
 _MOST_MULTIPLICITIES = 256  # of a class, tried at once; only the few smallest counts can have more
 _MOST_POINTS = 256  # of the nested searches for `greatest_relevance`, tried at once
 _BUSY_TERMS = 2**20  # terms of a sum that take a GPU longer than its launch does
@@ -41,58 +42,70 @@ def check_mu(mu: ArrayLike) -> np.ndarray:
     return array.astype(float)
 
 
-@cache
-def _over_mu(kernel: Callable[..., object], *static: int) -> Program:
-    return program(jax.vmap(lambda size, mu: kernel(size, mu, *static), (None, 0)))
+def _over_mu(kernel: Callable[..., Result], static: tuple[int, ...], size: jax.Array, mu: jax.Array) -> Result:
+    return jax.vmap(lambda mu: kernel(size, mu, *static))(mu)
 
 
-def _for_each(kernel: Callable[..., Result], size: int, mu: np.ndarray, item_bytes: int, *static: int) -> Result:
-    """The kernel's result as NumPy arrays, with a row for each mu."""
-    found: Result = chunks.map_rows(partial(_over_mu(kernel, *static), size), mu.ravel(), item_bytes, "values of mu")
-    return found
+_over_mu_program = program(_over_mu, "kernel", "static")
 
 
-def _exact(size: int, mu: np.ndarray) -> Spectrum:
+def _for_each_mu(
+    kernel: Callable[..., Result], size: int, mu: np.ndarray, *static: int, item_bytes: int, progress: bool | None
+) -> Result:
+    """`kernel(size, mu, *static)` as NumPy arrays, whose leading axes are those of mu."""
+    compute = partial(_over_mu_program, kernel, static, size)
+    rows = chunks.map_rows(compute, mu.ravel(), item_bytes, "values of mu", progress)
+    return jax.tree.map(lambda x: x.reshape(mu.shape + x.shape[1:])[()], rows)
+
+
+def _exact(size: int, mu: np.ndarray, progress: bool | None) -> Spectrum:
     capacity = bucket(size, 128, per_octave=1 if size <= 1024 else 2)
     # The table of choices and a copy. On a CPU, more than a few small tables at once only fill the cache.
     table_bytes = min(64 * capacity**2, max(2**23, 4 * capacity**2))
     width = chunks.width(_MOST_MULTIPLICITIES, 16 * capacity * mu.size)
     item_bytes = table_bytes + 16 * capacity * (width - 1)
-    return _for_each(kernels.exact_frontier, size, mu, item_bytes, capacity, width)
+    return _for_each_mu(kernels.exact_frontier, size, mu, capacity, width, item_bytes=item_bytes, progress=progress)
 
 
-def _near(size: int, mu: np.ndarray) -> tuple[Spectrum, AnyArray]:
+def _near(size: int, mu: np.ndarray, progress: bool | None) -> tuple[Spectrum, ArrayLike]:
     n_counts = bucket(kernels.max_classes(size) + 2, 256)
-    return _for_each(kernels.near_frontier, size, mu, max(2**20, 256 * n_counts), n_counts)
+    item_bytes = max(2**20, 256 * n_counts)
+    return _for_each_mu(kernels.near_frontier, size, mu, n_counts, item_bytes=item_bytes, progress=progress)
 
 
-def _points(spectra: Spectrum, mu: np.ndarray) -> tuple[Batch, AnyArray, AnyArray]:
-    batch = as_batch(Spectrum(*(field.reshape(*mu.shape, -1) for field in spectra)), "exact_frontier")
-    resolution, relevance = (batch.unflatten(evaluate(batch, NAMED[name])) for name in ("resolution", "relevance"))
-    return batch, resolution, relevance
+def _measured(batch: Batch, statistic: str) -> PerSample:
+    return batch.unflatten(evaluate(batch, NAMED[statistic]))
 
 
-def frontier(sample_size: int, mu: ArrayLike = DEFAULT_MU) -> Frontier:
+def frontier(
+    sample_size: int, mu: ArrayLike = DEFAULT_MU, *, base: Base = None, progress: bool | None = None
+) -> Frontier:
     """The sample of this size with the greatest H[K] + mu H[s], for one mu or an array of them.
 
     Up to M = 8,192 it is the exact optimum. From there to 1e9 it is a real sample, certified to be within `gap` of it.
+    `base` is the unit of the `resolution`, `relevance`, `objective` and `gap` that are returned with its `spectrum`.
 
     >>> frontier(1000, 1).spectrum.multiplicity[:6].tolist()  # Zipf's law: m_k falls as 1 / k^2
     [240, 60, 27, 15, 10, 7]
     """
-    size, mu = check_sample_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
-    spectra, bound = (_exact(size, mu), None) if size <= MAX_EXACT_SIZE else _near(size, mu)
-    batch, resolution, relevance = _points(spectra, mu)
+    size = check_sample_size(sample_size, MAX_FRONTIER_SIZE)
+    mu = check_mu(mu)
+    unit = nats_per_unit(base, np.array(size))
+    spectra, bound = (_exact(size, mu, progress), None) if size <= MAX_EXACT_SIZE else _near(size, mu, progress)
+    batch = as_batch(spectra, "exact_frontier")
+    resolution = _measured(batch, "resolution")
+    relevance = _measured(batch, "relevance")
     objective = relevance + mu * resolution
-    gap = 0 * np.abs(objective) if bound is None else np.maximum(batch.unflatten(bound) - objective, 0)
+    gap = np.zeros_like(objective) if bound is None else np.maximum(bound - objective, 0)
     return Frontier(
         sample_size=size,
         mu=mu[()],
-        resolution=resolution,
-        relevance=relevance,
-        objective=objective,
+        resolution=resolution / unit,
+        relevance=relevance / unit,
+        objective=objective / unit,
         spectrum=Spectrum(*map(batch.unflatten, batch.spectrum)),
-        gap=gap,
+        gap=gap / unit,
+        base=base,
     )
 
 
@@ -104,45 +117,48 @@ def _papers_bounds(
     return rungs, upper, kernels.poisson_bound(size, mu, rungs), kernels.approximate_bound(size, mu, rungs)
 
 
-def relevance_bounds(sample_size: int, mu: ArrayLike = DEFAULT_MU) -> RelevanceBounds:
+def relevance_bounds(
+    sample_size: int, mu: ArrayLike = DEFAULT_MU, *, base: Base = None, progress: bool | None = None
+) -> RelevanceBounds:
     """Upper and lower curves for the greatest H[K] at each resolution, with a point for each mu from -1 up.
+
+    `base` is the unit of every curve's `resolution`, `relevance` and `objective`.
 
     >>> bounds = relevance_bounds(1000, mu=1)
     >>> print(f"{bounds.lower.objective:.4f} {bounds.dual.objective:.4f} {bounds.upper.objective:.4f}")
     8.0778 8.2152 8.9207
     """
-    size, mu = check_sample_size(sample_size, MAX_FRONTIER_SIZE), check_mu(mu)
+    size = check_sample_size(sample_size, MAX_FRONTIER_SIZE)
+    mu = check_mu(mu)
+    unit = nats_per_unit(base, np.array(size))
     if mu.min() < -1:
         raise ValueError(f"the bounds need mu of -1 or more, not {mu.min()}; below that the best sample has one state")
-    rungs, *found = _for_each(_papers_bounds, size, mu, 2**22)
-    upper, lower, approximation = jax.tree.map(lambda x: x.reshape(mu.shape + x.shape[1:])[()], found)
-    frequency, width = (np.asarray(field[0]) for field in rungs)
+    rungs, upper, lower, approximation = _for_each_mu(_papers_bounds, size, mu, item_bytes=2**22, progress=progress)
+    frequency, width = (np.asarray(field)[(0,) * mu.ndim] for field in rungs)
     used = width > 0
 
-    def poisson(x: PoissonBound) -> PoissonCurve:
-        mean = x.multiplicity[..., used] * width[used]
-        spectrum = Spectrum(np.broadcast_to(frequency[used], mean.shape), mean)
+    def curve(resolution: ArrayLike, relevance: ArrayLike, objective: ArrayLike) -> Curve:
+        return Curve(size, mu[()], resolution / unit, relevance / unit, objective / unit, base=base)
+
+    def poisson_curve(bound: PoissonBound) -> PoissonCurve:
+        mean = bound.multiplicity[..., used] * width[used]
         return PoissonCurve(
-            sample_size=size,
-            mu=mu[()],
-            resolution=x.resolution,
-            relevance=x.relevance,
-            objective=x.relevance + mu * x.resolution,
-            n_states=x.n_states,
-            n_classes=x.n_classes,
-            size_variance=x.size_variance,
-            spectrum=spectrum,
-            largest_count_cdf=x.largest_count[..., used],
+            **vars(curve(bound.resolution, bound.relevance, bound.relevance + mu * bound.resolution)),
+            n_states=bound.n_states,
+            n_classes=bound.n_classes,
+            size_variance=bound.size_variance,
+            spectrum=Spectrum(np.broadcast_to(frequency[used], mean.shape), mean),
+            largest_count_cdf=bound.largest_count[..., used],
         )
 
-    spectra, bound = _near(size, mu)
-    batch, resolution, _ = _points(spectra, mu)
-    bound = batch.unflatten(bound)
+    resolution, relevance = upper
+    spectra, dual_objective = _near(size, mu, progress)
+    dual_resolution = _measured(as_batch(spectra, "near_frontier"), "resolution")
     return RelevanceBounds(
-        Curve(size, mu[()], upper[0], np.minimum(*upper), upper[1] + mu * upper[0]),
-        Curve(size, mu[()], resolution, bound - mu * resolution, bound),
-        poisson(lower),
-        poisson(approximation),
+        upper=curve(resolution, np.minimum(relevance, resolution), relevance + mu * resolution),
+        dual=curve(dual_resolution, dual_objective - mu * dual_resolution, dual_objective),
+        lower=poisson_curve(lower),
+        approximation=poisson_curve(approximation),
     )
 
 
@@ -170,7 +186,4 @@ def relevance_scale(sample_size: np.ndarray, resolution: np.ndarray) -> tuple[np
     depth = max((n_points.bit_length() - 1) // 2, 1)  # two nested searches try under 4^depth points
     sample_bytes = max(2**20, 16 * sum(n_rungs) * 4**depth)
     rows = sample_size.astype(float), resolution
-    scale: tuple[np.ndarray, np.ndarray] = chunks.map_rows(
-        lambda chunk: _scale_program(*chunk, n_rungs, depth), rows, sample_bytes, "samples"
-    )
-    return scale
+    return chunks.map_rows(lambda chunk: _scale_program(*chunk, n_rungs, depth), rows, sample_bytes, "samples")

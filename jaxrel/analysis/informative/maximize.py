@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from functools import partial
+from typing import Literal, TypeVar
 
 import jax
 import numpy as np
@@ -13,7 +14,7 @@ from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.informative.annealing import Schedule, anneal, schedule_of
 from jaxrel.analysis.informative.ascent import ascend
 from jaxrel.analysis.informative.frontier import check_mu
-from jaxrel.analysis.informative.objective import Objective, Outcome, objective_of
+from jaxrel.analysis.informative.objective import Objective, Outcome, Point, objective_of
 from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.options import (
     PARTITIONS,
@@ -22,13 +23,15 @@ from jaxrel.analysis.inputs.options import (
     check_sample_size,
     check_values,
     key_of,
+    nats_per_unit,
     one_of,
     real_number,
     whole_number,
 )
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.records.informative import Chains, Maximum
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base
 from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
@@ -37,18 +40,13 @@ from jaxrel.runtime.resumable import joined, run_replicates
 
 MAX_SEARCH_SIZE = 10**5
 MAX_STEPS = 10**7
+_DEFAULT_CHAINS = 64
+_DEFAULT_STEPS = {"frequency": 20_000, "optimal": 4000}  # enough for M up to about 1,000
+_STARTING_SHARES = 0.025, 0.95  # of M; the paper starts from 25 to 950 states at M = 1,000
 _CPU_BLOCK = 8192  # chains under way at once
 
 Rows = TypeVar("Rows")
 Result = TypeVar("Result")
-
-
-class Point(NamedTuple):
-    """A place in the plane of resolution and relevance."""
-
-    objective: AnyArray
-    resolution: AnyArray
-    relevance: AnyArray
 
 
 def _starts(key: jax.Array, numbers: jax.Array, n_states: jax.Array, size: jax.Array, capacity: int) -> Spectrum:
@@ -56,13 +54,12 @@ def _starts(key: jax.Array, numbers: jax.Array, n_states: jax.Array, size: jax.A
     return Spectrum(*(field.astype(np.int32) for field in start(replicate_keys(key, 0, numbers), n_states)))
 
 
-def _measures(spectra: Spectrum, objective: Objective) -> Point:
-    resolution, relevance = jax.vmap(objective.measures)(spectra)
-    return Point(relevance + objective.mu * resolution, resolution, relevance)
+def _points(spectra: Spectrum, objective: Objective) -> Point:
+    return jax.vmap(objective.point)(spectra)
 
 
 _starts_program = program(_starts, "capacity")
-_measures_program = program(_measures)
+_points_program = program(_points)
 
 
 @dataclass(frozen=True)
@@ -80,34 +77,24 @@ class _Search:
         return bucket(self.objective.sample_size, 64)
 
     def _for_each_chain(self, function: Callable[[Rows], Result], rows: Rows) -> Result:
-        # One size of chunk for starts and ends lets both use the same compiled measures.
+        # One size of chunk for starts and ends lets both use the same program for their points.
         n_slots = kernels.max_classes(self.capacity) + 2
         chain_bytes = max(64 * self.capacity, self.objective.move_bytes(n_slots))
-        result: Result = chunks.map_rows(function, rows, chain_bytes, "chains")
-        return result
+        return chunks.map_rows(function, rows, chain_bytes, "chains", progress=False)
 
     def measure(self, spectra: Spectrum) -> Point:
         """Where each spectrum lies."""
         spectra = Spectrum(*(field.astype(np.int32, copy=False) for field in spectra))
-        return self._for_each_chain(lambda chunk: _measures_program(chunk, self.objective), spectra)
+        return self._for_each_chain(lambda chunk: _points_program(chunk, self.objective), spectra)
 
     def _start(self, rows: tuple[np.ndarray, np.ndarray]) -> kernels.ChainState:
         spectra = _starts_program(self.key, *rows, self.objective.sample_size, self.capacity)
-        return kernels.ChainState(spectra, _measures_program(spectra, self.objective).objective)
+        return kernels.ChainState(spectra, _points_program(spectra, self.objective).objective)
 
     def _run_block(self, numbers: np.ndarray, report: Callable[[int], object]) -> Outcome:
         starts = self._for_each_chain(self._start, (numbers, self.n_states[numbers]))
-        if self.schedule is None:
-            return ascend(starts, self.objective, keep_trace=self.keep_trace, report=report)
-        return anneal(
-            self.key,
-            numbers,
-            starts,
-            schedule=self.schedule,
-            objective=self.objective,
-            keep_trace=self.keep_trace,
-            report=report,
-        )
+        climb = ascend if self.schedule is None else partial(anneal, self.key, numbers, self.schedule)
+        return climb(starts, self.objective, keep_trace=self.keep_trace, report=report)
 
     def run(self, first: int, stop: int, progress: bool | None) -> Outcome:
         """The chains from `first` up to `stop`."""
@@ -116,40 +103,47 @@ class _Search:
         blocks = np.split(np.arange(first, stop), range(block, stop - first, block))
         with progress_bar(stop - first, "chains", progress) as report:
             parts = [self._run_block(numbers, report) for numbers in blocks]
-        outcome: Outcome = jax.tree.unflatten(jax.tree.structure(parts[0]), joined(list(map(jax.tree.leaves, parts))))
-        return outcome
+        return jax.tree.unflatten(jax.tree.structure(parts[0]), joined([jax.tree.leaves(part) for part in parts]))
 
-    def maximum_of(self, outcome: Outcome) -> Maximum:
-        """The best sample that any chain visited."""
+    def maximum_of(self, outcome: Outcome, base: Base, unit: float) -> Maximum:
+        """The best sample that any chain visited, with its entropies in a `unit` of so many nats."""
         final = self.measure(outcome.ends)
         visited = final if self.schedule is None else self.measure(outcome.bests)
         n_moves = outcome.n_moves.astype(np.int64)
         n_steps = n_moves + 1 if self.schedule is None else self.schedule.n_steps
         most_classes = np.count_nonzero(outcome.ends.multiplicity.max(axis=0))
-        ends = Spectrum(*(field[:, :most_classes].astype(np.int64) for field in outcome.ends))
-        chains = Chains(*final, ends, n_moves, acceptance_rate=n_moves / n_steps, trace=outcome.trace)
+        chains = Chains(
+            **{name: values / unit for name, values in final._asdict().items()},
+            spectrum=Spectrum(*(field[:, :most_classes].astype(np.int64) for field in outcome.ends)),
+            n_moves=n_moves,
+            acceptance_rate=n_moves / n_steps,
+            trace=None if outcome.trace is None else np.divide(outcome.trace, unit, out=outcome.trace),
+            base=base,
+        )
         winner = int(np.argmax(visited.objective))
         is_class = outcome.bests.multiplicity[winner] > 0
         return Maximum(
             sample_size=self.objective.sample_size,
             mu=self.objective.mu,
-            resolution=visited.resolution[winner],
-            relevance=visited.relevance[winner],
-            objective=visited.objective[winner],
+            **{name: values[winner] / unit for name, values in visited._asdict().items()},
             spectrum=Spectrum(*(field[winner, is_class].astype(np.int64) for field in outcome.bests)),
             chains=chains,
+            base=base,
         )
 
 
 def _starting_states(size: int, n_chains: int | None, n_states: ArrayLike | None) -> np.ndarray:
+    """The number of states that each chain starts with."""
+    if n_chains is None:
+        n_chains = _DEFAULT_CHAINS if n_states is None else max(np.size(n_states), 1)
+    n_chains = check_values("n_chains", n_chains, 2 * kernels.max_classes(size))
     if n_states is None:
-        n = check_values("n_chains", 64 if n_chains is None else n_chains, 2 * kernels.max_classes(size))
-        return np.maximum(np.linspace(0.025 * size, 0.95 * size, n).astype(np.int64), 1)
+        fewest, most = size * np.array(_STARTING_SHARES)
+        return np.maximum(np.linspace(fewest, most, n_chains).astype(np.int64), 1)
     given = unmasked(n_states, "n_states").ravel()
     if given.dtype.kind not in "iuf" or not given.size or not np.all((given >= 1) & (given <= size) & (given % 1 == 0)):
         raise ValueError(f"n_states must be whole numbers from 1 to the sample size, not {n_states!r:.60}")
-    n = check_values("n_chains", len(given) if n_chains is None else n_chains, 2 * kernels.max_classes(size))
-    return np.resize(given.astype(np.int64), n)
+    return np.resize(given.astype(np.int64), n_chains)
 
 
 def maximize_relevance(
@@ -165,6 +159,7 @@ def maximize_relevance(
     n_states: ArrayLike | None = None,
     prior: float = 1.0,
     trace: bool = False,
+    base: Base = None,
     checkpoint: FilePath | None = None,
     progress: bool | None = None,
 ) -> Maximum:
@@ -181,10 +176,11 @@ def maximize_relevance(
         n_chains: Independent chains; by default 64, or one for each of `n_states`.
         seed: An int or a JAX key.
         n_steps: For "metropolis": the steps of each chain; by default 20,000 for H[K] and 4,000 for Q*.
-        temperature: For "metropolis": keep to this one, and so sample spectra with weight exp(objective / temperature).
+        temperature: For "metropolis": keep to this one, so that a spectrum has weight exp(objective in nats / it).
         n_states: The numbers of states that the chains start with, used in turn; by default 2.5% to 95% of M.
         prior: The Dirichlet prior of Q*.
         trace: Whether to keep each chain's objective after every step.
+        base: The unit of every resolution, relevance and objective in the result. It changes no chain.
         checkpoint: A file in which to save finished chains, and from which to resume.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
 
@@ -193,7 +189,9 @@ def maximize_relevance(
     """
     size = check_sample_size(sample_size, MAX_SEARCH_SIZE)
     mu = float(check_mu(real_number("mu", mu)))
-    prior, key = check_prior(prior), key_of(seed)
+    prior = check_prior(prior)
+    key = key_of(seed)
+    unit = float(nats_per_unit(base, np.array(size)))
     starting_states = _starting_states(size, n_chains, n_states)
     one_of("partition", partition, PARTITIONS)
     is_ascent = one_of("method", method, ("metropolis", "ascent")) == "ascent"
@@ -201,7 +199,7 @@ def maximize_relevance(
         raise ValueError('an ascent runs until no move gains; n_steps and temperature are for method="metropolis"')
     if temperature is not None and real_number("temperature", temperature) < 0:
         raise ValueError(f"temperature must be 0 or more, not {temperature!r}")
-    n_steps = whole_number("n_steps", (20_000 if partition == "frequency" else 4000) if n_steps is None else n_steps, 1)
+    n_steps = whole_number("n_steps", _DEFAULT_STEPS[partition] if n_steps is None else n_steps, 1)
     if n_steps > MAX_STEPS:
         raise ValueError(f"n_steps is {n_steps:,}; the limit is {MAX_STEPS:,}")
     if trace and not is_ascent:
@@ -217,4 +215,4 @@ def maximize_relevance(
     outcome = run_replicates(
         search.run, len(starting_states), identity, "chains", progress, checkpoint=checkpoint, sizes=(32, 2**62)
     )
-    return search.maximum_of(outcome)
+    return search.maximum_of(outcome, base, unit)

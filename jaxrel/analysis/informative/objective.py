@@ -9,7 +9,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.kernels.informative.moves import Edit, edited, frequency_gain
 from jaxrel.kernels.partitions import small
-from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.spectrum import AnyArray, Spectrum
 from jaxrel.runtime.device import program, scope
 
 
@@ -20,6 +20,14 @@ class Outcome(NamedTuple):
     bests: Spectrum
     n_moves: np.ndarray
     trace: np.ndarray | None
+
+
+class Point(NamedTuple):
+    """A place in the plane of resolution and relevance."""
+
+    objective: AnyArray
+    resolution: AnyArray
+    relevance: AnyArray
 
 
 @jax.tree_util.register_dataclass
@@ -34,19 +42,19 @@ class Objective:
     tables: small.Tables | None
     """For Q* of small samples."""
 
-    def measures(self, spectrum: Spectrum) -> tuple[jax.Array, jax.Array]:
-        """The plug-in H[s]; and H[K], or equation 16 on the exact Q*."""
+    def point(self, spectrum: Spectrum) -> Point:
+        """The resolution is the plug-in H[s], and the relevance is H[K], or equation 16 on the exact Q*."""
         if self.partition == "frequency":
             relevance = kernels.relevance(spectrum)
         elif self.tables is not None and len(spectrum.frequency) <= small.MAX_SLOTS:
             relevance = small.small_optimal_relevance(spectrum, self.tables)
         else:
             relevance = kernels.optimal_partition(spectrum, self.prior).relevance
-        return kernels.resolution(spectrum), relevance
+        resolution = kernels.resolution(spectrum)
+        return Point(relevance + self.mu * resolution, resolution, relevance)
 
     def __call__(self, spectrum: Spectrum) -> jax.Array:
-        resolution, relevance = self.measures(spectrum)
-        return relevance + self.mu * resolution
+        return self.point(spectrum).objective
 
     def after(self, state: kernels.ChainState, edit: Edit) -> jax.Array:
         """The objective after a move. For H[K], only the classes that it touches need a look."""

@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxrel.kernels.informative.frontier import Ladder, bisect
 from jaxrel.kernels.numerics.special import as_float, log1p, log_beta
+from jaxrel.records.spectrum import AnyArray
 
 _CROSSOVER = 0.38  # the paper's n_c
 
@@ -16,17 +17,17 @@ _CROSSOVER = 0.38  # the paper's n_c
 class PoissonBound(NamedTuple):
     """The best sample whose multiplicities are Poisson."""
 
-    resolution: jax.Array
-    relevance: jax.Array
-    multiplicity: jax.Array
+    resolution: AnyArray
+    relevance: AnyArray
+    multiplicity: AnyArray
     """The mean n_k, on each rung."""
-    n_states: jax.Array
+    n_states: AnyArray
     """The expected number of states, the sum of the n_k."""
-    n_classes: jax.Array
+    n_classes: AnyArray
     """The expected number of distinct counts (eq. A.10)."""
-    largest_count: jax.Array
+    largest_count: AnyArray
     """For each rung, the probability that no count lies above it (eq. A.11)."""
-    size_variance: jax.Array
+    size_variance: AnyArray
     """The variance of M (eq. A.12)."""
 
 
