@@ -47,8 +47,8 @@ from .analysis.sampling.bootstrap import bootstrap as bootstrap
 from .analysis.sampling.convergence import convergence as convergence
 from .analysis.sampling.simulate import simulate as simulate
 from .analysis.selection.scores import score_subsets as score_subsets
-from .analysis.selection.search import select_variables as select_variables
-from .analysis.selection.search import selection_sweep as selection_sweep
+from .analysis.selection.select import select_variables as select_variables
+from .analysis.selection.select import selection_sweep as selection_sweep
 from .analysis.spikes.binning import bin_spikes as bin_spikes
 from .analysis.spikes.binning import spike_words as spike_words
 from .analysis.spikes.multiscale import multiscale_relevance as multiscale_relevance

@@ -9,8 +9,8 @@ from jaxrel.plot.networks import couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
 from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
-from jaxrel.plot.selection_plots import selection, selection_sweep
-from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance
+from jaxrel.plot.selection_plots import selection, selection_sweep, subset_scores
+from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance, raster, spike_words
 
 __all__ = [
     "bounds",
@@ -31,10 +31,13 @@ __all__ = [
     "partition_posterior",
     "power_law",
     "rarefaction_curve",
+    "raster",
     "relevance_curve",
     "relevance_plane",
     "scaling",
     "selection",
     "selection_sweep",
+    "spike_words",
+    "subset_scores",
     "traces",
 ]

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.selection import ROUNDING
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,12 +25,14 @@ def cut_labels(linkage: np.ndarray, n_merges: int) -> np.ndarray:
 
 
 def _first_highest(values: np.ndarray) -> int:
-    return int(np.argmax(values >= values.max() - 1e-12))
+    return int(np.argmax(values >= values.max() - ROUNDING))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Tabular):
     """A dendrogram of series, and its likeliest cut."""
+
+    plotted_by = "clustering"
 
     linkage: np.ndarray
     """As in SciPy. Gains do not fall steadily, so a merge's height is its number, from 1."""
@@ -62,7 +65,9 @@ class Clustering(Tabular):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RelevanceCurve(Tabular):
-    """Entropies in nats, with an entry for each cut: each labeling, or a linkage after 0, 1, 2, ... merges."""
+    """Entropies in the unit of `base` at each cut: each labeling, or a linkage after 0, 1, 2, ... merges."""
+
+    plotted_by = "relevance_curve"
 
     resolution: np.ndarray
     relevance: np.ndarray
@@ -77,6 +82,7 @@ class RelevanceCurve(Tabular):
     """Of the labelings."""
     linkage: np.ndarray | None
     labelings: list[np.ndarray] | None
+    base: Base = None
 
     @property
     def sample_size(self) -> int:
@@ -119,15 +125,18 @@ class RelevanceCurve(Tabular):
         return (frame if self.names is None else frame.set_axis(self.names)).rename_axis("cut")
 
     def __repr__(self) -> str:
-        return describe(self, "peak", "slope_point", "n_clusters", "resolution", "relevance")
+        n_clusters = {name: self.n_clusters[getattr(self, name)].item() for name in ("peak", "slope_point")}
+        return describe(self, "peak", "slope_point", "resolution", "relevance", n_clusters_at=n_clusters)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MultiscaleRelevance(Tabular):
     """The multiscale relevance of each train. A lone train has no axis of trains."""
 
-    area: AnyArray
-    n_spikes: AnyArray
+    plotted_by = "multiscale_relevance"
+
+    area: PerSample
+    n_spikes: PerSample
     """Between `start` and `stop`."""
     resolution: np.ndarray
     """`(trains, scales)`: H[s] over log M."""
@@ -142,19 +151,19 @@ class MultiscaleRelevance(Tabular):
     stop: float
 
     @property
-    def null_mean(self) -> AnyArray:
+    def null_mean(self) -> PerSample:
         """NaN without a null."""
         return self.null_area.mean(axis=-1) if self.null_area.size else self.area * np.nan
 
     @property
-    def null_std(self) -> AnyArray:
+    def null_std(self) -> PerSample:
         """NaN with fewer than two null trains."""
         return self.null_area.std(axis=-1, ddof=1) if self.null_area.shape[-1] > 1 else self.area * np.nan
 
     @property
-    def z_score(self) -> AnyArray:
+    def z_score(self) -> PerSample:
         """How many standard deviations the area lies above its null; NaN if the null does not vary."""
-        return (self.area - self.null_mean) / np.where(self.null_std > 1e-12, self.null_std, np.nan)
+        return (self.area - self.null_mean) / np.where(self.null_std > ROUNDING, self.null_std, np.nan)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per train."""

@@ -2,28 +2,33 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SYMBOLS = {"frequency": "H[K]", "optimal": "H[Q*]"}
+ROUNDING = 1e-12
+"""Entropies that differ by less are equal but for rounding, so they break no tie and give no z-score."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubsetScores(Tabular):
-    """The entropies of subsets of columns, in nats."""
+    """The entropies of subsets of columns, in the unit of `base`."""
 
-    resolution: AnyArray
-    relevance: AnyArray
+    plotted_by = "subset_scores"
+
+    resolution: PerSample
+    relevance: PerSample
     subsets: np.ndarray
     names: np.ndarray
     """Of the columns."""
+    base: Base = None
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per subset."""
@@ -38,10 +43,12 @@ class SubsetScores(Tabular):
 class Selection(Tabular):
     """The most relevant subset that was found, and where the runs ended."""
 
+    plotted_by = "selection"
+
     best: np.ndarray
     """Its columns, as indices from 0. Restarts near the leading runs may have taken it past all of them."""
     relevance: float
-    """Its H[K], or its H[Q*] if `partition` is "optimal", in nats."""
+    """Its H[K], or its H[Q*] if `partition` is "optimal", in the unit of `base`."""
     resolution: float
     subsets: np.ndarray
     """`(runs, columns)`: where each run ended."""
@@ -56,6 +63,7 @@ class Selection(Tabular):
     """The same selection with each column shuffled by itself."""
     subsamples: tuple["Selection", ...] = ()
     """The same selection on random halves of the rows."""
+    base: Base = None
 
     @property
     def n(self) -> int:
@@ -108,7 +116,7 @@ class Selection(Tabular):
         Dependence between columns can move it either way.
         """
         spread = self.null_relevance.std(ddof=1) if len(self.nulls) > 1 else 0
-        return float((self.relevance - self.null_relevance.mean()) / spread) if spread > 1e-12 else math.nan
+        return float((self.relevance - self.null_relevance.mean()) / spread) if spread > ROUNDING else math.nan
 
     @property
     def stability(self) -> float:
@@ -118,26 +126,29 @@ class Selection(Tabular):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per column, in the table's order."""
-        import pandas as pd
-
-        columns: dict[str, Any] = {"column": self.names, "frequency": self.frequency, "rank": self.rank}
-        columns["in_best"] = np.isin(np.arange(len(self.names)), self.best)
+        frame = columns_of(self, "names", "frequency", "rank").rename(columns={"names": "column"})
+        frame["in_best"] = np.isin(np.arange(len(self.names)), self.best)
         if self.gap_share is not None:
-            columns["gap_share"] = self.gap_share
+            frame["gap_share"] = self.gap_share
         if self.nulls:
-            columns["null_frequency"] = np.mean([null.frequency for null in self.nulls], axis=0)
+            frame["null_frequency"] = np.mean([null.frequency for null in self.nulls], axis=0)
         if self.subsamples:
             ranks = np.array([subsample.rank for subsample in self.subsamples])
-            columns.update(best_rank=ranks.min(axis=0), worst_rank=ranks.max(axis=0))
-        return pd.DataFrame(columns)
+            frame = frame.assign(best_rank=ranks.min(axis=0), worst_rank=ranks.max(axis=0))
+        return frame
 
     def __repr__(self) -> str:
-        return describe(self, "best", "relevance", "resolution", "self_overlap", "chance_overlap")
+        has_names = self.names.tolist() != list(range(len(self.names)))
+        chosen = {"best_names" if has_names else "best": self.best_names.tolist()}
+        null = ["z_score"] if self.nulls else []
+        return describe(self, "relevance", "resolution", "self_overlap", "chance_overlap", *null, **chosen)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectionSweep(Tabular):
     """Selections of several sizes."""
+
+    plotted_by = "selection_sweep"
 
     selections: dict[str, tuple[Selection, ...]]
     """By partition, and then by size."""
@@ -146,6 +157,11 @@ class SelectionSweep(Tabular):
     def sizes(self) -> np.ndarray:
         """Each n."""
         return np.array([selection.n for selection in next(iter(self.selections.values()))])
+
+    @property
+    def base(self) -> Base:
+        """The unit of the selections' entropies."""
+        return next(iter(self.selections.values()))[0].base
 
     @property
     def overlap(self) -> np.ndarray:
@@ -170,4 +186,5 @@ class SelectionSweep(Tabular):
         )
 
     def __repr__(self) -> str:
-        return describe(self, "sizes", "overlap")
+        best = {name: {one.n: one.best_names.tolist() for one in row} for name, row in self.selections.items()}
+        return describe(self, "overlap", best_names=best)

@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import Tabular
+from jaxrel.records.display import Tabular, draw
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spikes(Tabular):
     """The spike times of some units, in seconds."""
+
+    plotted_by = "raster"
 
     units: np.ndarray
     """Their names."""
@@ -40,3 +43,7 @@ class SpikeWords(NamedTuple):
     """A row per word: its first bin's units, then its second's, and so on."""
     trials: np.ndarray
     """The trial of each word, numbered from 0."""
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the words on `ax`, or on a new figure."""
+        return draw("spike_words", self, ax)

@@ -11,7 +11,8 @@ _SLAB = 8192  # cuts at a time; their numbers within a slab fit 16 bits, which N
 
 def linkage_fault(linkage: np.ndarray) -> str | None:
     """Why these four columns are no linkage, or None if they are one."""
-    n_points, children = len(linkage) + 1, linkage[:, :2]
+    n_points = len(linkage) + 1
+    children = linkage[:, :2]
 
     def first(wrong: np.ndarray) -> int:
         return int(np.nonzero(wrong)[0][0])
@@ -29,25 +30,35 @@ def linkage_fault(linkage: np.ndarray) -> str | None:
     return None
 
 
+def _spans(linkage: np.ndarray) -> Iterator[np.ndarray]:
+    """Four arrays: from the cut `begin` to just before `end`, there are `number` clusters of `size` points."""
+    n_points = len(linkage) + 1
+    size = np.append(np.ones(n_points), linkage[:, 3]).astype(np.int64)
+    born = np.append(np.zeros(n_points, int), np.arange(1, n_points))
+    merged = np.full(len(size), n_points)
+    merged[linkage[:, :2].astype(np.intp)] = np.arange(1, n_points)[:, None]
+    # For each size, the number of its clusters is a step function of the cut.
+    steps = np.append(born, merged), np.tile(size, 2), np.repeat([1, -1], len(size))
+    order = np.lexsort(steps[:2])
+    begin, size, step = (x[order] for x in steps)
+    end = np.roll(begin, -1)
+    number = np.cumsum(step)
+    return (x[(number > 0) & (end > begin)] for x in (begin, end, number, size))
+
+
 def cut_spectra(linkage: np.ndarray) -> Iterator[Spectrum]:
     """The spectra after 0, 1, 2, ... merges, in slabs. The work follows the number of entries that they have."""
     n_points = len(linkage) + 1
-    size = np.append(np.ones(n_points), linkage[:, 3]).astype(np.int64)
-    born, merged = np.append(np.zeros(n_points, int), np.arange(1, n_points)), np.full(len(size), n_points)
-    merged[linkage[:, :2].astype(np.intp)] = np.arange(1, n_points)[:, None]
-    # For each size, the number of its clusters is a step function of the cut.
-    size, cut, step = np.tile(size, 2), np.append(born, merged), np.repeat([1, -1], len(size))
-    order = np.lexsort((cut, size))
-    size, begin, number = size[order], cut[order], np.cumsum(step[order])
-    end = np.roll(begin, -1)
-    size, begin, end, number = (x[(number > 0) & (end > begin)] for x in (size, begin, end, number))
+    begin, end, number, size = _spans(linkage)
     for first in range(0, n_points, _SLAB):
-        n_cuts = min(_SLAB, n_points - first)
-        low, high = (np.clip(x - first, 0, n_cuts) for x in (begin, end))
-        source = np.repeat(np.arange(len(low)), high - low)
-        row = (np.arange(len(source)) - (np.cumsum(high - low) - high)[source]).astype(np.uint16)
-        source, widths = source[np.argsort(row, stable=True)], np.bincount(row)
+        low, high = (np.clip(x - first, 0, min(_SLAB, n_points - first)) for x in (begin, end))
+        # A span gives an entry to each cut that it covers.
+        span = np.repeat(np.arange(len(low)), high - low)
+        cut = (np.arange(len(span)) - (np.cumsum(high - low) - high)[span]).astype(np.uint16)
+        span = span[np.argsort(cut, stable=True)]
+        widths = np.bincount(cut)
         filled = np.arange(widths.max()) < widths[:, None]
-        frequency, multiplicity = np.zeros((2, *filled.shape), np.int64)
-        frequency[filled], multiplicity[filled] = size[source], number[source]
-        yield Spectrum(frequency, multiplicity)
+        spectra = Spectrum(*np.zeros((2, *filled.shape), np.int64))
+        spectra.frequency[filled] = size[span]
+        spectra.multiplicity[filled] = number[span]
+        yield spectra

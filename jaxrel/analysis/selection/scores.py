@@ -1,9 +1,8 @@
 """Resolution and relevance of given subsets of columns."""
 
-from typing import Any
-
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.counting.tallies import count
@@ -12,11 +11,12 @@ from jaxrel.analysis.inputs.columns import as_columns
 from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.counts import as_batch, refuse_tracer
 from jaxrel.analysis.inputs.observations import Missing
-from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, one_of
+from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, nats_per_unit, one_of
 from jaxrel.kernels.counting.histograms import BLOCK, histogram_size
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import Table, Widths, lane_size
 from jaxrel.records.selection import SubsetScores
+from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
 
@@ -32,10 +32,11 @@ def device_table(codes: np.ndarray) -> Table:
     tally = count(np.ascontiguousarray(codes.T))
     # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
     order = np.random.default_rng(0).permutation(len(tally))
-    n_rows = bucket(len(order), 512, 1 if len(order) <= 1024 else 4)
+    n_rows = bucket(len(order), 512, per_octave=1 if len(order) <= 1024 else 4)
     rows = pad_to(pad_to(tally.states[order], n_rows, axis=0), bucket(len(codes), 64))
+    n_values = bucket(int(codes.max()) + 1, 8, per_octave=2)
+    sample_size = bucket(codes.shape[1], 512)
     with scope():
-        n_values, sample_size = bucket(int(codes.max()) + 1, 8, 2), bucket(codes.shape[1], 512)
         return _table_program(rows, n_values, pad_to(tally.counts[order], n_rows), sample_size)
 
 
@@ -83,11 +84,12 @@ def prior_for(partition: str, prior: float) -> float | None:
 
 
 def score_subsets(
-    data: Any,
-    subsets: Any,
+    data: object,
+    subsets: ArrayLike,
     partition: str = "frequency",
     *,
     prior: float = 1.0,
+    base: Base = None,
     missing: Missing = "raise",
     progress: bool | None = None,
 ) -> SubsetScores:
@@ -98,6 +100,7 @@ def score_subsets(
         subsets: A boolean mask `(..., columns)`.
         partition: "frequency" for H[K] as the relevance, or "optimal" for H[Q*].
         prior: The Dirichlet prior of Q*.
+        base: Of the logarithm: 2 for bits, or "sample" to divide by log M. By default nats.
         missing: What to do with a missing value: "raise", "drop" its row, or count it as a "state".
         progress: Whether to show a bar; by default in a terminal or a notebook.
 
@@ -105,14 +108,16 @@ def score_subsets(
     SubsetScores(resolution=[0.6931, 1.0397], relevance=[0.    , 0.6931])
     """
     refuse_tracer(subsets, "subset_spectrum")
-    columns, masks, prior_of_q = as_columns(data, missing), unmasked(subsets, "subsets"), prior_for(partition, prior)
-    n_columns = len(columns.names)
+    columns = as_columns(data, missing)
+    n_columns, n_rows = columns.codes.shape
+    unit = nats_per_unit(base, np.array(n_rows)).item()
+    masks = unmasked(subsets, "subsets")
     if masks.shape[-1:] != (n_columns,) or not masks.size or not np.isin(masks, (0, 1)).all():
         raise ValueError(
             f"subsets must be a boolean mask (subsets, {n_columns}), not {masks.dtype} of shape {masks.shape};"
             f" for column indices, use numpy.isin(range({n_columns}), indices)"
         )
     masks = masks.astype(bool)
-    scores = scores_of(device_table(columns.codes), masks.reshape(-1, n_columns), prior_of_q, progress)
-    resolution, relevance = (x.reshape(masks.shape[:-1])[()] for x in scores)
-    return SubsetScores(resolution, relevance, masks, columns.names)
+    scores = scores_of(device_table(columns.codes), masks.reshape(-1, n_columns), prior_for(partition, prior), progress)
+    resolution, relevance = (x.reshape(masks.shape[:-1]) / unit for x in scores)
+    return SubsetScores(resolution, relevance, subsets=masks, names=columns.names, base=base)

@@ -87,9 +87,9 @@ def _unsaturated(table: Table, scratch: jax.Array, order: jax.Array, n: jax.Arra
         n_states = jnp.sum(jnp.zeros_like(labels).at[labels].max(table.weights) > 0)
         fits = start.grows & (n_states <= _SATURATED * jnp.sum(table.weights))
         size = start.size + fits
-        return _Start(scratch, labels, size, fits & (size < n))
+        return _Start(scratch, labels, size, grows=fits & (size < n))
 
-    start = _Start(scratch, jnp.zeros_like(table.weights), jnp.zeros((), int), n > 0)
+    start = _Start(scratch, labels=jnp.zeros_like(table.weights), size=jnp.zeros((), int), grows=n > 0)
     start = lax.while_loop(lambda start: largest_in_batch(start.grows), add, start)
     return start.scratch, start.size
 
@@ -104,11 +104,12 @@ def search_subset(
 ) -> SubsetSearch:
     """Climb from the first `n` columns of the permutation `order` to a subset that no single swap improves.
 
-    The places of the subset take turns: all columns outside are scored in that place, and the best moves in. If nearly
+    The search takes one chosen column at a time, tries every other column in its place, and keeps the best. If nearly
     all rows differ on the start, it is cut short and refilled with the best columns. Entries of `order` from
-    `n_columns` on are padding.
+    `n_columns` on are padding. Returns the run as it ended: its subset is `order[:n]`.
     """
-    order, n = jnp.asarray(order), jnp.asarray(n, int)
+    order = jnp.asarray(order)
+    n = jnp.asarray(n, int)
     stop = jnp.asarray(len(order) if n_columns is None else n_columns, int)
 
     def step(carry: tuple[jax.Array, SubsetSearch]) -> tuple[jax.Array, SubsetSearch]:
@@ -124,9 +125,9 @@ def search_subset(
         best = jnp.where(gains, jnp.argmax(scores >= scores.max() - rounding / 2), free)
         order = _swapped(_swapped(order, best, free), place, free)
         n_settled = jnp.where(run.size < n, 0, jnp.where(gains, 1, run.n_settled + 1))
-        moved = SubsetSearch(order, scores[best], run.n_steps + 1, free + 1, n_settled)
+        moved = SubsetSearch(order, value=scores[best], n_steps=run.n_steps + 1, size=free + 1, n_settled=n_settled)
         return scratch, jax.tree.map(lambda new, old: jnp.where(run.n_settled < n, new, old), moved, run)
 
     scratch, size = _unsaturated(table, new_scratch(table, widths), order, n)
-    start = SubsetSearch(order, jnp.zeros(()), jnp.zeros((), int), size, jnp.zeros((), int))
+    start = SubsetSearch(order, jnp.zeros(()), n_steps=jnp.zeros((), int), size=size, n_settled=jnp.zeros((), int))
     return lax.while_loop(lambda carry: largest_in_batch(carry[1].n_settled < n), step, (scratch, start))[1]

@@ -19,6 +19,7 @@ from jaxrel.kernels.selection.loops import largest_in_batch
 from jaxrel.records.spectrum import Spectrum
 
 MAX_ADDRESSES = 2**31 - 1  # addresses and counts are int32 in either precision
+_DIGIT_BITS = 5  # larger values are written in several digits, which bounds the scratch array
 _UNROLLED = 8  # passes of labelling; more would only take longer to compile
 
 
@@ -61,15 +62,15 @@ NARROW = Widths()
 
 
 def table_of(codes: ArrayLike, n_values: int, weights: ArrayLike | None = None, sample_size: int = 0) -> Table:
-    """Prepare `(rows, columns)` integers in `range(n_values)`. With `weights`, give a `sample_size` that holds them."""
+    """The table of `(rows, columns)` integers below `n_values`. `weights` need a `sample_size` that holds them."""
     if sample_size >= MAX_ADDRESSES - BLOCK:
         raise ValueError(f"a table counts its observations in 32 bits, which cannot hold {sample_size:,}")
     codes = jnp.asarray(unwrapped(codes)).T
-    n_digits = max(1, -(-(n_values - 1).bit_length() // 5))
-    base = n_values if n_digits == 1 else 32  # which bounds the scratch array
-    digits = jnp.stack([((codes >> 5 * place) & 31).astype(jnp.uint8) for place in range(n_digits)], axis=1)
+    n_digits = max(1, -(-(n_values - 1).bit_length() // _DIGIT_BITS))
+    radix = 2**_DIGIT_BITS
+    digits = jnp.stack([((codes >> _DIGIT_BITS * i) & radix - 1).astype(jnp.uint8) for i in range(n_digits)], axis=1)
     weights = jnp.ones(codes.shape[1], jnp.int32) if weights is None else jnp.asarray(unwrapped(weights), jnp.int32)
-    return Table(digits, weights, base, sample_size or codes.shape[1])
+    return Table(digits, weights, base=min(n_values, radix), sample_size=sample_size or codes.shape[1])
 
 
 def lane_size(table: Table) -> int:
@@ -154,7 +155,8 @@ def extended_spectra(
 def subset_spectrum(table: Table, subset: ArrayLike, widths: Widths = NARROW) -> Spectrum:
     """The spectrum of the rows on the columns that the boolean `subset` marks. With none, all rows are one state."""
     subset = jnp.asarray(subset, bool)
-    columns, n = jnp.flatnonzero(subset, size=len(subset)), jnp.sum(subset)
+    columns = jnp.flatnonzero(subset, size=len(subset))
+    n = jnp.sum(subset)
     scratch, labels = split_by(table, new_scratch(table, widths), columns, n - 1, widths)
     _, spectra = extended_spectra(table, scratch, labels, columns[jnp.maximum(n - 1, 0), None], widths)
     first = jnp.arange(spectra.frequency.shape[1]) == 0

@@ -15,8 +15,11 @@ from jaxrel.kernels.counting.spectrum import relevance, resolution
 from jaxrel.kernels.numerics.control import unwrapped
 from jaxrel.kernels.numerics.scans import running, shifted
 from jaxrel.kernels.numerics.special import as_float, log1p
-from jaxrel.kernels.sampling.bits import key_words, random_bits
+from jaxrel.kernels.sampling.bits import key_words, random_shares
 from jaxrel.records.spectrum import Spectrum
+
+# In units of the last place. Equal resolutions summed from different terms must tie, or rounding would order them.
+_ROUNDING = 4096
 
 
 class MultiscaleCurve(NamedTuple):
@@ -34,7 +37,8 @@ def _quotient(x: jax.Array, divisor: jax.Array) -> jax.Array:
 
 def _openings(ticks: jax.Array, n_spikes: jax.Array, n_ticks: jax.Array, n_bins: jax.Array) -> jax.Array:
     """`(words, scales)`: a bit for each spike that is the first of its bin, and one just after the last spike."""
-    width, n_long = n_ticks // n_bins, n_ticks % n_bins
+    width = n_ticks // n_bins
+    n_long = n_ticks % n_bins
     ticks = jnp.pad(ticks, (0, 32 - len(ticks) % 32))
     here, before = (x.reshape(-1, 32).T[..., None] for x in (ticks, shifted(ticks, 1, -1)))
     first = 32 * jnp.arange(here.shape[1], dtype=jnp.int32)[:, None]
@@ -63,9 +67,8 @@ def _runs_within(words: jax.Array) -> jax.Array:
 def _runs_across(words: jax.Array) -> jax.Array:
     """`(words, scales)`: the length of the run that each word's first bit closes, or 0."""
     start = 32 * jnp.arange(len(words), dtype=jnp.int32)[:, None]
-    first, last = (
-        start + x.astype(jnp.int32) for x in (lax.population_count(~words & (words - 1)), 31 - lax.clz(words))
-    )
+    first = start + lax.population_count(~words & (words - 1)).astype(jnp.int32)
+    last = start + (31 - lax.clz(words)).astype(jnp.int32)
     return jnp.where(words > 0, first - shifted(running(jnp.maximum, jnp.where(words > 0, last, 0)), 1), 0)
 
 
@@ -80,9 +83,9 @@ def _spectrum(runs: tuple[jax.Array, jax.Array]) -> Spectrum:
 
 def _area(x: jax.Array, y: jax.Array) -> jax.Array:
     """Trapezoids from (0, 0) to (1, 0), through the points in order of x and then y."""
-    x, y = jnp.append(x, jnp.arange(2.0)), jnp.pad(y, (0, 2))
-    # Equal resolutions that were summed from different terms must tie, or rounding would choose their order.
-    level = jnp.round(x / (4096 * jnp.finfo(x.dtype).eps))
+    x = jnp.append(x, jnp.arange(2.0))
+    y = jnp.pad(y, (0, 2))
+    level = jnp.round(x / (_ROUNDING * jnp.finfo(x.dtype).eps))
     _, y, x = lax.sort((level, y, x), num_keys=2)
     return jnp.trapezoid(y, x)
 
@@ -108,8 +111,8 @@ def uniform_ticks(key: jax.Array, n_spikes: ArrayLike, duration: ArrayLike, size
     Running sums of n + 1 exponential gaps, over their total, are sorted uniform numbers. In 32 bits, floats tell
     ticks apart only up to a `duration` of 2^24.
     """
-    bits = random_bits(key_words(key), jnp.zeros((), jnp.uint32), jnp.arange(size))
-    times = running(jnp.add, -log1p(-(as_float(bits) + 0.5) * 2.0**-32))
+    shares = random_shares(key_words(key), stream=jnp.zeros((), jnp.uint32), index=jnp.arange(size))
+    times = running(jnp.add, -log1p(-shares))
     if times.dtype != jnp.float64:  # neighbouring sums are rounded differently, by more than a small gap
         times = running(jnp.maximum, times)
     return jnp.minimum(jnp.floor(times * (duration / times[n_spikes])), jnp.ceil(duration) - 1)
