@@ -1,13 +1,13 @@
 """A first analysis in one call."""
 
-from jaxrel.analysis.engine.large_ensembles import RunOptions
+from jaxrel.analysis.engine.ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import population_of
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, whole_number
 from jaxrel.analysis.partitions.optimal import search
-from jaxrel.analysis.sampling.bootstrap import resample_batch
+from jaxrel.analysis.sampling.bootstrap import bootstraps, resamples
 from jaxrel.kernels.sampling.tables.multinomial import check_states
 from jaxrel.records.summary import Analysis
 
@@ -29,7 +29,8 @@ def analyze(
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
-        resampled = resample_batch(batch, _RESAMPLED, n_resamples, seed, prior, running=RunOptions(progress=progress))
+        ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=RunOptions(progress))
+        resampled = bootstraps(batch, ensemble)
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
     entropy, unseen_mass = population_of(batch, 0.95)

@@ -2,7 +2,7 @@
 
 from jaxrel.plot.alignments import contact_map
 from jaxrel.plot.clustering_plots import clustering, relevance_curve
-from jaxrel.plot.comparing import comparison, rarefaction_curve
+from jaxrel.plot.comparing import comparison, rarefaction, rarefaction_curve
 from jaxrel.plot.estimators import convergence, entropy_interval
 from jaxrel.plot.informative import bounds, chains, frontier, relevance_plane, traces
 from jaxrel.plot.networks import couplings, hidden_unit_sweep
@@ -30,6 +30,7 @@ __all__ = [
     "partition",
     "partition_posterior",
     "power_law",
+    "rarefaction",
     "rarefaction_curve",
     "raster",
     "relevance_curve",

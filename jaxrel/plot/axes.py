@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxrel.records.display import spelled_out
+from jaxrel.records.display import sample_names, spelled_out, unit_name
+from jaxrel.records.types import Base
 
 
 def new_figure() -> Figure:
@@ -32,7 +34,9 @@ def panels(figure: Figure, n: int) -> list[Axes]:
     return [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(n)]
 
 
-def save_panels(draws: Sequence[Callable[[Axes], object]], file: Any, kind: str, size: Any = None) -> None:
+def save_panels(
+    draws: Sequence[Callable[[Axes], object]], file: Path | BinaryIO, kind: str, size: tuple[float, float] | None = None
+) -> None:
     """Give each of `draws` new axes, and save them all in one picture. No window opens."""
     figure = Figure(size, layout="constrained")
     for draw, ax in zip(draws, panels(figure, len(draws)), strict=True):
@@ -45,6 +49,18 @@ def one_sample(values: np.ndarray, sample: int | tuple[int, ...]) -> np.ndarray:
     if values[sample].ndim != 1:
         raise ValueError(f"this is a batch of shape {values.shape[:-1]}; choose one with sample=")
     return values[sample]
+
+
+def name_rows(ax: Axes, names: np.ndarray | None, n_rows: int) -> None:
+    """Let the vertical axis run down the samples of a batch, by name if there is room."""
+    if n_rows <= 60:
+        ax.set_yticks(range(n_rows), map(literal, sample_names(names, n_rows)))
+    ax.set(ylabel="sample", ylim=(n_rows - 0.5, -0.5))
+
+
+def with_unit(name: str, base: Base) -> str:
+    """The label of a statistic, which names its unit if that was chosen."""
+    return literal(name) if base is None else f"{literal(name)} ({unit_name(base)})"
 
 
 def literal(name: object) -> str:

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 
 from jaxrel.analysis.inputs.options import one_of
 from jaxrel.plot.axes import axes_or_new, literal, new_figure, panels
-from jaxrel.records.display import sample_names
+from jaxrel.records.display import sample_names, unit_name
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.studies import Convergence
 
-_MEASURES = {"bias": "bias (nats)", "rmse": "RMSE (nats)", "coverage": "coverage"}
+_MEASURES = {"bias": "bias ({})", "rmse": "RMSE ({})", "coverage": "coverage"}
 
 
 def convergence(result: Convergence, measure: str = "rmse", ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
@@ -19,7 +19,7 @@ def convergence(result: Convergence, measure: str = "rmse", ax: Axes | Sequence[
 
     There is a panel per population, so `ax` must hold as many.
     """
-    label = _MEASURES[one_of("measure", measure, _MEASURES)]
+    label = _MEASURES[one_of("measure", measure, _MEASURES)].format(unit_name(result.base))
     populations, estimators = (list(dict.fromkeys(row[i] for row in result.rows)) for i in (0, 2))
     axes = panels(new_figure(), len(populations)) if ax is None else [ax] if isinstance(ax, Axes) else list(ax)
     if len(axes) != len(populations):

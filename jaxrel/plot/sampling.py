@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from jaxrel.plot.axes import axes_or_new, literal, one_sample
+from jaxrel.plot.axes import axes_or_new, one_sample, with_unit
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Bootstrap, Simulation
@@ -28,17 +28,16 @@ def histogram(
     For a batch, `sample` is the position of the sample to draw.
     """
     ax = axes_or_new(ax)
+    name = "mutual information" if isinstance(result, MutualInformation) else result.statistic
+    counted = f"{result.null_kind}s" if isinstance(result, MutualInformation) else "samples"
     if isinstance(result, Reduction):
-        name, unit = result.statistic, "samples"
         ax.stairs(one_sample(result.histogram, sample)[1:-1], result.edges[sample][1:-1], fill=True, color="0.7")
     elif isinstance(result, MutualInformation):
-        name, unit = "mutual information", f"{result.null_kind}s"
         _bars(ax, result.null)
     else:
-        name, unit = result.statistic, "samples"
         _bars(ax, one_sample(result.samples, sample))
     if not isinstance(result, Simulation) and np.isfinite(observed := np.asarray(result.estimate)[sample].item()):
         ax.axvline(observed, color="tab:red", label="observed")
         ax.legend(frameon=False)
-    ax.set(xlabel=literal(name), ylabel=unit)
+    ax.set(xlabel=with_unit(name, result.base), ylabel=counted)
     return ax

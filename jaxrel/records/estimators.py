@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, describe, per_sample
+from jaxrel.records.display import Result, Tabular, describe, per_sample
+from jaxrel.records.p_values import monte_carlo_p_value
 from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +36,7 @@ class EntropyInterval(Tabular):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MutualInformation:
+class MutualInformation(Result):
     """H(x) + H(y) - H(x, y), beside what it is when the pairing is random. `float()` gives the estimate."""
 
     method: str
@@ -43,6 +45,10 @@ class MutualInformation:
     """The estimate after each shuffle or shift of y."""
     null_kind: str = "shuffle"
     """Either "shuffle" or "shift"."""
+    base: Base = None
+    """The unit; None for nats."""
+
+    plotted_by = "histogram"
 
     @property
     def null_mean(self) -> float:
@@ -52,10 +58,7 @@ class MutualInformation:
     @property
     def p_value(self) -> float:
         """The share of pairings, the observed one included, that score at least as high; NaN without permutations."""
-        if not len(self.null) or np.isnan(self.estimate):
-            return np.nan
-        # A tie must not be lost to rounding, and an undefined score must not count as a lower one.
-        return (1 + np.sum(~(self.null < self.estimate - 1e-11))) / (1 + len(self.null))
+        return float(monte_carlo_p_value(self.estimate, self.null))
 
     def __float__(self) -> float:
         return float(self.estimate)

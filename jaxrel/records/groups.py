@@ -1,12 +1,13 @@
 """The result of comparing groups of samples."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from jaxrel.records.display import Tabular, describe
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 class Contrast(NamedTuple):
     """The mean of the `second` group less that of the `first`. Interval and p-value allow for all pairs together."""
 
-    first: Any
-    second: Any
+    first: Hashable
+    second: Hashable
     difference: float
     low: float
     high: float
@@ -32,7 +33,7 @@ class Comparison(Tabular):
     """
 
     statistic: str
-    groups: tuple[Any, ...]
+    groups: tuple[Hashable, ...]
     """The groups' labels. A difference is a later group's mean less an earlier one's."""
     means: np.ndarray
     """Of each group."""
@@ -51,13 +52,17 @@ class Comparison(Tabular):
     """The position in `groups` of each of them."""
     values: np.ndarray
     """The rarefied statistic of each of them."""
-    size: AnyArray
+    size: np.ndarray | int
     """The common size; or each sample's size, if they were brought to a common `coverage`."""
     coverage: float | None
-    left_out: dict[Any, str]
+    left_out: dict[Hashable, str]
     """Each sample that was not compared, with the reason."""
+    base: Base = None
+    """The unit, if the statistic is an entropy that is not in nats."""
 
-    def to_dict(self) -> dict[str, Any]:
+    plotted_by = "comparison"
+
+    def to_dict(self) -> dict[str, object]:
         """The figures as plain values."""
         fields = "statistic", "difference", "low", "high", "p_value", "level", "coverage", "n_permutations", "exact"
         samples = self.to_frame().set_axis(["group", "size", "value"], axis=1).reset_index()
@@ -81,5 +86,5 @@ class Comparison(Tabular):
         )
 
     def __repr__(self) -> str:
-        figures = describe(self, "statistic", "difference", "low", "high", "p_value", "size")
-        return f"{figures[:-1]}, groups={self.groups!r}, left_out={list(self.left_out)!r})"
+        shown = "statistic", "difference", "low", "high", "p_value", "size"
+        return describe(self, *shown, groups=self.groups, left_out=list(self.left_out))

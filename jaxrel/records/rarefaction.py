@@ -1,12 +1,13 @@
 """Results of drawing subsamples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe, per_sample, sample_names
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.sampling import spread
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class _Subsamples(Tabular):
     statistic: str
-    size: AnyArray
+    size: PerSample
     """The observations in each subsample, in the shape of `mean`."""
     samples: np.ndarray
     """The statistic of each subsample, along the last axis."""
     names: np.ndarray | None
+    base: Base = field(default=None, kw_only=True)
+    """The unit, if the statistic is an entropy that is not in nats."""
 
     @property
     def n_resamples(self) -> int:
@@ -27,14 +30,14 @@ class _Subsamples(Tabular):
         return self.samples.shape[-1]
 
     @property
-    def mean(self) -> AnyArray:
+    def mean(self) -> PerSample:
         """The rarefied statistic: the mean of `samples`."""
         return self.samples.mean(-1)
 
     @property
-    def standard_deviation(self) -> AnyArray:
+    def standard_deviation(self) -> PerSample:
         """Between subsamples; NaN for a single one. It is 0 at the sample's own size, so it is no error bar."""
-        return self.samples.std(-1, ddof=1) if self.n_resamples > 1 else self.mean * np.nan
+        return spread(self.samples)
 
     def __repr__(self) -> str:
         return describe(self, "statistic", "size", "mean", "standard_deviation", "n_resamples")
@@ -47,6 +50,8 @@ class Rarefaction(_Subsamples):
     coverage: float | None = None
     """The estimated coverage that set the sizes, if one did."""
 
+    plotted_by = "rarefaction"
+
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
         return per_sample(self, "size", "mean", "standard_deviation")
@@ -56,8 +61,11 @@ class Rarefaction(_Subsamples):
 class RarefactionCurve(_Subsamples):
     """A statistic against the size of the subsamples. The last axis of `size` and `mean` runs along the curve."""
 
+    plotted_by = "rarefaction_curve"
+
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample and size."""
-        frame, n_sizes = columns_of(self, "size", "mean", "standard_deviation"), self.size.shape[-1]
+        frame = columns_of(self, "size", "mean", "standard_deviation")
+        n_sizes = np.shape(self.size)[-1]
         frame.insert(0, "sample", np.repeat(sample_names(self.names, len(frame) // n_sizes), n_sizes))
         return frame

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel.records.display import Tabular, describe, per_sample
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,25 +17,29 @@ class Reduction(Tabular):
     """The moments, extremes and histogram of a statistic's replicates."""
 
     statistic: str
-    estimate: AnyArray
+    estimate: PerSample
     """The statistic of the sample itself; NaN in a simulation."""
-    mean: AnyArray
-    standard_error: AnyArray
+    mean: PerSample
+    standard_error: PerSample
     """The standard deviation of the replicates."""
-    minimum: AnyArray
-    maximum: AnyArray
-    best: AnyArray
+    minimum: PerSample
+    maximum: PerSample
+    best: PerSample
     """The number of the first replicate that reached `maximum`."""
-    n_finite: AnyArray
+    n_finite: PerSample
     """The replicates that count here: all on which the statistic is finite."""
     edges: np.ndarray
     """Of 256 bins. The outer two have no end; the rest span twice the range of the first 4,096 replicates."""
     histogram: np.ndarray
     n_devices: int
     names: np.ndarray | None = None
+    base: Base = None
+    """The unit, if the statistic is an entropy that is not in nats."""
+
+    plotted_by = "histogram"
 
     @property
-    def bias(self) -> AnyArray:
+    def bias(self) -> PerSample:
         """`mean` less `estimate`."""
         return self.mean - self.estimate
 

@@ -6,10 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel.records.display import Tabular, describe, per_sample
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def spread(samples: np.ndarray) -> PerSample:
+    """The standard deviation along the last axis; NaN if that holds one value."""
+    return samples.std(-1, ddof=1) if samples.shape[-1] > 1 else samples[..., 0] * np.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,12 +26,16 @@ class Bootstrap(Tabular):
     """
 
     statistic: str
-    estimate: AnyArray
+    estimate: PerSample
     """The statistic of the sample itself."""
     samples: np.ndarray
     """The statistic of each resample, along the last axis."""
     n_devices: int
     names: np.ndarray | None = None
+    base: Base = None
+    """The unit, if the statistic is an entropy that is not in nats."""
+
+    plotted_by = "histogram"
 
     @property
     def n_resamples(self) -> int:
@@ -34,12 +43,12 @@ class Bootstrap(Tabular):
         return self.samples.shape[-1]
 
     @property
-    def standard_error(self) -> AnyArray:
+    def standard_error(self) -> PerSample:
         """The standard deviation of `samples`; NaN for a single resample."""
-        return self.samples.std(-1, ddof=1) if self.n_resamples > 1 else self.estimate * np.nan
+        return spread(self.samples)
 
     @property
-    def bias(self) -> AnyArray:
+    def bias(self) -> PerSample:
         """The mean of `samples`, less `estimate`."""
         return self.samples.mean(-1) - self.estimate
 
@@ -60,11 +69,20 @@ class Simulation(Tabular):
     """The statistic of each sample, along the last axis."""
     n_devices: int
     names: np.ndarray | None = None
+    base: Base = None
+    """The unit, if the statistic is an entropy that is not in nats."""
+
+    plotted_by = "histogram"
 
     @property
-    def mean(self) -> AnyArray:
+    def mean(self) -> PerSample:
         """The mean of `samples`."""
         return self.samples.mean(-1)
+
+    @property
+    def standard_deviation(self) -> PerSample:
+        """Between samples; NaN for a single one."""
+        return spread(self.samples)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample, and a column per population."""
@@ -74,4 +92,4 @@ class Simulation(Tabular):
         return pd.DataFrame(self.samples.reshape(-1, self.samples.shape[-1]).T, columns=columns).rename_axis("sample")
 
     def __repr__(self) -> str:
-        return describe(self, "statistic", "mean", "samples")
+        return describe(self, "statistic", "mean", "standard_deviation")

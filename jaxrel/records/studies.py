@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, describe
+from jaxrel.records.display import Tabular, describe, unit_name
+from jaxrel.records.types import Base
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +36,15 @@ class Performance(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Convergence(Tabular):
-    """Estimators compared on shared samples. Entropies are in nats."""
+    """Estimators compared on shared samples."""
 
     rows: list[Performance]
     n_samples: int
     level: float
+    base: Base = None
+    """The unit of the entropies; None for nats."""
+
+    plotted_by = "convergence"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per population, sample size and estimator."""
@@ -48,7 +53,9 @@ class Convergence(Tabular):
         return pd.DataFrame(self.rows)
 
     def __repr__(self) -> str:
-        return f"Convergence({len(self.rows)} rows, n_samples={self.n_samples}, level={self.level}); see to_frame()"
+        table = self.to_frame()[["population", "sample_size", "estimator", "bias", "rmse", "coverage"]]
+        heading = describe(self, "n_samples", "level", unit=unit_name(self.base))
+        return f"{heading}\n{table.to_string(index=False, float_format='{:.4g}'.format)}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -17,15 +17,17 @@ from jaxrel._atomic_write import FilePath, whole_file
 
 VERSION = 1
 
+Arrays: TypeAlias = list[np.ndarray]
+
 
 class Progress(NamedTuple):
     """How far a job has come."""
 
     n_done: int
-    state: list[np.ndarray]
+    state: Arrays
 
 
-def digest(identity: Any) -> str:
+def digest(identity: object) -> str:
     """A digest of a tree of arrays, keys, numbers and text."""
     hashed = hashlib.sha256()
     for leaf in jax.tree.leaves(identity, lambda x: x is None):
@@ -44,7 +46,7 @@ def packed(state: Sequence[np.ndarray], **labels: Any) -> bytes:
     return content.getvalue()
 
 
-def unpacked(content: bytes) -> tuple[list[np.ndarray], dict[str, Any]]:
+def unpacked(content: bytes) -> tuple[Arrays, dict[str, Any]]:
     """The inverse of `packed`."""
     arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(content)))
     state = [arrays.pop(f"state_{index}") for index in range(sum(name.startswith("state_") for name in arrays))]
@@ -57,17 +59,14 @@ def save(path: FilePath, identity: str, progress: Progress) -> None:
         draft.write_bytes(packed(progress.state, version=VERSION, identity=identity, n_done=progress.n_done))
 
 
-def resume(content: bytes, path: FilePath, identity: str) -> Progress:
-    """The progress in a checkpoint's bytes, if it is this job's."""
+def read(content: bytes, path: FilePath) -> tuple[str, Progress]:
+    """The identity and the progress in a checkpoint's bytes."""
     try:
         state, labels = unpacked(content)
-        version, made_for, n_done = int(labels["version"]), labels["identity"], labels["n_done"]
+        version = int(labels["version"])
+        stored = labels["identity"], Progress(labels["n_done"], state)
     except (zipfile.BadZipFile, ValueError, KeyError, AttributeError, EOFError):
         raise ValueError(f"{path} is no jaxrel checkpoint, or is damaged; delete it or name another file") from None
     if version > VERSION:
         raise ValueError(f"{path} is a checkpoint of version {version}; this jaxrel reads up to {VERSION}")
-    if made_for != identity:
-        raise ValueError(
-            f"the checkpoint {path} was made with other inputs or settings; delete it or name another file"
-        )
-    return Progress(n_done, state)
+    return stored

@@ -95,13 +95,13 @@ def on_cpu() -> bool:
 
 
 @contextmanager
-def on_host() -> Iterator[None]:
+def on_host(when: bool = True) -> Iterator[None]:
     """Run work that is serial by nature on the host's CPU, unless the user's JAX has been started without one.
 
     Pass in NumPy arrays and keys, and enter `scope` inside.
     """
     allowed = jax.config.values["jax_platforms"]
-    if on_cpu() or (allowed and "cpu" not in allowed.split(",")):
+    if not when or on_cpu() or (allowed and "cpu" not in allowed.split(",")):
         yield
         return
     with emulating(None), jax.default_device("cpu"):

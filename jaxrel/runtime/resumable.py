@@ -5,26 +5,30 @@ A replicate depends only on its number, so neither the segments nor the hosts ch
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 import jax
 import numpy as np
 
 from jaxrel._atomic_write import FilePath, check_output
 from jaxrel.runtime import checkpoints, hosts
-from jaxrel.runtime.checkpoints import Progress, packed, unpacked
+from jaxrel.runtime.checkpoints import Arrays, Progress, packed, unpacked
 from jaxrel.runtime.progress import progress_bar
 
 SEGMENT_SECONDS = 10.0
+_SAVED_BYTES_PER_SECOND = 1e7  # a large state is slow to save, so its segments are longer
+_MOST_GROWTH = 8  # from one segment to the next, as the time of a short one says little
 
-Compute = Callable[[int, int, bool | None], Any]
+Tree = TypeVar("Tree")
+Compute: TypeAlias = Callable[[int, int, bool | None], Tree]
 """From the first replicate, the one past the last and whether to show progress; to a tree of arrays with a row each."""
-Fold = Callable[[list[np.ndarray], list[np.ndarray], int], list[np.ndarray]]
+Fold: TypeAlias = Callable[[Arrays, Arrays, int], Arrays]
 """From the state (empty at first), a segment's arrays and its first replicate, to the next state."""
 
 
-def joined(parts: list[list[np.ndarray]]) -> list[np.ndarray]:
+def joined(parts: list[Arrays]) -> Arrays:
     """Each array of the parts that are not empty, end to end. Short rows repeat their last entry."""
 
     def join(*arrays: np.ndarray) -> np.ndarray:
@@ -36,10 +40,12 @@ def joined(parts: list[list[np.ndarray]]) -> list[np.ndarray]:
     return list(map(join, *filter(None, parts)))
 
 
-def _shared(compute: Callable[[int, int], list[np.ndarray]], first: int, stop: int) -> tuple[list[np.ndarray], float]:
+def _segment(compute: Callable[[int, int], Arrays], first: int, stop: int, n_hosts: int) -> tuple[Arrays, float]:
     """A segment of which each host computes a part; and the seconds that the slowest took."""
-    edges = [first + (stop - first) * i // hosts.n_hosts() for i in range(hosts.n_hosts() + 1)]
-    (low, high), start = edges[jax.process_index() :][:2], time.monotonic()
+    start = time.monotonic()
+    if n_hosts == 1:
+        return compute(first, stop), time.monotonic() - start
+    low, high = (first + (stop - first) * (jax.process_index() + side) // n_hosts for side in (0, 1))
     try:
         message = packed(compute(low, high) if high > low else [], seconds=time.monotonic() - start)
     except ValueError as error:  # every host must raise it, or the others would wait
@@ -51,62 +57,100 @@ def _shared(compute: Callable[[int, int], list[np.ndarray]], first: int, stop: i
     return joined(list(parts)), max(label["seconds"] for label in labels)
 
 
-def _start(checkpoint: FilePath | None, identity: str, is_shared: bool) -> Progress:
-    if checkpoint is None:
-        return Progress(0, [])
-    content = b""
-    if not is_shared or jax.process_index() == 0:
-        check_output(checkpoint)
-        content = Path(checkpoint).read_bytes() if Path(checkpoint).exists() else b""
-    content = hosts.gather(content)[0] if is_shared else content
-    return checkpoints.resume(content, checkpoint, identity) if content else Progress(0, [])
+@dataclass(frozen=True)
+class Job:
+    """`n` numbered replicates, and how to run them."""
 
+    n: int
+    identity: object
+    """Everything that the replicates depend on, or a function from `n` to that.
 
-def run_replicates(
-    compute: Compute,
-    n: int,
-    identity: object,
-    label: str,
-    progress: bool | None,
-    checkpoint: FilePath | None = None,
-    fold: Fold | None = None,
-    sizes: tuple[int, int] = (1, 2**62),
-) -> Any:
-    """The tree of all `n` replicates, or with `fold` its last state.
-
-    `identity` holds everything that the results depend on. Hosts that differ in it each do their own job whole.
-    `sizes` are those of the first segment and of the largest.
+    Hosts that differ in it each do their own job whole.
     """
-    is_shared = hosts.n_hosts() > 1
-    if not (is_shared or fold or checkpoint is not None):
-        return compute(0, n, progress)
-    identity, tree = checkpoints.digest((identity, n, label, fold is None)), None
-    if is_shared and len(set(hosts.gather(identity.encode()))) > 1:
-        if checkpoint is not None:
+    label: str
+    progress: bool | None
+    checkpoint: FilePath | None = None
+    first_segment: int = 1
+    largest_segment: int = 2**62
+    ends_with_observed: bool = False
+    """Whether the last of the `n` is the observed sample, and no replicate."""
+
+    def run(self, compute: Compute[Tree]) -> Tree:
+        """The tree of all replicates."""
+        if self.checkpoint is None and hosts.n_hosts() == 1:
+            return compute(0, self.n, self.progress)
+        tree = None
+
+        def leaves_of(first: int, stop: int) -> Arrays:
+            nonlocal tree
+            leaves, tree = jax.tree.flatten(compute(first, stop, False))
+            return leaves
+
+        state = self._in_segments(leaves_of, fold=None)
+        if tree is None:  # all came from the checkpoint or from other hosts
+            leaves_of(0, 1)
+        return jax.tree.unflatten(tree, state)
+
+    def reduce(self, compute: Compute[object], fold: Fold) -> Arrays:
+        """The last state of `fold`."""
+        return self._in_segments(lambda first, stop: jax.tree.leaves(compute(first, stop, False)), fold)
+
+    def _digest(self, n: int, fold: Fold | None) -> str:
+        identity = self.identity(n) if callable(self.identity) else self.identity
+        return checkpoints.digest((identity, n, self.label, fold is None))
+
+    def _n_hosts(self, digest: str) -> int:
+        """How many hosts have this same job."""
+        if hosts.n_hosts() == 1 or len(set(hosts.gather(digest.encode()))) == 1:
+            return hosts.n_hosts()
+        if self.checkpoint is not None:
             raise ValueError("the processes have different inputs or settings, so they cannot share a checkpoint")
-        is_shared = False
+        return 1
 
-    def leaves_of(first: int, stop: int) -> list[np.ndarray]:
-        nonlocal tree
-        leaves, tree = jax.tree.flatten(compute(first, stop, False))
-        return leaves
+    def _resumed(self, path: FilePath, fold: Fold | None, n_hosts: int) -> Progress:
+        """The progress of this job, or of a finished one that differs only in having fewer replicates."""
+        content = b""
+        if n_hosts == 1 or jax.process_index() == 0:
+            check_output(path)
+            content = Path(path).read_bytes() if Path(path).exists() else b""
+        content = hosts.gather(content)[0] if n_hosts > 1 else content
+        if not content:
+            return Progress(0, [])
+        made_for, (n_done, state) = checkpoints.read(content, path)
+        if made_for == self._digest(self.n, fold):
+            return Progress(n_done, state)
+        if made_for != self._digest(n_done, fold):
+            raise ValueError(
+                f"the checkpoint {path} was made with other inputs or settings; delete it or name another file"
+            )
+        n_kept = n_done - self.ends_with_observed
+        if n_done > self.n:
+            raise ValueError(
+                f"the checkpoint {path} holds {n_kept:,} {self.label}; ask for at least as many, or name another file"
+            )
+        if fold is None:
+            return Progress(n_kept, [array[:n_kept] for array in state])
+        # A fold sets its scales by the first segment, so that must be whole.
+        return Progress(n_kept, state) if n_kept >= self.first_segment else Progress(0, [])
 
-    n_done, state = _start(checkpoint, identity, is_shared)
-    size = max(sizes[0], hosts.n_devices()) if fold or checkpoint is not None else n
-    with progress_bar(n - n_done, label, progress) as advance:
-        while n_done < n:
-            stop, start = min(n_done + size, n), time.monotonic()
-            leaves, seconds = _shared(leaves_of, n_done, stop) if is_shared else (leaves_of(n_done, stop), None)
-            seconds = seconds or time.monotonic() - start
-            state = fold(state, leaves, n_done) if fold else joined([state, leaves])
-            if checkpoint is not None and not (is_shared and jax.process_index()):
-                checkpoints.save(checkpoint, identity, Progress(stop, state))
-            advance(stop - n_done)
-            # A large state is slow to save, so it is saved less often.
-            wanted = SEGMENT_SECONDS + sum(x.nbytes for x in state) / 1e7
-            n_done, size = stop, int(np.clip(size * np.clip(wanted / (seconds + 1e-9), 1, 8), 1, sizes[1]))
-    if fold:
+    def _in_segments(self, compute: Callable[[int, int], Arrays], fold: Fold | None) -> Arrays:
+        digest = self._digest(self.n, fold)
+        n_hosts = self._n_hosts(digest)
+        n_done, state = Progress(0, []) if self.checkpoint is None else self._resumed(self.checkpoint, fold, n_hosts)
+        size = max(self.first_segment, hosts.n_devices()) if fold or self.checkpoint is not None else self.n
+        with progress_bar(self.n - n_done, self.label, self.progress) as advance:
+            while n_done < self.n:
+                stop = min(n_done + size, self.n)
+                segment, seconds = _segment(compute, n_done, stop, n_hosts)
+                state = fold(state, segment, n_done) if fold else joined([state, segment])
+                if self.checkpoint is not None and (n_hosts == 1 or jax.process_index() == 0):
+                    checkpoints.save(self.checkpoint, digest, Progress(stop, state))
+                advance(stop - n_done)
+                n_done = stop
+                size = min(_next_size(size, seconds, state), self.largest_segment)
         return state
-    if tree is None:
-        leaves_of(0, 1)
-    return jax.tree.unflatten(tree, state)
+
+
+def _next_size(size: int, seconds: float, state: Arrays) -> int:
+    wanted_seconds = SEGMENT_SECONDS + sum(array.nbytes for array in state) / _SAVED_BYTES_PER_SECOND
+    return int(size * np.clip(wanted_seconds / (seconds + 1e-9), 1, _MOST_GROWTH))

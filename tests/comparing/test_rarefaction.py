@@ -157,7 +157,7 @@ def test_a_curve_is_rarefy_at_each_size():
         (TABLE, {"coverage": 0.9}, "sample 0 has an estimated coverage"),
         (TABLE * (TABLE > 1), {"coverage": 0.5}, "singletons"),
         (TABLE, {"n_resamples": 10**9}, "GiB"),
-        ([[1, 2], [0]], {}, "sample 1 has no observations"),
+        ([[1, 2], [0]], {}, "all counts are zero in sample 1"),
     ],
 )
 def test_bad_requests_name_their_cause(counts, options, cause):

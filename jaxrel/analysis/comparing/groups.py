@@ -2,28 +2,41 @@
 
 import itertools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal, NamedTuple, TypeAlias, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from jaxrel.analysis.comparing.permutations import permutation_test
-from jaxrel.analysis.comparing.rarefaction import Coverage, check_coverage, own_coverage, sizes_at, subsample_values
-from jaxrel.analysis.engine.statistics import Statistics, is_single
+from jaxrel._atomic_write import FilePath
+from jaxrel._options import option
+from jaxrel.analysis.comparing.permutations import Test, permutation_test
+from jaxrel.analysis.comparing.rarefaction import (
+    COVERAGE_ROUNDING,
+    Coverage,
+    check_coverage,
+    own_coverage,
+    sizes_at,
+    subsamples,
+)
+from jaxrel.analysis.engine.ensembles import Options, RunOptions
+from jaxrel.analysis.engine.statistics import SeveralStatistics, Statistic, Statistics, one_or_all
 from jaxrel.analysis.inputs.containers import masked_as_none
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples, is_pandas
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, one_of, whole_number
 from jaxrel.records.display import sample_names
 from jaxrel.records.groups import Comparison, Contrast
 from jaxrel.records.types import Base
 
+Groups: TypeAlias = ArrayLike | Sequence[Hashable] | Mapping[Hashable, Hashable]
+
 MAX_GROUPS = 100
 _FAILED = 10  # by default, a sample this many times smaller than is typical does not set the size for all
 
 
-def _labels(groups: Any) -> np.ndarray:
+def _labels(groups: Groups) -> np.ndarray:
     """`groups` as an array, in which a tuple is one label and a date stays a date."""
     if isinstance(groups, list | tuple) and any(isinstance(label, tuple) for label in groups):
         return np.fromiter(groups, object)
@@ -33,7 +46,7 @@ def _labels(groups: Any) -> np.ndarray:
     return labels
 
 
-def _group_numbers(batch: Batch, groups: Any, missing: str) -> tuple[tuple[Any, ...], np.ndarray]:
+def _group_numbers(batch: Batch, groups: Groups, missing: str) -> tuple[tuple[Hashable, ...], np.ndarray]:
     """The groups in order, and the position among them of each sample's; -1 if it has none."""
     names = sample_names(batch.names, batch.n_rows).tolist()
     categories = getattr(getattr(groups, "dtype", None), "categories", None)
@@ -48,7 +61,8 @@ def _group_numbers(batch: Batch, groups: Any, missing: str) -> tuple[tuple[Any, 
         raise ValueError(f"groups has {given}, but there are {len(names):,} samples; give one label for each sample")
     absent = label_codes(labels)[1]
     if one_of("missing", missing, ("raise", "drop")) == "raise" and absent.any():
-        raise ValueError(f'{batch.called(absent)} no group; pass missing="drop" to leave such samples out')
+        remedy = option('missing="drop"')
+        raise ValueError(f"{batch.called(absent)} no group; pass {remedy} to leave such samples out")
     found = list(dict.fromkeys(labels[~absent].tolist()))
     with suppress(TypeError):  # labels that cannot be ordered stay as they came
         found = sorted(found, key=None if categories is None else categories.get_loc)
@@ -64,9 +78,84 @@ def usual_size(sample_size: np.ndarray, labels: np.ndarray) -> int:
     return int(sample_size[sample_size >= typical / _FAILED].min())
 
 
+class _Choice(NamedTuple):
+    """Which samples are compared, and at which size."""
+
+    rows: np.ndarray
+    size: np.ndarray | int
+    """Common to all, or each one's at a common `coverage`."""
+    coverage: float | None
+    reasons: dict[int, str]
+    """Why each of the other rows is left out."""
+
+
+def _choose(batch: Batch, labels: np.ndarray, size: int | None, coverage: Coverage) -> _Choice:
+    own = batch.spectrum.sample_size
+    is_kept = np.ones(batch.n_rows, bool)
+    reasons = {}
+
+    def leave_out(unfit: np.ndarray, reason: Callable[[int], str]) -> None:
+        reasons.update({row: reason(row) for row in np.flatnonzero(is_kept & unfit).tolist()})
+        is_kept[unfit] = False
+
+    leave_out(own == 0, lambda _: "it is empty")
+    leave_out(labels < 0, lambda _: "it has no group")
+    if not is_kept.any():
+        raise ValueError("every sample that has a group is empty")
+    if coverage is not None:
+        check_coverage(coverage, size)
+    least = usual_size(own[is_kept], labels[is_kept]) if size is None else whole_number("size", size, 1)
+    if coverage in (None, "common"):
+        leave_out(own < min(least, 2**62), lambda row: f"its size is {own[row]:,}, below {least:,}")
+    if coverage is None:
+        return _Choice(np.flatnonzero(is_kept), least, None, reasons)
+    covered = own_coverage(batch)
+    reached = float(covered[is_kept & (covered > 0)].min(initial=1) if coverage == "common" else coverage)
+    is_short = covered < reached - COVERAGE_ROUNDING
+    leave_out(is_short, lambda row: f"its coverage is {covered[row]:z.4f}, below {reached:.4f}")
+    return _Choice(np.flatnonzero(is_kept), sizes_at(batch, reached)[is_kept], reached, reasons)
+
+
+def _check_groups(choice: _Choice, order: tuple[Hashable, ...], labels: np.ndarray, names: list[Hashable]) -> None:
+    """Refuse a group that is left with fewer than two samples."""
+    n_kept = np.bincount(labels[choice.rows], minlength=len(order))
+    group = n_kept.argmin()
+    if n_kept[group] >= 2:
+        return
+    lost = [row for row in sorted(choice.reasons) if labels[row] == group]
+    why = f" (sample {names[lost[0]]!r} was left out, as {choice.reasons[lost[0]]})" if lost else ""
+    raise ValueError(
+        f"group {order[group]!r} has {'one sample' if n_kept[group] else 'no samples'} to compare{why};"
+        " each needs at least two, to show how its samples vary"
+    )
+
+
+def _contrasts(test: Test, order: tuple[Hashable, ...]) -> tuple[Contrast, ...]:
+    figures = np.stack([test.difference, test.difference - test.margin, test.difference + test.margin, test.p_value])
+    pairs = itertools.combinations(order, 2)
+    return tuple(Contrast(*pair, *numbers) for pair, numbers in zip(pairs, figures.T.tolist(), strict=True))
+
+
+class _Options(Options, total=False):
+    size: int | None
+    coverage: Coverage
+    level: float
+    n_resamples: int
+    n_permutations: int
+    missing: Literal["raise", "drop"]
+
+
+@overload
+def compare(
+    counts: Counts, groups: Groups, statistic: Statistic, seed: Seed = ..., **options: Unpack[_Options]
+) -> Comparison: ...
+@overload
+def compare(
+    counts: Counts, groups: Groups, statistic: SeveralStatistics, seed: Seed = ..., **options: Unpack[_Options]
+) -> dict[str, Comparison]: ...
 def compare(
     counts: Counts,
-    groups: Any,
+    groups: Groups,
     statistic: Statistics,
     seed: Seed = 0,
     *,
@@ -80,7 +169,8 @@ def compare(
     n_states: int | None = None,
     base: Base = None,
     progress: bool | None = None,
-) -> Any:
+    checkpoint: FilePath | None = None,
+) -> Comparison | dict[str, Comparison]:
     """Whether a statistic differs between groups of samples: a `Comparison`, or for a list of statistics a dict.
 
     Samples are brought to a common size, and then permuted among the groups. They must be independent of each other.
@@ -99,64 +189,49 @@ def compare(
         n_resamples: Subsamples of each sample.
         n_permutations: Random assignments of the samples to the groups. If there are no more, all are tried.
         missing: Whether to "raise" an error for a sample with no group, or to "drop" it.
+        checkpoint: A file in which to save the subsamples, as in `bootstrap`.
 
     >>> counts = [[9, 1, 0], [80, 9, 1], [8, 2, 0], [4, 3, 3], [30, 30, 40], [3, 4, 3]]
     >>> compare(counts, list("aaabbb"), "resolution").p_value
     0.1
     """
-    batch, level = as_samples(counts, allow_empty=True), check_level(level)
+    batch = as_batch(counts, "multivariate_hypergeometric", allow_empty=True)
+    level = check_level(level)
     n_permutations = check_values("n_permutations", n_permutations, 1)
     if len(batch.shape) != 1:
         raise ValueError(f"compare takes counts with a row for each sample, so with 2 axes, not {len(batch.shape) + 1}")
     order, labels = _group_numbers(batch, groups, missing)
-    own, names = batch.spectrum.sample_size, sample_names(batch.names, len(labels))
-    reasons = np.where(own == 0, "it is empty", np.where(labels < 0, "it has no group", "")).astype(object)
-    if not (usable := reasons == "").any():
-        raise ValueError("every sample that has a group is empty")
-    least = usual_size(own[usable], labels[usable]) if size is None else whole_number("size", size, 1)
-    if coverage is None or coverage == "common":
-        for row in np.flatnonzero(usable & (own < min(least, 2**62))):
-            reasons[row] = f"its size is {own[row]:,}, below {least:,}"
-    reached = None
-    if coverage is not None:
-        check_coverage(coverage, size)
-        covered = own_coverage(batch)
-        reached = float(covered[(reasons == "") & (covered > 0)].min(initial=1) if coverage == "common" else coverage)
-        for row in np.flatnonzero((reasons == "") & (covered < reached - 1e-12)):
-            reasons[row] = f"its coverage is {covered[row]:z.4f}, below {reached:.4f}"
-    rows = np.flatnonzero(reasons == "")
-    left_out = {name: reason for name, reason in zip(names.tolist(), reasons, strict=True) if reason}
-    n_kept = np.bincount(labels[rows], minlength=len(order))
-    if n_kept.min() < 2:
-        lost = np.flatnonzero((labels == n_kept.argmin()) & (reasons != ""))
-        why = f" (sample {names.tolist()[lost[0]]!r} was left out, as {reasons[lost[0]]})" if len(lost) else ""
-        raise ValueError(
-            f"group {order[n_kept.argmin()]!r} has {'one sample' if n_kept.min() else 'no samples'} to compare{why};"
-            " each needs at least two, to show how its samples vary"
-        )
-    if size is None and coverage in (None, "common") and (shallow := usable & (reasons != "")).any():
-        message = (
-            f"{batch.called(shallow)} far fewer observations or repeats than the rest, so the comparison goes without"
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
-    sizes = np.full(len(rows), least) if reached is None else sizes_at(batch, reached)[rows]
-    values = subsample_values(batch, rows, sizes, statistic, n_resamples, seed, prior, n_states, base, progress)
+    names = sample_names(batch.names, batch.n_rows)
+    listed_names = names.tolist()
+    choice = _choose(batch, labels, size, coverage)
+    _check_groups(choice, order, labels, listed_names)
+    rows = choice.rows
+    every_row = np.arange(batch.n_rows)
+    is_shallow = (batch.spectrum.sample_size > 0) & (labels >= 0) & ~np.isin(every_row, rows)
+    if size is None and coverage in (None, "common") and is_shallow.any():
+        message = "far fewer observations or repeats than the rest, so the comparison goes without"
+        warnings.warn(f"{batch.called(is_shallow)} {message}", RuntimeWarning, stacklevel=2)
+    sizes = np.full(len(rows), choice.size)
+    options = RunOptions(progress, checkpoint)
+    ensemble = subsamples(
+        batch, rows, sizes, statistic, n_resamples, seed, prior=prior, n_states=n_states, base=base, options=options
+    )
     results = {}
-    for name, subsampled in values.items():
+    for name, subsampled in ensemble.run().items():
         if (undefined := ~np.isfinite(subsampled).all(axis=1)).any():
-            where = batch.called(np.isin(np.arange(len(own)), rows[undefined]))
+            where = batch.called(np.isin(every_row, rows[undefined]))
             raise ValueError(f"{where} subsamples on which {name} is not finite; raise the size or choose another")
         test = permutation_test(subsampled, labels[rows], level, n_permutations, key_of(seed), progress)
-        figures = np.stack(
-            [test.difference, test.difference - test.margin, test.difference + test.margin, test.p_value]
-        )
-        pairs = zip(itertools.combinations(order, 2), figures.T.tolist(), strict=True)
-        contrasts = tuple(Contrast(*pair, *numbers) for pair, numbers in pairs)
+        contrasts = _contrasts(test, order)
+        clearest = contrasts[test.clearest]
         results[name] = Comparison(
-            name,
-            order,
-            test.means,
-            *contrasts[test.clearest][2:],
+            statistic=name,
+            groups=order,
+            means=test.means,
+            difference=clearest.difference,
+            low=clearest.low,
+            high=clearest.high,
+            p_value=clearest.p_value,
             contrasts=contrasts,
             level=level,
             n_permutations=test.n_permutations,
@@ -164,8 +239,9 @@ def compare(
             names=names[rows],
             labels=labels[rows],
             values=subsampled.mean(axis=1),
-            size=least if reached is None else sizes,
-            coverage=reached,
-            left_out=left_out,
+            size=choice.size,
+            coverage=choice.coverage,
+            left_out={listed_names[row]: reason for row, reason in sorted(choice.reasons.items())},
+            base=ensemble.base_of(name),
         )
-    return next(iter(results.values())) if is_single(statistic) else results
+    return one_or_all(results, statistic)

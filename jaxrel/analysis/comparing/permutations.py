@@ -4,14 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxrel.kernels.comparing.groups import equally_noisy, separations, welch
+from jaxrel.kernels.comparing.groups import Differences, equally_noisy, separations, welch
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.sampling.permutations import shuffle
+from jaxrel.records.p_values import monte_carlo_p_value
 from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.keys import map_replicates
@@ -31,14 +32,14 @@ class Test(NamedTuple):
     exact: bool
 
 
-def student_quantile(level: float, degrees_of_freedom: Any) -> Any:
+def student_quantile(level: float, degrees_of_freedom: np.ndarray | float) -> np.ndarray:
     """The standard errors on each side of an interval of this `level`, if the error is itself estimated."""
     from scipy.special import stdtrit
 
     return -stdtrit(degrees_of_freedom, (1 - level) / 2)
 
 
-def _observe(subsampled: jax.Array, labels: jax.Array, n_groups: int) -> tuple[Any, jax.Array, jax.Array]:
+def _observe(subsampled: jax.Array, labels: jax.Array, n_groups: int) -> tuple[Differences, jax.Array, jax.Array]:
     values = equally_noisy(subsampled, labels, n_groups)
     return welch(subsampled.mean(axis=1), labels, n_groups), values, separations(values, labels, n_groups)
 
@@ -83,9 +84,11 @@ def permutation_test(
         observed = _observe_program(pad_to(subsampled, n_slots, axis=0, dtype=float), padded, n_groups)
         found, values, separation = jax.tree.map(np.asarray, observed)
     n_ways = math.prod(map(math.comb, itertools.accumulate(sizes), sizes))
-    if exact := n_ways <= n_permutations + 1:
+    exact = n_ways <= n_permutations + 1
+    if exact:
         ways = np.stack(list(_assignments(padded * (padded == n_groups), sizes)))
-        null = map_rows(lambda x: _listed_program(x, values, n_groups), ways, item_bytes, "permutations", progress)
+        others = ways[(ways != padded).any(axis=1)]
+        null = map_rows(lambda x: _listed_program(x, values, n_groups), others, item_bytes, "permutations", progress)
     else:
         in_turn = width(n_permutations, item_bytes) == 1
         null = map_rows(
@@ -95,8 +98,13 @@ def permutation_test(
             "permutations",
             progress,
         )
-    # A tie must not be lost to rounding. Random permutations are joined by the observed one.
-    as_large = len(null) - np.searchsorted(np.sort(null), separation * (1 - 1e-9))
-    p_value = np.maximum(as_large + (not exact), 1) / (len(null) + (not exact))
-    margin = found.standard_error * student_quantile(1 - (1 - level) / len(separation), found.degrees_of_freedom)
-    return Test(found.means, found.difference, margin, p_value, int(separation.argmax()), len(null), exact)
+    level_of_pair = 1 - (1 - level) / len(separation)
+    return Test(
+        found.means,
+        found.difference,
+        margin=found.standard_error * student_quantile(level_of_pair, found.degrees_of_freedom),
+        p_value=np.array([monte_carlo_p_value(pair, null) for pair in separation]),
+        clearest=int(separation.argmax()),
+        n_permutations=n_ways if exact else n_permutations,
+        exact=exact,
+    )

@@ -2,23 +2,27 @@
 
 import numbers
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias, Unpack, overload
 
 import numpy as np
 
+from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.engine.ensembles import Ensemble, Options, RunOptions, Units
 from jaxrel.analysis.engine.statistics import (
     NAMED,
     Recipe,
     Settings,
+    SeveralStatistics,
+    Statistic,
     Statistics,
     evaluate,
-    is_single,
+    one_or_all,
     recipes_of,
     settings_for,
 )
 from jaxrel.analysis.engine.subsamples import Subsamples
 from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_samples
+from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, whole_number
 from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.unseen import looks_filtered
@@ -28,6 +32,7 @@ from jaxrel.records.types import Base
 
 Coverage: TypeAlias = float | Literal["common"] | None
 
+COVERAGE_ROUNDING = 1e-12  # a sample must reach its own coverage
 _CURVE_POINTS = 20
 _OWN_COVERAGE = Recipe(
     lambda x: (expected_coverage(x.spectrum, x.spectrum.sample_size), looks_filtered(x.spectrum)), floats_per_class=96
@@ -46,11 +51,12 @@ def own_coverage(batch: Batch) -> np.ndarray:
     return np.nan_to_num(coverage)
 
 
-def check_coverage(coverage: Any, size: Any) -> None:
+def check_coverage(coverage: object, size: int | None) -> None:
     """Refuse a coverage that is no share, or that comes with a size."""
     if size is not None:
         raise ValueError("give a size or a coverage, not both")
-    if not (isinstance(coverage, numbers.Real) and 0 < float(coverage) <= 1) and not np.array_equal(coverage, "common"):
+    is_share = isinstance(coverage, numbers.Real) and 0 < float(coverage) <= 1
+    if not (is_share or (isinstance(coverage, str) and coverage == "common")):
         raise ValueError(f"coverage must be above 0 and at most 1, such as 0.9, or 'common', not {coverage!r}")
 
 
@@ -68,33 +74,52 @@ def _refuse_larger(batch: Batch, size: int) -> None:
         )
 
 
-def subsample_values(
+def subsamples(
     batch: Batch,
     rows: np.ndarray,
     size: np.ndarray,
     statistic: Statistics,
     n_resamples: int,
     seed: Seed,
+    *,
     prior: float,
     n_states: int | None,
     base: Base,
-    progress: bool | None,
-) -> dict[str, np.ndarray]:
-    """Each statistic's values `(rows, n_resamples)` on subsamples of the batch's `rows`, each at its own `size`."""
+    options: RunOptions,
+) -> Ensemble:
+    """The ensemble of subsamples of the batch's `rows`, each at its own `size`, checked and ready to run."""
     recipes = recipes_of(statistic)
-    n, unit = check_values("n_resamples", n_resamples, len(rows) * len(recipes)), nats_per_unit(base, size)
+    n = check_values("n_resamples", n_resamples, len(rows) * len(recipes))
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
+    units = Units(base, nats_per_unit(base, size))
+    if NAMED["unseen_mass"] in recipes.values():
+        units = units._replace(filtered=filtered_rows(batch)[rows])
     spectra = Spectrum(*(field[rows] for field in batch.spectrum))
-    columns = Subsamples(spectra, size, rows, n, key_of(seed)).run(list(recipes.values()), settings, progress)
-    for recipe, values in zip(recipes.values(), columns, strict=True):
-        if recipe is NAMED["unseen_mass"]:
-            values[filtered_rows(batch)[rows]] = np.nan
-    return {
-        name: values / unit[:, None] if recipe.is_entropy else values
-        for (name, recipe), values in zip(recipes.items(), columns, strict=True)
-    }
+    return Ensemble(Subsamples(spectra, size, rows, n, key_of(seed)), recipes, settings, options, units)
 
 
+@overload
+def rarefy(
+    counts: Counts,
+    statistic: Statistic,
+    size: int | None = ...,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    *,
+    coverage: Coverage = ...,
+    **options: Unpack[Options],
+) -> Rarefaction: ...
+@overload
+def rarefy(
+    counts: Counts,
+    statistic: SeveralStatistics,
+    size: int | None = ...,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    *,
+    coverage: Coverage = ...,
+    **options: Unpack[Options],
+) -> dict[str, Rarefaction]: ...
 def rarefy(
     counts: Counts,
     statistic: Statistics,
@@ -107,11 +132,12 @@ def rarefy(
     n_states: int | None = None,
     base: Base = None,
     progress: bool | None = None,
-) -> Any:
+    checkpoint: FilePath | None = None,
+) -> Rarefaction | dict[str, Rarefaction]:
     """A statistic on subsamples drawn without replacement: a `Rarefaction`, or for a list of statistics a dict of them.
 
     Args:
-        counts: One sample or a batch; or a list or a dict of samples, each in any form.
+        counts: One sample or several.
         statistic: As in `bootstrap`, like the options that are not listed here.
         size: The observations in each subsample; by default those of the smallest sample.
         n_resamples: Subsamples of each sample. Asking for more keeps the first ones.
@@ -122,7 +148,8 @@ def rarefy(
     >>> rarefy([[6, 3, 1], [50, 50, 0]], "n_states", size=10).mean.round(1)
     array([3., 2.])
     """
-    batch, reached = as_samples(counts), None
+    batch = as_batch(counts, "multivariate_hypergeometric")
+    reached = None
     if coverage is None:
         size = int(batch.spectrum.sample_size.min()) if size is None else whole_number("size", size, 1)
         _refuse_larger(batch, size)
@@ -131,21 +158,44 @@ def rarefy(
         check_coverage(coverage, size)
         own = own_coverage(batch)
         reached = float(own.min() if coverage == "common" else coverage)
-        if (short := (own < reached - 1e-12) | (own < 1e-12)).any():
+        if (short := (own < reached - COVERAGE_ROUNDING) | (own < COVERAGE_ROUNDING)).any():
             raise ValueError(
                 f"{batch.called(short)} an estimated coverage of as little as {own.min():z.4f}, and subsampling cannot"
                 " raise it; lower the coverage or leave such samples out"
             )
         sizes = sizes_at(batch, reached)
     rows = np.arange(len(sizes))
-    values = subsample_values(batch, rows, sizes, statistic, n_resamples, seed, prior, n_states, base, progress)
+    options = RunOptions(progress, checkpoint)
+    ensemble = subsamples(
+        batch, rows, sizes, statistic, n_resamples, seed, prior=prior, n_states=n_states, base=base, options=options
+    )
     results = {
-        name: Rarefaction(name, batch.unflatten(sizes), batch.unflatten(samples), batch.names, reached)
-        for name, samples in values.items()
+        name: Rarefaction(
+            name, batch.unflatten(sizes), batch.unflatten(values), batch.names, reached, base=ensemble.base_of(name)
+        )
+        for name, values in ensemble.run().items()
     }
-    return next(iter(results.values())) if is_single(statistic) else results
+    return one_or_all(results, statistic)
 
 
+@overload
+def rarefaction_curve(
+    counts: Counts,
+    statistic: Statistic,
+    sizes: Iterable[int] | None = ...,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    **options: Unpack[Options],
+) -> RarefactionCurve: ...
+@overload
+def rarefaction_curve(
+    counts: Counts,
+    statistic: SeveralStatistics,
+    sizes: Iterable[int] | None = ...,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    **options: Unpack[Options],
+) -> dict[str, RarefactionCurve]: ...
 def rarefaction_curve(
     counts: Counts,
     statistic: Statistics,
@@ -157,7 +207,8 @@ def rarefaction_curve(
     n_states: int | None = None,
     base: Base = None,
     progress: bool | None = None,
-) -> Any:
+    checkpoint: FilePath | None = None,
+) -> RarefactionCurve | dict[str, RarefactionCurve]:
     """`rarefy` at several sizes: a `RarefactionCurve`, or for a list of statistics a dict of them.
 
     By default each sample gets 20 sizes that end at its own, closer together where the curve is steep.
@@ -165,7 +216,7 @@ def rarefaction_curve(
     >>> rarefaction_curve([6, 3, 1], "n_states", [1, 10]).mean
     array([1., 3.])
     """
-    batch = as_samples(counts)
+    batch = as_batch(counts, "multivariate_hypergeometric")
     own = batch.spectrum.sample_size[:, None]
     if sizes is None:
         grid = np.clip(np.rint(own * np.linspace(0, 1, _CURVE_POINTS + 1)[1:] ** 2).astype(np.int64), 1, own)
@@ -176,9 +227,21 @@ def rarefaction_curve(
         _refuse_larger(batch, max(listed))
         grid = np.tile(listed, own.shape)
     rows = np.repeat(np.arange(len(grid)), grid.shape[1])
-    values = subsample_values(batch, rows, grid.ravel(), statistic, n_resamples, seed, prior, n_states, base, progress)
-    results = {
-        name: RarefactionCurve(name, batch.unflatten(grid), batch.unflatten(x.reshape(*grid.shape, -1)), batch.names)
-        for name, x in values.items()
-    }
-    return next(iter(results.values())) if is_single(statistic) else results
+    options = RunOptions(progress, checkpoint)
+    ensemble = subsamples(
+        batch,
+        rows,
+        grid.ravel(),
+        statistic,
+        n_resamples,
+        seed,
+        prior=prior,
+        n_states=n_states,
+        base=base,
+        options=options,
+    )
+    results = {}
+    for name, values in ensemble.run().items():
+        samples = batch.unflatten(values.reshape(*grid.shape, -1))
+        results[name] = RarefactionCurve(name, batch.unflatten(grid), samples, batch.names, base=ensemble.base_of(name))
+    return one_or_all(results, statistic)

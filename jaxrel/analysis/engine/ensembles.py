@@ -1,183 +1,171 @@
-"""Statistics of many random spectra. The bootstrap, simulations and permutation tests differ only in the source."""
+"""Statistics of many random spectra: the one path that draws, widens, evaluates, saves and shares among hosts.
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+The bootstrap, simulations, subsamples and permutation tests differ only in their `Draws`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.analysis.engine.sources import Source, on_device, stacked
-from jaxrel.analysis.engine.statistics import Recipe, Settings, bytes_per_spectrum, evaluate_chunk
-from jaxrel.analysis.inputs.options import whole_number
-from jaxrel.kernels.numerics.sizes import bucket
-from jaxrel.kernels.sampling.tables.sampler import BRIEF
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.engine import running_moments
+from jaxrel.analysis.engine.draws import Draws, Task
+from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, evaluate_chunk
+from jaxrel.analysis.inputs.options import check_values, whole_number
+from jaxrel.records.reduction import Reduction
+from jaxrel.records.types import Base
 from jaxrel.runtime import chunks
-from jaxrel.runtime.device import program
-from jaxrel.runtime.keys import map_replicates, side_by_side
+from jaxrel.runtime.resumable import Job
 
-_SHARED_IN_TURN = 16  # draws made in turn share their memory, and count at this fraction only to keep a chunk short
-
-
-class _Numbers(NamedTuple):
-    """Which replicates a call draws."""
-
-    key: jax.Array
-    row: AnyArray | int
-    """One row of the batch, or one for each source of a stack."""
-    first: int
-    n: int
-    """From this number on, the observed sample stands in for a replicate."""
+MAX_REPLICATES = 2**31 - 2**20  # a key is made from 32 bits of a replicate's number
+_SEGMENT_VALUES = 2**22  # that are held at once while reducing
 
 
-class _Layout(NamedTuple):
-    """The shape of a call's work."""
+class Options(TypedDict, total=False):
+    """The keywords of every public function that takes a `statistic`."""
 
-    n_columns: int
-    """The replicates of each row."""
-    n_parts: int
-    vectorise: bool
-
-
-def _draw_chunk(
-    draw: Callable[..., Any], numbers: _Numbers, operand: Any, observed: Spectrum, layout: _Layout
-) -> tuple[Spectrum, Any, jax.Array]:
-    """The spectra of each row in turn, what the source keeps beside them, and whether all fit."""
-    column = numbers.first + jnp.arange(layout.n_columns)
-    wanted = column < numbers.n
-
-    def draw_row(row: jax.Array, operand: Any, observed: Spectrum) -> tuple[tuple[Spectrum, Any], jax.Array]:
-        spectra, extra = map_replicates(lambda key: draw(key, operand), numbers.key, row, column, layout.vectorise)
-        spectra = Spectrum(*(jnp.where(wanted[:, None], x, y) for x, y in zip(spectra, observed, strict=True)))
-        return (spectra, extra), jnp.all(spectra.valid | ~wanted)
-
-    is_stack = jnp.ndim(numbers.row) > 0
-    drawn, fits = (jax.vmap(draw_row) if is_stack else draw_row)(jnp.asarray(numbers.row), operand, observed)
-    spectra, extra = jax.tree.map(lambda x: x.reshape(-1, *x.shape[1 + is_stack :]), drawn)
-    return spectra, extra, fits.all()
+    prior: float
+    n_states: int | None
+    base: Base
+    progress: bool | None
+    checkpoint: FilePath | None
 
 
-_draw_program = program(_draw_chunk, "draw", "layout")
+class ChunkOptions(Options, total=False):
+    """Those of `bootstrap` and `simulate`."""
+
+    chunk_size: int | None
 
 
-class _Group(NamedTuple):
-    """Rows of the batch that one call draws together, and the memory for a replicate and for a row's operand."""
+@dataclass(frozen=True)
+class RunOptions:
+    """How to run an ensemble. None of it changes a draw."""
 
-    sources: dict[int, Source]
-    item_bytes: int
-    operand_bytes: int
+    progress: bool | None = None
+    checkpoint: FilePath | None = None
+    chunk_size: int | None = None
+
+
+class Units(NamedTuple):
+    """How each row's values are reported."""
+
+    base: Base = None
+    nats: np.ndarray = np.ones(1)
+    """In one unit of entropy."""
+    filtered: np.ndarray = np.zeros(1, bool)
+    """Whether the row has lost its singletons, so that its unseen mass is withheld."""
+
+    def divisor(self, recipe: Recipe) -> np.ndarray | None:
+        """What to divide each row's values by, if anything."""
+        if recipe is NAMED["unseen_mass"]:
+            return np.where(self.filtered, np.nan, 1)
+        return self.nats if recipe.is_entropy and self.base is not None else None
+
+
+def check_replicates(name: str, n: object, n_columns: int, reduce: bool) -> int:
+    """The number of replicates as an int, if they can be run with `n_columns` values each."""
+    if not reduce:
+        return check_values(name, n, n_columns, "pass reduce=True")
+    n = whole_number(name, n, 1)
+    if n > MAX_REPLICATES:
+        raise ValueError(f"{name} is {n:,}; the limit is {MAX_REPLICATES:,}")
+    check_values(name, min(n, running_moments.FIRST_SEGMENT), n_columns)
+    return n
+
+
+class Values(NamedTuple):
+    """Arrays `(replicates, rows)`. Checkpoints hold them in this order."""
+
+    columns: list[np.ndarray]
+    """Of each recipe. One that gives a tuple has a tuple of arrays."""
+    extra: np.ndarray | None
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`n` random spectra for each row of a batch."""
+    """Named statistics on shared draws."""
 
-    source_of: Callable[[int], Source]
-    n_rows: int
-    n: int
-    key: jax.Array
-    draw_bytes: int
-    """The memory for one draw from the largest source."""
-    first_row: int = 0
-    """The number of row 0 in its keys."""
-    has_observed: bool = False
-    """Whether column `n` is of the source's observed sample."""
+    draws: Draws
+    recipes: Mapping[str, Recipe]
+    settings: Settings
+    options: RunOptions = RunOptions()
+    units: Units = field(default_factory=Units)
+
+    def run(self) -> dict[str, np.ndarray]:
+        """Each statistic's values `(rows, replicates)`, and after them that of any observed sample."""
+        columns = self._job(self.draws.first_segment).run(self.compute).columns
+        columns = jax.tree.map(lambda values: np.ascontiguousarray(values.T), columns)
+        for recipe, values in zip(self.recipes.values(), columns, strict=True):
+            if (divisor := self.units.divisor(recipe)) is not None:
+                values /= divisor[:, None]
+        return dict(zip(self.recipes, columns, strict=True))
+
+    def reduce(self, shape: tuple[int, ...], names: np.ndarray | None) -> dict[str, Reduction]:
+        """Each statistic's moments, extremes and histogram, for a batch of this `shape`."""
+        largest = max(_SEGMENT_VALUES // (self.draws.n_rows * len(self.recipes)), self.draws.first_segment)
+        job = self._job(running_moments.FIRST_SEGMENT, largest)
+        state = job.reduce(lambda *span: self.compute(*span).columns, partial(running_moments.fold, n=self.draws.n))
+        return {
+            name: totals.reduction(name, self.units.divisor(recipe), self.base_of(name), shape, names)
+            for (name, recipe), totals in zip(self.recipes.items(), running_moments.totals_of(state), strict=True)
+        }
+
+    def base_of(self, name: str) -> Base:
+        """The unit of a statistic; None for nats, and for what is no entropy."""
+        return self.units.base if self.recipes[name].is_entropy else None
 
     @property
-    def n_columns(self) -> int:
-        """The replicates of a row, and its observed sample."""
-        return self.n + self.has_observed
+    def identity(self) -> object:
+        """All that a replicate's values depend on."""
+        digests = [recipe.digest for recipe in self.recipes.values()]
+        return self.draws.identity, list(self.recipes), digests, self.settings, self.draws.key, self.draws.first_row
 
-    def _groups(self, recipes: Sequence[Recipe], chunk_size: int | None) -> Iterator[_Group]:
-        """Rows of one kind, as many as a chunk holds with all their replicates."""
+    def _job(self, first_segment: int, largest_segment: int = MAX_REPLICATES) -> Job:
+        return Job(
+            self.draws.n + self.draws.has_observed,
+            self.identity,
+            self.draws.label,
+            self.options.progress,
+            checkpoint=self.options.checkpoint,
+            first_segment=first_segment,
+            largest_segment=largest_segment,
+            ends_with_observed=self.draws.has_observed,
+        )
 
-        def most_rows(group: _Group) -> int:
-            n_columns = chunk_size or chunks.chunk_size(group.item_bytes, self.n_columns)
-            n_rows = chunks.chunk_size(n_columns * group.item_bytes + group.operand_bytes, self.n_rows, on_a_cpu=1)
-            return 1 if chunk_size else n_rows
+    def compute(self, first: int, stop: int, progress: bool | None) -> Values:
+        """The replicates from `first` up to `stop`, in nats, on this host."""
+        draws = self.draws
+        recipes = tuple(self.recipes.values())
+        arrays: dict[int, np.ndarray] = {}
+        tree = None
 
-        filling: dict[Hashable, _Group] = {}
-        for row in range(self.n_rows):
-            source = self.source_of(row)
-            group = _Group({row: source}, _item_bytes(source, recipes), source.operand_bytes)
-            if before := filling.pop(source.kind, None):
-                both = _Group(before.sources | group.sources, *map(max, before[1:], group[1:]))
-                if len(both.sources) <= most_rows(both):
-                    group = both
-                else:
-                    yield before
-            if len(group.sources) == most_rows(group):
-                yield group
-            else:
-                filling[source.kind] = group
-        yield from filling.values()
-
-    def _layout(self, source: Source, item_bytes: int, chunk_size: int | None) -> _Layout:
-        vectorise = side_by_side(source.draw_bytes)
-        if chunk_size:
-            return _Layout(chunk_size, 1, vectorise)
-        size = chunks.chunk_size(item_bytes, self.n_columns)
-        n_parts = 1 if vectorise or self.n < BRIEF else chunks.chunks_per_call(size, self.n_columns)
-        return _Layout(size * n_parts, n_parts, vectorise)
-
-    def run(
-        self,
-        recipes: Sequence[Recipe],
-        settings: Settings,
-        *,
-        chunk_size: int | None = None,
-        progress: bool | None = None,
-        span: tuple[int, int] | None = None,
-    ) -> tuple[list[Any], Any]:
-        """Each recipe's values, and the sources' extras, in arrays `(rows, columns)`.
-
-        `span` (first, stop) chooses some of the columns.
-        """
-        low, high = span or (0, self.n_columns)
-        columns: dict[int, np.ndarray] = {}
-        tree: Any = None
-        chunk_size = None if chunk_size is None else whole_number("chunk_size", chunk_size, 1)
-
-        def compute(source: Source, rows: list[int], numbers: _Numbers, layout: _Layout) -> int:
+        def store(values: Values, rows: np.ndarray, numbers: np.ndarray) -> None:
             nonlocal tree
-            while True:
-                spectra, extra, fits = _draw_program(
-                    source.draw, numbers, source.operand, source.padded_observed(), layout
-                )
-                if fits:
-                    break
-                source = source.wider()
-            leaves, tree = jax.tree.flatten((evaluate_chunk(spectra, settings, tuple(recipes), layout.n_parts), extra))
-            start = numbers.first - low
+            wanted = np.flatnonzero(numbers < stop)
+            places = rows[wanted] * (stop - first) + numbers[wanted] - first
+            leaves, tree = jax.tree.flatten(values)
             for index, leaf in enumerate(jax.device_get(leaves)):
-                column = columns.setdefault(index, np.empty((self.n_rows, high - low), leaf.dtype))
-                by_row = leaf.reshape(-1, layout.n_columns)[: len(rows), : high - numbers.first]
-                column[rows, start : start + layout.n_columns] = by_row
-            return len(rows) * min(layout.n_columns, min(self.n, high) - numbers.first)
+                array = arrays.setdefault(index, np.empty((draws.n_rows, stop - first), leaf.dtype))
+                array.put(places, leaf[wanted])
 
-        def tasks() -> Iterator[chunks.Task]:
-            for group in self._groups(recipes, chunk_size):
-                rows, sources = list(group.sources), list(group.sources.values())
-                row: AnyArray | int
-                if len(rows) == 1:
-                    source, row = on_device(sources[0]), rows[0]
-                else:
-                    n_rows = bucket(len(rows), 1, per_octave=4)
-                    source, row = stacked(sources, n_rows), np.pad(rows, (0, n_rows - len(rows)), "edge")
-                layout = self._layout(source, group.item_bytes, chunk_size)
-                for first in range(low, high, layout.n_columns):
-                    numbers = _Numbers(self.key, self.first_row + row, first, self.n)
-                    yield partial(compute, source, rows, numbers, layout)
+        def perform(task: Task) -> int:
+            room = task.room
+            n_done = 0
+            for call in task.calls:
+                while not (drawn := call.draw(room)).fits:
+                    room = room.wider()
+                columns = evaluate_chunk(drawn.spectra, self.settings, recipes, call.n_parts)
+                store(Values(columns, drawn.extra), call.rows, call.numbers)  # type: ignore[arg-type]
+                n_done += int(np.sum(call.numbers < min(stop, draws.n)))
+            return n_done
 
-        chunks.run_tasks(tasks(), self.n_rows * (min(self.n, high) - low), self.draw_bytes, "samples", progress)
-        return jax.tree.unflatten(tree, [columns[index] for index in range(len(columns))])
-
-
-def _item_bytes(source: Source, recipes: Sequence[Recipe]) -> int:
-    """The memory for one replicate, whether it is being drawn or evaluated."""
-    at_once = source.draw_bytes + source.scratch_bytes
-    drawing = at_once if side_by_side(source.draw_bytes) else source.draw_bytes // _SHARED_IN_TURN
-    return max(bytes_per_spectrum(recipes, source.n_classes), drawing)
+        chunk_size = self.options.chunk_size
+        chunk_size = None if chunk_size is None else whole_number("chunk_size", chunk_size, 1)
+        tasks = (partial(perform, task) for task in draws.tasks(recipes, range(first, stop), chunk_size))
+        n_items = draws.n_rows * (min(stop, draws.n) - first)
+        chunks.run_tasks(tasks, n_items, draws.draw_bytes, draws.label, progress)
+        return jax.tree.unflatten(tree, [arrays[index].T for index in range(len(arrays))])

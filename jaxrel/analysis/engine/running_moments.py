@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxrel.records.reduction import Reduction
+from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
 
 FIRST_SEGMENT = 4096  # the replicates that fix the histogram's edges
@@ -25,6 +26,25 @@ class Totals(NamedTuple):
     histogram: np.ndarray
     estimate: np.ndarray
 
+    def reduction(
+        self, name: str, divisor: np.ndarray | None, base: Base, shape: tuple[int, ...], names: np.ndarray | None
+    ) -> Reduction:
+        """The record of a batch of this `shape`, with each row's values over its `divisor`."""
+        unit = np.where(self.n > 0, 1 if divisor is None else divisor, np.nan)
+        per_row = {
+            "estimate": self.estimate / unit,
+            "mean": self.mean / unit,
+            "standard_error": np.sqrt(self.squares / np.where(self.n > 1, self.n - 1, np.nan)) / unit,
+            "minimum": self.minimum / unit,
+            "maximum": self.maximum / unit,
+            "best": self.best,
+            "n_finite": self.n,
+            "edges": self.edges / unit[:, None],
+            "histogram": self.histogram,
+        }
+        shaped = {field: x.reshape(shape + x.shape[1:])[()] for field, x in per_row.items()}
+        return Reduction(name, **shaped, n_devices=n_devices(), names=names, base=base)
+
 
 def _empty(values: np.ndarray) -> Totals:
     """No replicates yet, with bins over twice the range of `values`."""
@@ -32,16 +52,28 @@ def _empty(values: np.ndarray) -> Totals:
     margin = np.where(high > low, high - low, 1) / 2
     edges = np.linspace(low - margin, high + margin, _N_BINS - 1, axis=1)
     edges = np.pad(edges, ((0, 0), (1, 1)), constant_values=((0, 0), (-np.inf, np.inf)))
-    zeros, none, histogram = np.zeros(len(low)), np.zeros(len(low), np.int64), np.zeros((len(low), _N_BINS), np.int64)
-    return Totals(none, zeros, zeros, zeros + np.inf, zeros - np.inf, none, edges, histogram, zeros + np.nan)
+    n_rows = len(low)
+    return Totals(
+        n=np.zeros(n_rows, np.int64),
+        mean=np.zeros(n_rows),
+        squares=np.zeros(n_rows),
+        minimum=np.full(n_rows, np.inf),
+        maximum=np.full(n_rows, -np.inf),
+        best=np.zeros(n_rows, np.int64),
+        edges=edges,
+        histogram=np.zeros((n_rows, _N_BINS), np.int64),
+        estimate=np.full(n_rows, np.nan),
+    )
 
 
 def _added(old: Totals, values: np.ndarray, first: int) -> Totals:
     """With more replicates, by the pairwise rule of Chan, Golub & LeVeque. NaN is left out."""
     known = ~np.isnan(values)
-    n_new, n = known.sum(axis=0), old.n + known.sum(axis=0)
+    n_new = known.sum(axis=0)
+    n = old.n + n_new
     mean = np.nansum(values, axis=0) / np.maximum(n_new, 1)
-    shift, share = mean - old.mean, n_new / np.maximum(n, 1)
+    shift = mean - old.mean
+    share = n_new / np.maximum(n, 1)
     highest = np.where(known, values, -np.inf)
     counts = [np.histogram(x[seen], edges)[0] for x, seen, edges in zip(values.T, known.T, old.edges, strict=True)]
     return old._replace(
@@ -72,14 +104,3 @@ def fold(state: list[np.ndarray], segment: list[np.ndarray], first: int, n: int)
         total = _added(total, drawn, first) if len(drawn) else total
         after += total._replace(estimate=values[-1]) if len(drawn) < len(values) else total
     return after
-
-
-def reduction(
-    name: str, totals: Totals, unit: np.ndarray | None, shape: tuple[int, ...], names: np.ndarray | None
-) -> Reduction:
-    """The record of a batch of this `shape`, with values divided by each row's `unit`."""
-    unit = np.where(totals.n > 0, 1 if unit is None else unit, np.nan)
-    spread = np.sqrt(totals.squares / np.where(totals.n > 1, totals.n - 1, np.nan))
-    values = [x / unit for x in (totals.estimate, totals.mean, spread, totals.minimum, totals.maximum)]
-    fields = *values, totals.best, totals.n, totals.edges / unit[:, None], totals.histogram
-    return Reduction(name, *(x.reshape(shape + x.shape[1:])[()] for x in fields), n_devices(), names)  # type: ignore[call-arg, arg-type]

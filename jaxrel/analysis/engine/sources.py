@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -13,6 +13,9 @@ from jaxrel.kernels.sampling.tables.sampler import BYTES_PER_STATE, Sampler, at_
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import width
 
+DrawOne: TypeAlias = Callable[[jax.Array, Any], tuple[Spectrum, jax.Array | None]]
+"""From a key and an operand to a spectrum, and any number to keep beside it."""
+
 _NOTHING = Spectrum(*np.zeros((2, 0), np.int64))
 
 
@@ -20,9 +23,10 @@ _NOTHING = Spectrum(*np.zeros((2, 0), np.int64))
 class Source:
     """A way to draw spectra."""
 
-    draw: Callable[[jax.Array, Any], tuple[Spectrum, Any]]
-    """From a key and `operand` to a spectrum and anything else worth keeping. Equal ones share a program."""
+    draw: DrawOne
+    """Equal ones share a program."""
     operand: Any
+    """Any tree of arrays."""
     n_classes: int
     draw_bytes: int
     observed: Spectrum | None = None

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxrel import kernels
+from jaxrel._options import option
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
 from jaxrel.analysis.inputs.counts import Batch
-from jaxrel.analysis.inputs.options import check_prior, one_of, whole_number
+from jaxrel.analysis.inputs.options import check_prior, check_size, one_of, whole_number
 from jaxrel.kernels.comparing.diversity import hill_number
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.partitions.exact import NARROW, WIDE, band_width, banded_partition
@@ -23,7 +23,9 @@ from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import on_host, program
 
 Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
-Statistics: TypeAlias = Statistic | Sequence[Statistic] | Mapping[str, Statistic]
+SeveralStatistics: TypeAlias = list[str] | list[Statistic] | tuple[Statistic, ...] | Mapping[str, Statistic]
+Statistics: TypeAlias = Statistic | SeveralStatistics
+Record = TypeVar("Record")
 
 MAX_CLASSES = 2**17
 MAX_POSSIBLE_STATES = 2**500
@@ -41,6 +43,9 @@ class Settings(NamedTuple):
     """Where a power law starts; 0 to find that out."""
     coverage: float = 1.0
     """What a subsample should cover."""
+
+
+_DEFAULTS = Settings()
 
 
 @dataclass
@@ -65,6 +70,7 @@ class Recipe:
     """How to compute a statistic. Equal recipes share a compiled program."""
 
     compute: Callable[[SpectrumContext], Any]
+    """Gives any tree of arrays."""
     is_entropy: bool = False
     searches: bool = False
     """Whether it searches for a partition, which has a size limit."""
@@ -98,10 +104,12 @@ ESTIMATORS = {
     "chao_wang_jost": _estimator(kernels.chao_wang_jost),
     "shrinkage": _estimator(kernels.shrinkage),
     "dirichlet": Recipe(
-        lambda x: kernels.dirichlet(x.spectrum, x.settings.n_states, x.settings.prior), True, needs_states=True
+        lambda x: kernels.dirichlet(x.spectrum, x.settings.n_states, x.settings.prior),
+        is_entropy=True,
+        needs_states=True,
     ),
     "nsb": Recipe(
-        lambda x: kernels.nsb(x.spectrum, x.settings.n_states), True, needs_states=True, floats_per_class=768
+        lambda x: kernels.nsb(x.spectrum, x.settings.n_states), is_entropy=True, needs_states=True, floats_per_class=768
     ),
     "pitman_yor": _estimator(kernels.pitman_yor, floats_per_class=256),
     "atomic_partition": _posterior_mean(kernels.atomic_partition),
@@ -132,20 +140,20 @@ NAMED = {
 class _UserKernel:
     user: UserFunction
 
-    def __call__(self, traced: SpectrumContext) -> Any:
-        return self.user.function(traced.spectrum)
+    def __call__(self, context: SpectrumContext) -> object:
+        return self.user.function(context.spectrum)
 
 
-def _user_recipe(function: Callable[[Spectrum], Any], may_give_interval: bool) -> Recipe:
+def _user_recipe(function: Callable[[Spectrum], object], may_give_interval: bool) -> Recipe:
     name = name_of(function)
 
-    def number(value: Any) -> jax.Array:
+    def number(value: object) -> jax.Array:
         if not isinstance(value, jax.Array | np.generic | int | float) or jnp.ndim(value):
             got = f"shape {value.shape}" if isinstance(value, jax.Array) else f"a {type(value).__name__}"
             raise ValueError(f"a statistic must return one number, but {name} returned {got}")
         return jnp.asarray(value)
 
-    def checked(spectrum: Spectrum) -> Any:
+    def checked(spectrum: Spectrum) -> jax.Array | kernels.Interval:
         value = function(spectrum)
         if may_give_interval and isinstance(value, tuple) and len(value) == 3:
             return kernels.Interval(*map(number, value))
@@ -155,15 +163,17 @@ def _user_recipe(function: Callable[[Spectrum], Any], may_give_interval: bool) -
     return Recipe(_UserKernel(user), floats_per_class=64)
 
 
-def is_single(statistics: Statistics) -> bool:
-    """Whether the user asked for one statistic and not a collection."""
-    return not isinstance(statistics, list | tuple | Mapping)
+def one_or_all(results: dict[str, Record], statistics: Statistics) -> Record | dict[str, Record]:
+    """The one result if the user asked for one statistic, and all by name for a list or a dict."""
+    return results if isinstance(statistics, list | tuple | Mapping) else next(iter(results.values()))
 
 
-def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: bool = False) -> dict[str, Recipe]:
+def recipes_of(
+    statistics: Statistics, named: Mapping[str, Recipe] = NAMED, intervals: bool = False
+) -> dict[str, Recipe]:
     """The recipe of each statistic, by name. With `intervals`, a function may return (estimate, low, high)."""
     if not isinstance(statistics, Mapping):
-        listed = [statistics] if is_single(statistics) else statistics
+        listed = statistics if isinstance(statistics, list | tuple) else [statistics]
         statistics = {name_of(statistic): statistic for statistic in listed}
         if len(statistics) < len(listed):
             raise ValueError("two statistics have the same name; pass a dict from names to statistics")
@@ -177,12 +187,12 @@ def recipes_of(statistics: Any, named: Mapping[str, Recipe] = NAMED, intervals: 
     }
 
 
-def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: Any, n_seen: int = 1) -> Settings:
+def settings_for(recipes: Mapping[str, Recipe], prior: float, n_states: int | None, n_seen: int = 1) -> Settings:
     """Check the options that `recipes` need. `n_seen` is the most states that a sample has."""
     if n_states is None:
         for name, recipe in recipes.items():
             if recipe.needs_states:
-                raise ValueError(f"{name} needs the number of possible states: n_states, or --n-states in the shell")
+                raise ValueError(f"{name} needs the number of possible states, {option('n_states')}")
         return Settings(check_prior(prior))
     if whole_number("n_states", n_states, 1) < n_seen:
         raise ValueError(f"n_states is {n_states:,}, but {n_seen:,} different states occur")
@@ -203,19 +213,17 @@ def bytes_per_spectrum(recipes: Sequence[Recipe], n_slots: int) -> int:
 
 def check_classes(recipes: Iterable[Recipe], n_classes: int) -> None:
     """Refuse a search among more distinct counts than it can handle."""
-    if n_classes > MAX_CLASSES and any(recipe.searches for recipe in recipes):
-        raise ValueError(
-            f"a partition of {n_classes:,} distinct counts would need {8 * n_classes**2 / 2**30:,.0f} GiB of block"
-            f" scores at worst; the limit is {MAX_CLASSES:,} distinct counts"
-        )
+    if any(recipe.searches for recipe in recipes):
+        remedy = "Choose a statistic that needs no partition"
+        check_size(n_classes, "distinct counts", limit=MAX_CLASSES, n_bytes=8 * n_classes**2, remedy=remedy)
 
 
 def _evaluate(
     spectra: Spectrum, settings: Settings, recipes: tuple[Recipe, ...], level: int, n_parts: int, at_once: int
-) -> tuple[Any, Any]:
-    def one(spectrum: Spectrum) -> tuple[Any, jax.Array]:
-        traced = SpectrumContext(spectrum, settings, level, at_once)
-        return [recipe.compute(traced) for recipe in recipes], jnp.asarray(traced.certain)
+) -> tuple[list[object], jax.Array | None]:
+    def one(spectrum: Spectrum) -> tuple[list[object], jax.Array]:
+        context = SpectrumContext(spectrum, settings, level, at_once)
+        return [recipe.compute(context) for recipe in recipes], jnp.asarray(context.certain)
 
     size = len(spectra.frequency) // n_parts
     values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=size)
@@ -233,19 +241,23 @@ def evaluate_chunk(
     if certain is None or not (doubted := np.flatnonzero(~np.asarray(certain))).size:
         return values
     # The next band is three times as wide, so fewer spectra fit the memory that the chunk was sized for.
-    size, (values, spectra) = len(certain) // n_parts, jax.tree.map(np.array, (values, spectra))
+    size = len(certain) // n_parts
     size = max(size // 4, min(size, 8))
+    values, spectra = jax.tree.map(np.array, (values, spectra))
     for rows in np.split(doubted, range(size, len(doubted), size)):
-        wider = evaluate_chunk(Spectrum(*(pad_to(x[rows], size, 0) for x in spectra)), settings, recipes, 1, level + 1)
+        again = Spectrum(*(pad_to(field[rows], size, axis=0) for field in spectra))
+        wider = evaluate_chunk(again, settings, recipes, level=level + 1)
         for whole, part in zip(jax.tree.leaves(values), jax.tree.leaves(wider), strict=True):
             whole[rows] = np.asarray(part)[: len(rows)]
     return values
 
 
-def evaluate(batch: Batch, recipe: Recipe, settings: Settings = Settings()) -> Any:  # noqa: B008
-    """A recipe's values on every sample, as NumPy arrays."""
+def evaluate(batch: Batch, recipe: Recipe, settings: Settings = _DEFAULTS, progress: bool | None = None) -> Any:
+    """A recipe's values on every sample, as NumPy arrays in whatever tree the recipe gives."""
     check_classes([recipe], batch.spectrum.frequency.shape[1])
     spectra = batch.padded()
-    with on_host() if recipe.searches and batch.n_rows < _MANY_SEARCHES else nullcontext():
+    with on_host(when=recipe.searches and batch.n_rows < _MANY_SEARCHES):
         item_bytes = bytes_per_spectrum([recipe], spectra.frequency.shape[1])
-        return map_rows(lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples")
+        return map_rows(
+            lambda chunk: evaluate_chunk(chunk, settings, (recipe,))[0], spectra, item_bytes, "samples", progress
+        )

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
+import jax
 import numpy as np
 
 from jaxrel.kernels.counting.spectrum import max_classes
@@ -17,7 +18,12 @@ from jaxrel.kernels.sampling.tables.sampler import coarse_sizes
 from jaxrel.records.spectrum import Spectrum
 
 _MOST_ENTRIES = 2**24  # in the tables of one sample
-_CACHED_STATES, _CACHED_ENTRIES = 2**16, 2**22  # of the samples that a CPU plans together
+# Of the samples that a CPU plans together.
+_CACHED_STATES = 2**16
+_CACHED_ENTRIES = 2**22
+
+DrawCounts: TypeAlias = Callable[..., tuple[jax.Array, jax.Array]]
+"""From a chunk, a plan, `Room.n_sorted` and whether to work in turn, to the counts that `pack_counts` takes."""
 
 
 class Room(NamedTuple):
@@ -26,13 +32,17 @@ class Room(NamedTuple):
     n_sorted: int
     n_classes: int
 
+    def wider(self) -> "Room":
+        """Twice the room."""
+        return Room(2 * self.n_sorted, 2 * self.n_classes)
+
 
 class Method(NamedTuple):
     """A way of drawing, and the samples that it suits."""
 
     chosen: np.ndarray
-    draw: Callable[..., Any]
-    plan: Callable[[Spectrum, np.ndarray, int], Any]
+    draw: DrawCounts
+    plan: Callable[[Spectrum, np.ndarray, int], object]
     """From some samples, their sizes and the number of rows to pad them to."""
     n_slots: int
     room: Room
@@ -57,7 +67,7 @@ def _room(spectra: Spectrum, size: np.ndarray) -> Room:
     return Room(states_to_sort(np.minimum(upper_count(mean), frequency), multiplicity), n_classes)
 
 
-def _tables(spectra: Spectrum, size: np.ndarray, n_rows: int, n_slots: int, row_entries: int) -> Any:
+def _tables(spectra: Spectrum, size: np.ndarray, n_rows: int, n_slots: int, row_entries: int) -> object:
     return plan_thinning(spectra, size, bucket(n_rows * row_entries, 2**18), n_slots, n_rows)
 
 
@@ -66,14 +76,20 @@ def _counts_and_sizes(spectra: Spectrum, size: np.ndarray, n_rows: int, n_slots:
     return pad_to(counts, n_rows, axis=0), pad_to(size, n_rows)
 
 
+def _tables_are_quicker(n_states: np.ndarray, n_draws: np.ndarray, n_entries: np.ndarray) -> np.ndarray:
+    """By a model of the nanoseconds per subsample on a CPU, with the tables' cost spread over a hundred."""
+    by_tables = 2000 + 3 * n_states + 10 * np.sqrt(n_draws) + 0.5 * n_entries
+    by_marginals = 70 * n_states
+    return by_tables < by_marginals
+
+
 def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Method]:
     """Each row's own counts choose how it is drawn, so that its draws depend on neither the others nor the device."""
-    layout, n_states = aim(spectra, size), spectra.n_states
+    layout = aim(spectra, size)
+    n_states = spectra.n_states
     n_entries = layout.sizes.sum(axis=1) + layout.class_size
-    # Nanoseconds per subsample on a CPU, with the tables' cost spread over a hundred.
-    cost_by_tables = 2000 + 3 * n_states + 10 * np.sqrt(layout.n_draws) + 0.5 * n_entries
-    cost_by_marginals = 70 * n_states
-    by_tables = (cost_by_tables < cost_by_marginals) & (spectra.sample_size < 2**31) & (n_entries < _MOST_ENTRIES)
+    tables_fit = (spectra.sample_size < 2**31) & (n_entries < _MOST_ENTRIES)
+    by_tables = tables_fit & _tables_are_quicker(n_states, layout.n_draws, n_entries)
 
     def sizes(chosen: np.ndarray, n_slots: int) -> tuple[int, Room]:
         room = _room(Spectrum(*(field[chosen] for field in spectra)), size[chosen])

@@ -1,15 +1,17 @@
-"""Statistics of subsamples of many samples, which share one program and are drawn several samples at a time."""
+"""Draws of subsamples of many samples, which share one program and are drawn several samples at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxrel.analysis.engine.statistics import Recipe, Settings, bytes_per_spectrum, check_classes, evaluate_chunk
-from jaxrel.analysis.engine.subsample_methods import Method, Room, methods
+from jaxrel.analysis.engine.draws import Call, Drawn, Task
+from jaxrel.analysis.engine.statistics import Recipe, bytes_per_spectrum, check_classes
+from jaxrel.analysis.engine.subsample_methods import DrawCounts, Method, Room, methods
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.sampling.bits import key_words
 from jaxrel.kernels.sampling.resample import pack_counts
@@ -21,24 +23,22 @@ from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
 
-_TASK_ITEMS, _TASK_STATES = 2**11, 2**24  # a task repays its tables, but ends soon after Ctrl-C
+# A task repays its tables, but ends soon after Ctrl-C.
+_TASK_ITEMS = 2**11
+_TASK_STATES = 2**24
+_FEWEST_TASKS = 4  # so that every thread has work
 
 
-def _draw_chunk(
-    draw: Callable[..., Any], key: jax.Array, plan: Any, items: jax.Array, room: Room, in_turn: bool
-) -> tuple[Spectrum, jax.Array]:
-    """The spectra, and whether all fit their room.
-
-    `items` has a column for each subsample: its row in the plan, its row in the batch, its number, and a 1.
-    """
+def _draw_chunk(draw: DrawCounts, key: jax.Array, plan: object, items: jax.Array, in_turn: bool, room: Room) -> Drawn:
+    """`items` has a column for each subsample: its row in the plan, its row in the batch, its number, and a 1."""
     plan_row, row, number, is_item = items
     words = jax.vmap(lambda row, number: key_words(replicate_keys(key, row, number[None])[0]))(row, number)
     counted = draw(Chunk(words, plan_row, is_item.sum()), plan, room.n_sorted, in_turn)
     spectra = jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*counted)
-    return spectra, ((spectra.multiplicity[:, 0] > 0) | (is_item == 0)).all()
+    return Drawn(spectra, None, ((spectra.multiplicity[:, 0] > 0) | (is_item == 0)).all())
 
 
-_draw_program = program(_draw_chunk, "draw", "room", "in_turn")
+_draw_program = program(_draw_chunk, "draw", "in_turn", "room")
 
 
 def _descending(spectra: Spectrum) -> Spectrum:
@@ -67,7 +67,7 @@ def _schedule(method: Method, recipes: Sequence[Recipe], n: int) -> _Schedule:
     length = chunks.chunk_size(item_bytes, plan_rows * in_lanes + method.n_lanes)
     if length > method.n_lanes:
         length -= length % method.n_lanes
-    per_task = min(_TASK_ITEMS, _TASK_STATES // method.n_slots, len(method.chosen) * n // 4)
+    per_task = min(_TASK_ITEMS, _TASK_STATES // method.n_slots, len(method.chosen) * n // _FEWEST_TASKS)
     n_numbers = n + -n % math.gcd(length, method.n_lanes)
     return _Schedule(plan_rows, length, length * max(1, per_task // length), n_numbers, in_turn)
 
@@ -76,8 +76,12 @@ def _pieces(whole: np.ndarray, length: int) -> list[np.ndarray]:
     return np.split(whole, range(length, whole.shape[-1], length), axis=-1)
 
 
-class Subsamples(NamedTuple):
-    """`n` subsamples of each spectrum, at its own `size`."""
+@dataclass
+class Subsamples:
+    """The `Draws` of `n` subsamples of each spectrum, at its own `size`."""
+
+    label: ClassVar[str] = "subsamples"
+    first_segment: ClassVar[int] = 32
 
     spectra: Spectrum
     size: np.ndarray
@@ -85,41 +89,36 @@ class Subsamples(NamedTuple):
     """The number of each spectrum in its keys."""
     n: int
     key: jax.Array
+    first_row: int = 0
+    has_observed: bool = False
 
-    def run(self, recipes: Sequence[Recipe], settings: Settings, progress: bool | None) -> list[np.ndarray]:
-        """Each recipe's values `(spectra, n)`."""
+    def __post_init__(self) -> None:
         n_seen = int(self.spectra.n_states.max())
         check_states(n_seen)
+        self.n_rows = len(self.size)
+        self.draw_bytes = BYTES_PER_STATE * n_seen
+        self.identity: object = self.spectra, self.size, self.rows
+
+    def tasks(self, recipes: Sequence[Recipe], numbers: range, chunk_size: int | None) -> Iterator[Task[Room]]:
+        """One plan each. Its tables set the size of a chunk, so `chunk_size` has no effect."""
         spectra = _descending(self.spectra)
-        columns: dict[int, np.ndarray] = {}
+        for method in methods(spectra, self.size, is_brief=self.n_rows == 1 and self.n < BRIEF):
+            check_classes(recipes, method.room.n_classes)
+            schedule = _schedule(method, recipes, len(numbers))
+            n_rows = max(1, min(schedule.plan_rows, schedule.task_length // schedule.n_numbers))
+            for group in _pieces(method.chosen, n_rows):
+                samples = Spectrum(*(field[group] for field in spectra))
+                for piece in _pieces(numbers.start + np.arange(schedule.n_numbers), schedule.task_length):
+                    yield Task(method.room, self._calls(method, schedule, samples, group, piece))
 
-        def compute(method: Method, schedule: _Schedule, group: np.ndarray, numbers: np.ndarray) -> int:
-            samples = Spectrum(*(field[group] for field in spectra))
-            plan = jax.device_put(method.plan(samples, self.size[group], schedule.plan_rows))
-            plan_row, number = (x.ravel() for x in np.meshgrid(np.arange(len(group)), numbers, indexing="ij"))
-            every_item = np.stack([plan_row, self.rows[group[plan_row]], number, np.ones_like(number)])
-            room = method.room
-            for items in _pieces(every_item, schedule.chunk_length):
-                padded = pad_to(items, schedule.chunk_length, dtype=np.int32)
-                while True:
-                    drawn, fits = _draw_program(method.draw, self.key, plan, padded, room, schedule.in_turn)
-                    if fits:
-                        break
-                    room = Room(2 * room.n_sorted, 2 * room.n_classes)
-                wanted = np.flatnonzero(items[2] < self.n)
-                for index, values in enumerate(map(np.asarray, evaluate_chunk(drawn, settings, tuple(recipes)))):
-                    column = columns.setdefault(index, np.empty((len(self.size), self.n), values.dtype))
-                    column[group[items[0, wanted]], items[2, wanted]] = values[wanted]
-            return len(group) * int(np.sum(numbers < self.n))
-
-        def tasks() -> Iterator[chunks.Task]:
-            for method in methods(spectra, self.size, is_brief=len(self.size) == 1 and self.n < BRIEF):
-                check_classes(recipes, method.room.n_classes)
-                schedule = _schedule(method, recipes, self.n)
-                n_rows = max(1, min(schedule.plan_rows, schedule.task_length // schedule.n_numbers))
-                for group in _pieces(method.chosen, n_rows):
-                    for numbers in _pieces(np.arange(schedule.n_numbers), schedule.task_length):
-                        yield partial(compute, method, schedule, group, numbers)
-
-        chunks.run_tasks(tasks(), len(self.size) * self.n, BYTES_PER_STATE * n_seen, "subsamples", progress)
-        return [columns[index] for index in range(len(recipes))]
+    def _calls(
+        self, method: Method, schedule: _Schedule, samples: Spectrum, group: np.ndarray, numbers: np.ndarray
+    ) -> Iterator[Call[Room]]:
+        """As this is a generator, the plan is built by the thread that takes the task, on its own device."""
+        plan = jax.device_put(method.plan(samples, self.size[group], schedule.plan_rows))
+        plan_row, number = (x.ravel() for x in np.meshgrid(np.arange(len(group)), numbers, indexing="ij"))
+        every_item = np.stack([plan_row, self.rows[group[plan_row]], number, np.ones_like(number)])
+        for items in _pieces(every_item, schedule.chunk_length):
+            padded = pad_to(items, schedule.chunk_length, dtype=np.int32)
+            draw = partial(_draw_program, method.draw, self.key, plan, padded, schedule.in_turn)
+            yield Call(draw, rows=group[items[0]], numbers=items[2])

@@ -6,14 +6,16 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
+from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.counting.tallies import paired_codes
 from jaxrel.analysis.dependence.lags import scan_lags
 from jaxrel.analysis.dependence.order import order_of
-from jaxrel.analysis.engine.ensembles import Ensemble
+from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions
+from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source
-from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
+from jaxrel.analysis.engine.statistics import ESTIMATORS, Settings, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
-from jaxrel.analysis.inputs.counts import as_batch
+from jaxrel.analysis.inputs.counts import Batch, as_batch
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.inputs.unique import counted, numbered
@@ -27,7 +29,7 @@ from jaxrel.records.types import Base
 from jaxrel.runtime.keys import side_by_side
 
 _CELLS_PER_PAIR = 16  # a sparser table of pairs is quicker to hash than to scan
-_CONDITIONS_TESTED = 8
+_CONDITIONS_TESTED = 8  # each test may raise a false alarm, and the largest conditions have the most power
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def _needs_shifts(x: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
-    size, n_y = fine_bucket(max(len(x), 256), coarse_below=4096), int(y.max()) + 1
+    size = fine_bucket(max(len(x), 256), coarse_below=4096)
+    n_y = int(y.max()) + 1
     n_cells = bucket((int(x.max()) + 1) * n_y, 1024)
     dense = n_cells <= min(_CELLS_PER_PAIR * size, 2**30)
     x = x if shifts else np.sort(x)  # under shuffles its order is free, and sorted it visits the table row by row
@@ -73,6 +76,16 @@ def _shuffles(x: np.ndarray, y: np.ndarray, shifts: bool) -> Source:
     draw_bytes = 128 * size
     draw = _Shuffle(n_cells if dense else None, shifts, in_turn=not side_by_side(draw_bytes))
     return Source(draw, operand, n_classes, draw_bytes)
+
+
+def _possible_states(n_states: object) -> tuple[int | None, ...]:
+    """Of x, of y and of their pairs."""
+    if n_states is None:
+        return None, None, None
+    if not (isinstance(n_states, tuple | list) and len(n_states) == 2):
+        raise ValueError(f"n_states must be a pair: the numbers of possible states of x and of y, not {n_states!r}")
+    n_x, n_y = (whole_number("n_states", n, 1) for n in n_states)
+    return n_x, n_y, n_x * n_y
 
 
 def mutual_information(
@@ -88,8 +101,9 @@ def mutual_information(
     base: Base = None,
     missing: Missing = "raise",
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
 ) -> MutualInformation:
-    """H(x) + H(y) - H(x, y), each estimated by `method`, and the same after shuffling or shifting y.
+    """H(x) + H(y) - H(x, y), each estimated by `method`, with a test: a `MutualInformation`.
 
     On sparse data the estimate is biased and can be negative; compare it with `null_mean`. The p-value holds for
     any method: by shuffles if x or y is a series of independent observations, and by shifts if one is stationary.
@@ -108,31 +122,33 @@ def mutual_information(
         base: The unit, as in `resolution`.
         missing: What to do with a pair that has a missing value, as in `count`.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+        checkpoint: A file in which to save progress, as in `bootstrap`.
 
     >>> float(mutual_information(list("aabb"), [1, 1, 2, 2], "plugin", base=2))
     1.0
     """
-    recipe = ESTIMATORS[one_of("method", method, ESTIMATORS)]
-    x, y, _ = paired_codes(x, y, missing)
-    if n_states is not None and not (isinstance(n_states, tuple | list) and len(n_states) == 2):
-        raise ValueError(f"n_states must be a pair: the numbers of possible states of x and of y, not {n_states!r}")
-    sizes: list[int | None] = [None] * 3
-    if n_states is not None:
-        n_x, n_y = (whole_number("n_states", n, 1) for n in n_states)
-        sizes = [n_x, n_y, n_x * n_y]
-    batches = [as_batch(counted(c)[1], "shuffle") for c in (x, y, x * (y.max() + 1) + y)]
-    settings = [
-        settings_for({method: recipe}, prior, n, batch.counts.size) for n, batch in zip(sizes, batches, strict=True)
-    ]
-    unit, key = nats_per_unit(base, np.array(len(x))), key_of(seed)
+    recipes = {method: ESTIMATORS[one_of("method", method, ESTIMATORS)]}
+    one_of("null", null, ("auto", "shuffle", "shift"))
     n = whole_number("n_permutations", n_permutations, 0) and check_values("n_permutations", n_permutations, 1)
-    warn_if_unbounded(batches[2], method, "pair")
-    of_x, of_y, of_pairs = (evaluate(batch, recipe, given)[0] for batch, given in zip(batches, settings, strict=True))
-    shuffled = np.zeros(0)
-    if one_of("null", null, ("auto", "shuffle", "shift")) == "auto":
+    key = key_of(seed)
+    x, y, _ = paired_codes(x, y, missing)
+    unit = nats_per_unit(base, np.array(len(x)))
+
+    def entropy_of(codes: np.ndarray, n_possible: int | None) -> tuple[float, Batch, Settings]:
+        batch = as_batch(counted(codes)[1], "shuffle")
+        settings = settings_for(recipes, prior, n_possible, batch.counts.size)
+        return evaluate(batch, recipes[method], settings)[0], batch, settings
+
+    n_x, n_y, n_pairs = _possible_states(n_states)
+    of_margins = entropy_of(x, n_x)[0] + entropy_of(y, n_y)[0]
+    of_pairs, pairs, settings = entropy_of(x * (y.max() + 1) + y, n_pairs)
+    warn_if_unbounded(pairs, method, "pair")
+    if null == "auto":
         null = "shift" if n and _needs_shifts(x, y) else "shuffle"
+    of_shuffled = np.zeros(0)
     if n:
-        source = _shuffles(x, y, null == "shift")
-        ensemble = Ensemble(lambda _: source, n_rows=1, n=n, key=key, draw_bytes=source.draw_bytes)
-        (shuffled,), _ = ensemble.run([recipe], settings[2], progress=progress)
-    return MutualInformation(method, (of_x + of_y - of_pairs) / unit, (of_x + of_y - shuffled.ravel()) / unit, null)
+        source = _shuffles(x, y, shifts=null == "shift")
+        identity = x, y, null
+        draws = SourceDraws(lambda _: source, n_rows=1, n=n, key=key, draw_bytes=source.draw_bytes, identity=identity)
+        of_shuffled = Ensemble(draws, recipes, settings, RunOptions(progress, checkpoint)).run()[method].ravel()
+    return MutualInformation(method, (of_margins - of_pairs) / unit, (of_margins - of_shuffled) / unit, null, base)

@@ -25,9 +25,10 @@ def filtered_together(batch: Batch) -> np.ndarray:
 
     Only a DataFrame says that its rows share their states. The sum of random samples is a random sample too.
     """
-    counts, none = batch.given, np.zeros(batch.n_rows, bool)
-    if batch.names is None or batch.states is None or len(counts) < 2:
+    none = np.zeros(batch.n_rows, bool)
+    if not batch.is_frame or batch.n_rows < 2:
         return none
+    counts = batch.counts
     pooled = counts.sum(axis=0, dtype=float)
     if (pooled == 1).any() or not 0 < pooled.sum() <= MAX_SAMPLE_SIZE:
         return none

@@ -36,7 +36,7 @@ from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
 from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.resumable import joined, run_replicates
+from jaxrel.runtime.resumable import Job, joined
 
 MAX_SEARCH_SIZE = 10**5
 MAX_STEPS = 10**7
@@ -212,7 +212,5 @@ def maximize_relevance(
         keep_trace=bool(trace),
     )
     identity = size, mu, partition, method, key, n_steps, temperature, starting_states, prior, bool(trace)
-    outcome = run_replicates(
-        search.run, len(starting_states), identity, "chains", progress, checkpoint=checkpoint, sizes=(32, 2**62)
-    )
+    outcome = Job(len(starting_states), identity, "chains", progress, checkpoint, first_segment=32).run(search.run)
     return search.maximum_of(outcome, base, unit)

@@ -12,8 +12,8 @@ from jaxrel.analysis.engine.statistics import (
 )
 from jaxrel.analysis.inputs.options import Seed, check_sample_size, check_values, one_of
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
-from jaxrel.analysis.sampling.simulate import one_population, simulate_recipes
-from jaxrel.analysis.sampling.sources import Population
+from jaxrel.analysis.sampling.simulate import fresh_samples
+from jaxrel.analysis.sampling.sources import Population, one_population
 from jaxrel.records.studies import Scaling
 
 
@@ -49,6 +49,7 @@ def partition_scaling(
         check_values("n_samples", n_samples, 3 * len(sizes)),
     )
     found = [
-        simulate_recipes(population, size, recipe, n, seed, prior=prior, row=i)[0][0] for i, size in enumerate(sizes)
+        fresh_samples(population, size, recipe, n, seed, prior=prior, first_row=i).run()["sizes"]
+        for i, size in enumerate(sizes)
     ]
     return Scaling(np.array(sizes), *np.concatenate(found, axis=1))

@@ -4,7 +4,8 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import Ensemble
+from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions
+from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
@@ -66,8 +67,8 @@ def fit_power_law(
         return Source(_synthetic, sampler, sampler.n_classes, 16 * (sampler.n_near + sampler.room))
 
     if n:
-        ensemble = Ensemble(source_of, n_rows, n, key, draw_bytes=2**24)
-        (distances,), _ = ensemble.run([_DISTANCE], settings, progress=progress)
+        draws = SourceDraws(source_of, n_rows, n, key, draw_bytes=2**24, identity=batch.spectrum)
+        distances = Ensemble(draws, {"distance": _DISTANCE}, settings, RunOptions(progress)).run()["distance"]
     fit = fit._replace(minimum=fit.minimum.astype(np.int64), n_tail=fit.n_tail.astype(np.int64))
     fields = {name: batch.unflatten(field) for name, field in fit._asdict().items()}
     spectrum = Spectrum(*map(batch.unflatten, batch.spectrum))

@@ -1,22 +1,20 @@
 """The bootstrap."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, overload
-
-import numpy as np
+from typing import Unpack, overload
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.dependence.intervals import block_source
-from jaxrel.analysis.engine.ensembles import Ensemble
-from jaxrel.analysis.engine.large_ensembles import RunOptions
-from jaxrel.analysis.engine.running_moments import reduction
+from jaxrel.analysis.engine.ensembles import ChunkOptions, Ensemble, RunOptions, Units, check_replicates
+from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.statistics import (
     NAMED,
+    SeveralStatistics,
     Statistic,
     Statistics,
     check_classes,
-    is_single,
+    one_or_all,
     recipes_of,
     settings_for,
 )
@@ -25,53 +23,81 @@ from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
+from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Bootstrap
 from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
 
 
-def resample_batch(
+def resamples(
     batch: Batch,
     statistic: Statistics,
     n_resamples: int,
     seed: Seed,
-    prior: float,
     *,
+    prior: float,
+    options: RunOptions,
     n_states: int | None = None,
     base: Base = None,
-    running: RunOptions = RunOptions(),  # noqa: B008
-) -> dict[str, Any]:
-    """`bootstrap` of checked input, always by name."""
-    recipes, n_rows, n_seen = recipes_of(statistic), batch.n_rows, int(batch.spectrum.n_states.max())
-    n = running.check_number("n_resamples", n_resamples, n_rows * len(recipes))
-    settings, unit = settings_for(recipes, prior, n_states, n_seen), nats_per_unit(base, batch.spectrum.sample_size)
+    reduce: bool = False,
+) -> Ensemble:
+    """The ensemble of a bootstrap, checked and ready to run."""
+    recipes = recipes_of(statistic)
+    n = check_replicates("n_resamples", n_resamples, batch.n_rows * len(recipes), reduce)
+    n_seen = int(batch.spectrum.n_states.max())
+    settings = settings_for(recipes, prior, n_states, n_seen)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])
     check_states(n_seen)
+    units = Units(base, nats_per_unit(base, batch.spectrum.sample_size))
+    if NAMED["unseen_mass"] in recipes.values():
+        units = units._replace(filtered=filtered_rows(batch))
 
     def source_of(row: int) -> Source:
         if batch.series:
             return block_source(batch)
         sample = batch.sample(row)
-        return sampler_source(plan_resampling(sample), sample, is_brief=n * n_rows < BRIEF)
+        return sampler_source(plan_resampling(sample), sample, is_brief=n * batch.n_rows < BRIEF)
 
-    ensemble = Ensemble(source_of, n_rows, n, key_of(seed), BYTES_PER_STATE * n_seen, has_observed=True)
     series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
-    columns, _ = running.run(ensemble, recipes, settings, identity=(batch.spectrum, series))
-    results: dict[str, Any] = {}
-    for (name, recipe), values in zip(recipes.items(), columns, strict=True):
-        divisor = unit if recipe.is_entropy else None
-        if recipe is NAMED["unseen_mass"]:
-            divisor = np.where(filtered_rows(batch), np.nan, 1)
-        if running.reduce:
-            results[name] = reduction(name, values, divisor, batch.shape, batch.names)
-            continue
-        if divisor is not None:
-            values /= divisor[:, None]
-        estimate, samples = batch.unflatten(values[:, n]), batch.unflatten(values[:, :n])
-        results[name] = Bootstrap(name, estimate, samples, n_devices(), batch.names)
-    return results
+    draws = SourceDraws(
+        source_of,
+        n_rows=batch.n_rows,
+        n=n,
+        key=key_of(seed),
+        draw_bytes=BYTES_PER_STATE * n_seen,
+        identity=(batch.spectrum, series),
+        has_observed=True,
+    )
+    return Ensemble(draws, recipes, settings, options, units)
 
 
+def bootstraps(batch: Batch, ensemble: Ensemble) -> dict[str, Bootstrap]:
+    """Run the `resamples` of a batch, and give each statistic's result."""
+    return {
+        name: Bootstrap(
+            name,
+            estimate=batch.unflatten(values[:, -1]),
+            samples=batch.unflatten(values[:, :-1]),
+            n_devices=n_devices(),
+            names=batch.names,
+            base=ensemble.base_of(name),
+        )
+        for name, values in ensemble.run().items()
+    }
+
+
+@overload
+def bootstrap(
+    counts: Counts, statistic: Statistic, n_resamples: int = ..., seed: Seed = ..., **options: Unpack[ChunkOptions]
+) -> Bootstrap: ...
+@overload
+def bootstrap(
+    counts: Counts,
+    statistic: SeveralStatistics,
+    n_resamples: int = ...,
+    seed: Seed = ...,
+    **options: Unpack[ChunkOptions],
+) -> dict[str, Bootstrap]: ...
 @overload
 def bootstrap(
     counts: Counts,
@@ -79,22 +105,10 @@ def bootstrap(
     n_resamples: int = ...,
     seed: Seed = ...,
     *,
-    reduce: Literal[True],
-    **options: Any,
-) -> Any: ...
-@overload
+    reduce: bool,
+    **options: Unpack[ChunkOptions],
+) -> Bootstrap | Reduction | Mapping[str, Bootstrap | Reduction]: ...
 def bootstrap(
-    counts: Counts, statistic: Statistic, n_resamples: int = ..., seed: Seed = ..., **options: Any
-) -> Bootstrap: ...
-@overload
-def bootstrap(
-    counts: Counts,
-    statistic: list[Statistic] | tuple[Statistic, ...] | Mapping[str, Statistic],
-    n_resamples: int = ...,
-    seed: Seed = ...,
-    **options: Any,
-) -> dict[str, Bootstrap]: ...
-def bootstrap(  # type: ignore[misc]
     counts: Counts,
     statistic: Statistics,
     n_resamples: int = 1000,
@@ -107,8 +121,8 @@ def bootstrap(  # type: ignore[misc]
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
     reduce: bool = False,
-) -> Any:
-    """How far a statistic moves between multinomial resamples of the sample.
+) -> Bootstrap | Reduction | Mapping[str, Bootstrap | Reduction]:
+    """How far a statistic moves between multinomial resamples of the sample: a `Bootstrap`.
 
     This measures spread and bias. It gives no confidence interval for the population, because a resample never
     holds a state that the sample missed. A tally with a `block_length` or `trials` is resampled in whole blocks
@@ -128,13 +142,25 @@ def bootstrap(  # type: ignore[misc]
         base: The unit of the named entropies, as in `resolution`.
         chunk_size: Resamples computed at once; by default set from the memory budget. It changes no draw.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
-        checkpoint: A file in which to save progress, and from which to resume.
+        checkpoint: A file in which to save progress, and from which to resume. Asking for more resamples extends a
+            finished one.
         reduce: Whether to keep only moments, extremes and a histogram. The result is then a `Reduction`.
 
     >>> bootstrap([40, 30, 2, 1, 1], "n_blocks", n_resamples=200).samples.shape
     (200,)
     """
     batch = as_batch(counts, "resample")
-    running = RunOptions(chunk_size, progress, checkpoint, reduce)
-    results = resample_batch(batch, statistic, n_resamples, seed, prior, n_states=n_states, base=base, running=running)
-    return next(iter(results.values())) if is_single(statistic) else results
+    ensemble = resamples(
+        batch,
+        statistic,
+        n_resamples,
+        seed,
+        prior=prior,
+        options=RunOptions(progress, checkpoint, chunk_size),
+        n_states=n_states,
+        base=base,
+        reduce=reduce,
+    )
+    if reduce:
+        return one_or_all(ensemble.reduce(batch.shape, batch.names), statistic)
+    return one_or_all(bootstraps(batch, ensemble), statistic)

@@ -1,66 +1,106 @@
 """Fresh samples from a known population."""
 
-from typing import Any
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.engine.ensembles import Ensemble
-from jaxrel.analysis.engine.large_ensembles import RunOptions
-from jaxrel.analysis.engine.running_moments import reduction
-from jaxrel.analysis.engine.sources import Source
+from jaxrel.analysis.engine.ensembles import ChunkOptions, Ensemble, RunOptions, Units, check_replicates
+from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.statistics import (
     Recipe,
+    SeveralStatistics,
+    Statistic,
     Statistics,
     check_classes,
-    is_single,
+    one_or_all,
     recipes_of,
     settings_for,
 )
-from jaxrel.analysis.inputs.counts import is_pandas
 from jaxrel.analysis.inputs.options import Seed, check_sample_size, key_of, nats_per_unit
-from jaxrel.analysis.sampling.sources import Population, as_probabilities, source_of
+from jaxrel.analysis.sampling.sources import Checked, Population, UserSampler, as_populations, source_of
 from jaxrel.kernels.sampling.tables.sampler import BRIEF
+from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Simulation
 from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
 
 
-def simulate_recipes(
-    population: Population,
+def fresh_samples(
+    population: Checked,
     sample_size: int,
-    recipes: dict[str, Recipe],
+    recipes: Mapping[str, Recipe],
     n: int,
     seed: Seed,
     *,
     prior: float = 1.0,
     n_states: int | None = None,
     level: float = 0.95,
-    row: int = 0,
+    first_row: int = 0,
     is_brief: bool = False,
-    running: RunOptions = RunOptions(),  # noqa: B008
-) -> tuple[list[Any], Any]:
-    """An ensemble from a sampler, or on checked probabilities with a row for each population."""
-    rows = [population] if callable(population) else population.reshape(-1, population.shape[-1])
-    n_possible = 1 if callable(population) else int(np.count_nonzero(rows, axis=1).max())
-    if n_states is None and not callable(population):
-        n_states = population.shape[-1]
-    settings, key = settings_for(recipes, prior, n_states, n_possible)._replace(confidence=level), key_of(seed)
+) -> Ensemble:
+    """The ensemble of a sampler, or of probabilities with a row for each population."""
+    rows: list[Checked] | np.ndarray
+    if callable(population):
+        rows = [population]
+        settings = settings_for(recipes, prior, n_states)
+    else:
+        rows = population.reshape(-1, population.shape[-1])
+        n_possible = int(np.count_nonzero(rows, axis=1).max())
+        settings = settings_for(recipes, prior, rows.shape[1] if n_states is None else n_states, n_possible)
     first = source_of(rows[0], sample_size, is_brief)
     check_classes(recipes.values(), first.n_classes)
+    draws = SourceDraws(
+        lambda row: source_of(rows[row], sample_size, is_brief) if row else first,
+        n_rows=len(rows),
+        n=n,
+        key=key_of(seed),
+        draw_bytes=first.draw_bytes,
+        identity=(first.draw.user.digest if isinstance(first.draw, UserSampler) else rows, sample_size),
+        first_row=first_row,
+    )
+    return Ensemble(draws, recipes, settings._replace(confidence=level))
 
-    def row_source(index: int) -> Source:
-        return source_of(rows[index], sample_size, is_brief) if index else first
 
-    identity = first.draw.user.digest if callable(population) else rows, sample_size  # type: ignore[attr-defined]
-    ensemble = Ensemble(row_source, len(rows), n, key, first.draw_bytes, first_row=row)
-    columns, truth = running.run(ensemble, recipes, settings, identity)
-    for recipe, values in zip(recipes.values(), columns, strict=True):
-        if recipe.needs_states and np.any(values.n < n if running.reduce else np.isnan(values)):
-            raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")
-    return columns, truth
+def check_states_sufficed(recipe: Recipe, is_undefined: ArrayLike, n_states: int | None) -> None:
+    """Refuse the values of an estimator if a sampler gave it more states than it was told of."""
+    if recipe.needs_states and np.any(is_undefined):
+        raise ValueError(f"n_states is {n_states:,}, but some samples have more states than that")
 
 
+@overload
+def simulate(
+    population: Population,
+    sample_size: int,
+    statistic: Statistic,
+    n_samples: int = ...,
+    seed: Seed = ...,
+    **options: Unpack[ChunkOptions],
+) -> Simulation: ...
+@overload
+def simulate(
+    population: Population,
+    sample_size: int,
+    statistic: SeveralStatistics,
+    n_samples: int = ...,
+    seed: Seed = ...,
+    **options: Unpack[ChunkOptions],
+) -> dict[str, Simulation]: ...
+@overload
+def simulate(
+    population: Population,
+    sample_size: int,
+    statistic: Statistics,
+    n_samples: int = ...,
+    seed: Seed = ...,
+    *,
+    reduce: bool,
+    **options: Unpack[ChunkOptions],
+) -> Simulation | Reduction | Mapping[str, Simulation | Reduction]: ...
 def simulate(
     population: Population,
     sample_size: int,
@@ -75,7 +115,7 @@ def simulate(
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
     reduce: bool = False,
-) -> Any:
+) -> Simulation | Reduction | Mapping[str, Simulation | Reduction]:
     """A statistic on fresh samples: a `Simulation`, or for a list of statistics a dict of them.
 
     Args:
@@ -91,36 +131,22 @@ def simulate(
     >>> simulate([0.5, 0.5], 1000, "n_states", n_samples=3).samples
     array([2, 2, 2])
     """
-    names = population.index.to_numpy() if is_pandas(population, "DataFrame") else None
-    population = population if callable(population) else as_probabilities(population)
-    shape = () if callable(population) else population.shape[:-1]
-    recipes, size = recipes_of(statistic), check_sample_size(sample_size)
-    running, unit = RunOptions(chunk_size, progress, checkpoint, reduce), nats_per_unit(base, np.array(size))
-    n = running.check_number("n_samples", n_samples, int(np.prod(shape)) * len(recipes))
-    columns, _ = simulate_recipes(
-        population,
-        size,
-        recipes,
-        n,
-        seed,
-        prior=prior,
-        n_states=n_states,
-        is_brief=n * int(np.prod(shape)) < BRIEF,
-        running=running,
-    )
-    results = {
-        name: reduction(name, values, unit if recipe.is_entropy else None, shape, names)
-        if reduce
-        else Simulation(name, (values / unit if recipe.is_entropy else values).reshape(*shape, n), n_devices(), names)
-        for (name, recipe), values in zip(recipes.items(), columns, strict=True)
-    }
-    return next(iter(results.values())) if is_single(statistic) else results
-
-
-def one_population(population: Population) -> Population:
-    """A sampler, or one vector of checked probabilities."""
-    if callable(population):
-        return population
-    if (probabilities := as_probabilities(population)).ndim != 1:
-        raise ValueError(f"a population must be one vector of probabilities, not shape {probabilities.shape}")
-    return probabilities
+    checked, names = as_populations(population)
+    shape = () if callable(checked) else checked.shape[:-1]
+    size = check_sample_size(sample_size)
+    units = Units(base, nats_per_unit(base, np.array([size])))
+    recipes = recipes_of(statistic)
+    n = check_replicates("n_samples", n_samples, math.prod(shape) * len(recipes), reduce)
+    is_brief = n * math.prod(shape) < BRIEF
+    ensemble = fresh_samples(checked, size, recipes, n, seed, prior=prior, n_states=n_states, is_brief=is_brief)
+    ensemble = replace(ensemble, options=RunOptions(progress, checkpoint, chunk_size), units=units)
+    if reduce:
+        reductions = ensemble.reduce(shape, names)
+        for name, reduction in reductions.items():
+            check_states_sufficed(recipes[name], reduction.n_finite < n, n_states)
+        return one_or_all(reductions, statistic)
+    results = {}
+    for name, values in ensemble.run().items():
+        check_states_sufficed(recipes[name], np.isnan(values), n_states)
+        results[name] = Simulation(name, values.reshape(*shape, n), n_devices(), names, ensemble.base_of(name))
+    return one_or_all(results, statistic)

@@ -4,17 +4,18 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
 from jaxrel.analysis.inputs.containers import has_masked
-from jaxrel.analysis.inputs.counts import refuse_tracer
+from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
 from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
 from jaxrel.kernels.sampling.tables.alias import even_tables, even_tables_in_parts
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_population
@@ -22,14 +23,18 @@ from jaxrel.kernels.sampling.tables.sampler import BYTES_PER_STATE
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import preparation, program, scope
 
-Population: TypeAlias = Any
-"""Probabilities, or a pure JAX function `sampler(key)` or `sampler(key, sample_size)`."""
+Sampler: TypeAlias = Callable[..., jax.Array | tuple[jax.Array, jax.Array]]
+"""A pure JAX function `sampler(key)` or `sampler(key, sample_size)`. It may give an entropy after its sample."""
+Population: TypeAlias = ArrayLike | Sampler
+Checked: TypeAlias = np.ndarray | Sampler
+"""A population whose probabilities are known to be sound."""
 
 _tables_program = program(even_tables)
+_SMALL_MEAN_COUNT = 16  # up to here a histogram of the counts is quicker than sorting them
 _SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observations", "_"
 
 
-def as_probabilities(population: Any) -> np.ndarray:
+def _probabilities(population: ArrayLike) -> np.ndarray:
     """Checked probabilities `(..., states)`."""
     refuse_tracer(population, "multinomial")
     if has_masked(population):
@@ -54,15 +59,32 @@ def as_probabilities(population: Any) -> np.ndarray:
     return p / total
 
 
+def as_populations(population: Population) -> tuple[Checked, np.ndarray | None]:
+    """A sampler, or checked probabilities `(..., states)`; and the names of a frame's rows."""
+    if callable(population):
+        return population, None
+    return _probabilities(population), population.index.to_numpy() if is_pandas(population, "DataFrame") else None
+
+
+def one_population(population: Population) -> Checked:
+    """A sampler, or one vector of checked probabilities."""
+    checked, _ = as_populations(population)
+    if not callable(checked) and checked.ndim != 1:
+        raise ValueError(f"a population must be one vector of probabilities, not shape {checked.shape}")
+    return checked
+
+
 @dataclass(frozen=True)
-class _UserSampler:
+class UserSampler:
+    """The draw of a `Source` from the user's own function."""
+
     user: UserFunction
 
     def __call__(self, key: jax.Array, _: None) -> tuple[Spectrum, jax.Array | None]:
         return self.user.function(key)
 
 
-def _with_size(sampler: Callable[..., Any], sample_size: int) -> Callable[[jax.Array], Any]:
+def _with_size(sampler: Sampler, sample_size: int) -> Sampler:
     """`sampler` as a function of the key alone."""
     _, *others = inspect.signature(sampler).parameters.values()
     by_name = {other.name: other for other in others}
@@ -88,15 +110,18 @@ def _spectrum_of(sample: jax.Array, size: int, name: str) -> Spectrum:
         if len(sample) < size:
             raise ValueError(f"{name} returned {len(sample):,} rows, but sample_size is {size:,}")
         return kernels.spectrum_of_rows(sample[:size])
-    counts, n_classes = sample.astype(int), min(len(sample), kernels.max_classes(size))
+    counts = sample.astype(int)
+    n_classes = min(len(sample), kernels.max_classes(size))
     sound = jnp.all((counts == sample) & (counts >= 0)) & (jnp.sum(counts) == size)
-    if size <= 16 * len(counts):
+    if size <= _SMALL_MEAN_COUNT * len(counts):
         return void_unless(sound, spectrum_of_small_counts(counts, size, n_classes))
     return void_unless(sound, kernels.spectrum_of_counts(counts, n_classes))
 
 
-def _user_source(sampler: Callable[..., Any], sample_size: int) -> Source:
-    name, of_key, n_values = name_of(sampler), _with_size(sampler, sample_size), []
+def _user_source(sampler: Sampler, sample_size: int) -> Source:
+    name = name_of(sampler)
+    of_key = _with_size(sampler, sample_size)
+    n_values = []
 
     def draw(key: jax.Array) -> tuple[Spectrum, jax.Array | None]:
         drawn = of_key(key)
@@ -104,9 +129,8 @@ def _user_source(sampler: Callable[..., Any], sample_size: int) -> Source:
         if truth is not None and jnp.ndim(truth):
             raise ValueError(f"the second thing that {name} returns must be one number, the population's entropy")
         n_values.append(jnp.asarray(sample).size)
-        return _spectrum_of(jnp.asarray(sample), sample_size, name), None if truth is None else jnp.asarray(
-            truth, float
-        )
+        entropy = None if truth is None else jnp.asarray(truth, float)
+        return _spectrum_of(jnp.asarray(sample), sample_size, name), entropy
 
     user = UserFunction(draw, name, lambda: jax.random.key(0))
     if user.ignores_argument:
@@ -116,17 +140,17 @@ def _user_source(sampler: Callable[..., Any], sample_size: int) -> Source:
         " To return one label per observation, give it the shape (sample_size, 1)"
     )
     return Source(
-        _UserSampler(user), None, user.outputs[0].frequency.shape[0], BYTES_PER_STATE * n_values[0], fault=fault
+        UserSampler(user), None, user.outputs[0].frequency.shape[0], BYTES_PER_STATE * n_values[0], fault=fault
     )
 
 
-def gives_truth(sampler: Callable[..., Any], sample_size: int) -> bool:
+def gives_truth(sampler: Sampler, sample_size: int) -> bool:
     """Whether the user's sampler returns its population's entropy beside each sample."""
     with scope():
         return jax.eval_shape(_user_source(sampler, sample_size).draw, jax.random.key(0), None)[1] is not None
 
 
-def source_of(population: Population, sample_size: int, is_brief: bool = False) -> Source:
+def source_of(population: Checked, sample_size: int, is_brief: bool = False) -> Source:
     """Samples from one vector of checked probabilities, or from the user's sampler."""
     if callable(population):
         return _user_source(population, sample_size)

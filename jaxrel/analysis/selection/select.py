@@ -22,7 +22,7 @@ from jaxrel.analysis.selection.scores import device_table, prior_for
 from jaxrel.analysis.selection.search import SHUFFLE, SUBSAMPLE, Runs, Search
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.records.types import Base
-from jaxrel.runtime.resumable import run_replicates
+from jaxrel.runtime.resumable import Job
 
 MAX_RUN_CELLS = 2**28
 
@@ -72,11 +72,7 @@ class _Sweep:
         # A table forgets the order of its rows, on which the other variants depend.
         rows = self.columns.codes if len(variants) > 1 else ()
         identity = searches(variants[0])[0].table, len(self.columns.names), self.goals, self.key, variants, rows
-        runs = iter(
-            run_replicates(
-                compute, self.n_runs, identity, "runs", self.progress, checkpoint=checkpoint, sizes=(4, 2**62)
-            )
-        )
+        runs = iter(Job(self.n_runs, identity, "runs", self.progress, checkpoint, first_segment=4).run(compute))
         return [x.selection(next(runs), self.base, self.progress) for variant in variants for x in searches(variant)]
 
     def run(self, n_null: int, n_subsamples: int, checkpoint: FilePath | None, *, saves_all: bool) -> list[Selection]:

@@ -20,7 +20,7 @@ from jaxrel.records.spikes import Spikes
 from jaxrel.runtime.chunks import map_loops
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.keys import replicate_keys
-from jaxrel.runtime.resumable import run_replicates
+from jaxrel.runtime.resumable import Job
 
 MAX_TICKS = 2**48
 MAX_SPIKES = 2**25
@@ -182,7 +182,7 @@ def multiscale_relevance(
     if n_null:
         identity = n_spikes, _Null(key, duration, grid)
         compute = partial(_null_areas, *identity)
-        null_area = run_replicates(compute, n_null, identity, "null trains", progress, checkpoint=checkpoint).T.copy()
+        null_area = Job(n_null, identity, "null trains", progress, checkpoint).run(compute).T.copy()
     resolution, relevance, area = _curves(trains, grid, progress)
     pick = 0 if is_one_train(spike_trains) else slice(None)
     return MultiscaleRelevance(

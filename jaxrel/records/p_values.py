@@ -1,0 +1,24 @@
+"""The p-value of a Monte Carlo test."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxrel.records.types import PerSample
+
+# Scores that are equal on paper differ by rounding, and a lost tie would make the p-value too small.
+_RELATIVE_TIE = 1e-9
+_ABSOLUTE_TIE = 1e-11
+
+
+def monte_carlo_p_value(observed: ArrayLike, null: np.ndarray) -> PerSample:
+    """The share of scores, `observed` included, that are at least `observed`. `null` has the others on its last axis.
+
+    Scores that are NaN are left out, which keeps the test exact among those that are defined. The result is NaN if
+    `observed` is, or if no test was run.
+    """
+    observed = np.asarray(observed)
+    least = observed * (1 - _RELATIVE_TIE * np.sign(observed)) - _ABSOLUTE_TIE
+    n_as_high = np.sum(null >= least[..., None], axis=-1)
+    n_defined = np.sum(~np.isnan(null), axis=-1)
+    is_undefined = np.isnan(observed) | (null.shape[-1] == 0)
+    return np.where(is_undefined, np.nan, (1 + n_as_high) / (1 + n_defined))[()]
