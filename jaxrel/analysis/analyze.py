@@ -2,48 +2,60 @@
 
 from jaxrel.analysis.engine.ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
-from jaxrel.analysis.estimators.entropy import population_of
+from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Seed, whole_number
-from jaxrel.analysis.partitions.optimal import search
+from jaxrel.analysis.inputs.options import Seed, nats_per_unit, whole_number
+from jaxrel.analysis.partitions.optimal import SEARCHES, partition_by
 from jaxrel.analysis.sampling.bootstrap import bootstraps, resamples
 from jaxrel.kernels.sampling.tables.multinomial import check_states
 from jaxrel.records.summary import Analysis
+from jaxrel.records.types import Base
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
 
 
 def analyze(
-    counts: Counts, prior: float = 1.0, n_resamples: int = 1000, seed: Seed = 0, *, progress: bool | None = None
+    counts: Counts,
+    prior: float = 1.0,
+    n_resamples: int = 1000,
+    seed: Seed = 0,
+    *,
+    base: Base = None,
+    progress: bool | None = None,
 ) -> Analysis:
-    """Resolution, relevance and the exact Q*, each with its bootstrap spread; and the population's entropy.
+    """An `Analysis`: resolution, relevance and the exact Q*, each with its spread; and the population's entropy.
 
-    `n_resamples=0` skips the bootstrap. If no state repeats, `entropy.high` is infinite.
+    It takes one sample or a batch, and the options of `bootstrap`. `n_resamples=0` skips the bootstrap. If no state
+    repeats, `entropy.high` is infinite.
 
     >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).partition.n_blocks)
     2
     """
     batch = as_batch(counts, "optimal_partition")
     batch.require_dense()
+    unit = nats_per_unit(base, batch.spectrum.sample_size)
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
-        ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=RunOptions(progress))
+        ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=RunOptions(progress), base=base)
         resampled = bootstraps(batch, ensemble)
     resolution = evaluate(batch, NAMED["resolution"])
-    greatest, uniform = map(batch.unflatten, relevance_scale(batch.spectrum.sample_size, resolution))
-    entropy, unseen_mass = population_of(batch, 0.95)
+    greatest, uniform = relevance_scale(batch.spectrum.sample_size, resolution)
+    entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=progress)
     return Analysis(
         sample_size=batch.unflatten(batch.spectrum.sample_size),
         n_states=batch.unflatten(batch.spectrum.n_states),
         n_classes=batch.unflatten(batch.spectrum.n_classes),
-        resolution=batch.unflatten(resolution),
-        relevance=batch.unflatten(evaluate(batch, NAMED["relevance"])),
-        greatest_relevance=greatest,
-        uniform_relevance=uniform,
+        resolution=batch.unflatten(resolution / unit),
+        relevance=batch.unflatten(evaluate(batch, NAMED["relevance"]) / unit),
+        greatest_relevance=batch.unflatten(greatest / unit),
+        uniform_relevance=batch.unflatten(uniform / unit),
         unseen_mass=unseen_mass,
         entropy=entropy,
-        partition=search(batch, prior, "exact"),
+        partition=partition_by(batch, SEARCHES["exact"], prior, base, progress),
         bootstrap=resampled,
+        names=batch.names,
+        states=batch.states,
+        base=base,
     )

@@ -3,16 +3,28 @@
 from jaxrel.plot.alignments import contact_map
 from jaxrel.plot.clustering_plots import clustering, relevance_curve
 from jaxrel.plot.comparing import comparison, rarefaction, rarefaction_curve
-from jaxrel.plot.estimators import convergence, entropy_interval
+from jaxrel.plot.counting import analysis, spectrum, tally
+from jaxrel.plot.dependence import serial_dependence
+from jaxrel.plot.estimators import convergence, entropy_interval, unseen_states
 from jaxrel.plot.informative import bounds, chains, frontier, relevance_plane, traces
 from jaxrel.plot.networks import couplings, hidden_unit_sweep
-from jaxrel.plot.partitions import merge_history, partition, partition_posterior, scaling
+from jaxrel.plot.partitions import (
+    blocks,
+    draws,
+    merge_history,
+    partition,
+    partition_posterior,
+    random_partitions,
+    scaling,
+)
 from jaxrel.plot.power_laws import power_law
 from jaxrel.plot.sampling import histogram
 from jaxrel.plot.selection_plots import selection, selection_sweep, subset_scores
 from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance, raster, spike_words
 
 __all__ = [
+    "analysis",
+    "blocks",
     "bounds",
     "chains",
     "clustering",
@@ -20,6 +32,7 @@ __all__ = [
     "contact_map",
     "convergence",
     "couplings",
+    "draws",
     "entropy_interval",
     "frontier",
     "hidden_unit_sweep",
@@ -30,6 +43,7 @@ __all__ = [
     "partition",
     "partition_posterior",
     "power_law",
+    "random_partitions",
     "rarefaction",
     "rarefaction_curve",
     "raster",
@@ -38,7 +52,11 @@ __all__ = [
     "scaling",
     "selection",
     "selection_sweep",
+    "serial_dependence",
+    "spectrum",
     "spike_words",
     "subset_scores",
+    "tally",
     "traces",
+    "unseen_states",
 ]

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from jaxrel.analysis.inputs.options import one_of
-from jaxrel.plot.axes import axes_or_new, literal, new_figure, panels
-from jaxrel.records.display import sample_names, unit_name
-from jaxrel.records.estimators import EntropyInterval
+from jaxrel.plot.axes import axes_or_new, literal, name_rows, new_figure, panels
+from jaxrel.records.display import unit_name
+from jaxrel.records.estimators import EntropyInterval, UnseenStates
 from jaxrel.records.studies import Convergence
 
 _MEASURES = {"bias": "bias ({})", "rmse": "RMSE ({})", "coverage": "coverage"}
@@ -43,12 +43,24 @@ def entropy_interval(result: EntropyInterval, ax: Axes | None = None) -> Axes:
     """Each sample's estimate with its interval. One that is open above ends in an arrow; a withheld one is absent."""
     ax = axes_or_new(ax)
     estimate, low, high = map(np.ravel, (result.estimate, result.low, result.high))
-    row, is_open = np.arange(len(estimate)), np.isinf(high)
+    row = np.arange(len(estimate))
+    is_open = np.isinf(high)
     end = np.where(is_open, 1.15 * max(estimate.max(), high[np.isfinite(high)].max(initial=0)) + 0.1, high)
     ax.hlines(row, low, end)
     ax.plot(estimate, row, "o", color="tab:blue")
     ax.plot(end[is_open], row[is_open], ">", color="tab:blue")
-    if len(row) <= 60:
-        ax.set_yticks(row, map(literal, sample_names(result.names, len(row))))
-    ax.set(xlabel=f"entropy, with its {100 * result.level:g}% interval", ylabel="sample", ylim=(len(row) - 0.5, -0.5))
+    ax.set_xlabel(f"entropy ({unit_name(result.base)}), with its {100 * result.level:g}% interval")
+    name_rows(ax, result.names, len(row))
+    return ax
+
+
+def unseen_states(result: UnseenStates, ax: Axes | None = None) -> Axes:
+    """Each sample's two estimates of the chance that the next observation is a new state."""
+    ax = axes_or_new(ax)
+    row = np.arange(np.size(result.good_turing))
+    ax.plot(np.ravel(result.good_turing), row, "o", label="Good-Turing")
+    ax.plot(np.ravel(result.discovery_probability), row, "s", label="with a block of unseen states")
+    ax.set(xscale="log", xlabel="probability of a new state")
+    name_rows(ax, result.names, len(row))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax

@@ -7,36 +7,42 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxrel.analysis.partitions.optimal import given_partition
 from jaxrel.plot.axes import axes_or_new, one_sample
-from jaxrel.records.partitions import MergeHistory, Partition
-from jaxrel.records.posterior import PartitionPosterior
+from jaxrel.records.display import unit_name
+from jaxrel.records.partitions import Blocks, MergeHistory, Partition
+from jaxrel.records.posterior import Draws, PartitionPosterior, RandomPartitions
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.studies import Scaling
 
 _MOST_STEPS = 300
 
 
+def blocks(result: Blocks, ax: Axes | None = None) -> Axes:
+    """Rank against probability: a bar for each block, in its own colour."""
+    ax = axes_or_new(ax)
+    order = np.argsort(-result.probability)
+    edges = np.append(0, np.cumsum(result.n_states[order])) + 0.5
+    colors = colormaps["tab10"](order % 10).tolist()
+    label = f"posterior of each block ({len(order)})"
+    ax.hlines(result.probability[order], edges[:-1], edges[1:], colors=colors, linewidth=4, label=label)
+    ax.set(xscale="log", yscale="log", xlabel="rank of the state", ylabel="probability")
+    ax.legend(frameon=False)
+    return ax
+
+
 def partition(result: Partition, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
-    """Rank against probability: a bar for each block, in its own colour, over the observed frequencies.
+    """The plot of `blocks`, under the observed frequencies.
 
     For a batch, `sample` is the position of the sample to draw.
     """
-    blocks = result.blocks(sample)
+    summary = result.blocks(sample)
     ax = axes_or_new(ax)
     counts = result.counts[sample]
     weights = None if result.multiplicity is None else result.multiplicity[sample][counts > 0]
     frequency, index = np.unique(counts[counts > 0], return_inverse=True)
     edges = np.append(0, np.cumsum(np.bincount(index, weights)[::-1])) + 0.5
-    observed = frequency[::-1] / blocks.n_observations.sum()
+    observed = frequency[::-1] / summary.n_observations.sum()
     ax.stairs(observed, edges, baseline=None, color="0.35", linewidth=0.8, label="observed frequency", zorder=3)
-
-    order = np.argsort(-blocks.probability)
-    edges = np.append(0, np.cumsum(blocks.n_states[order])) + 0.5
-    colors = colormaps["tab10"](order % 10).tolist()
-    label = f"posterior of each block ({len(order)})"
-    ax.hlines(blocks.probability[order], edges[:-1], edges[1:], colors=colors, linewidth=4, label=label)
-    ax.set(xscale="log", yscale="log", xlabel="rank of the state", ylabel="probability")
-    ax.legend(frameon=False)
-    return ax
+    return blocks(summary, ax)
 
 
 def merge_history(history: MergeHistory, ax: Axes | None = None) -> Axes:
@@ -65,10 +71,28 @@ def partition_posterior(result: PartitionPosterior, ax: Axes | None = None, samp
     For a batch, `sample` is the position of the sample to draw.
     """
     frequency = one_sample(result.spectrum.frequency, sample)
-    ax, frequency = axes_or_new(ax), frequency[frequency > 0].astype(float)
+    frequency = frequency[frequency > 0].astype(float)
+    ax = axes_or_new(ax)
     between = np.sqrt(frequency[:-1] * frequency[1:])
     ax.vlines(between, 0, result.boundary_probability[sample][: len(between)])
     ax.set(xscale="log", xlabel="count", ylabel="probability of a boundary", ylim=(0, 1.03))
+    return ax
+
+
+def draws(result: Draws, ax: Axes | None = None) -> Axes:
+    """H[s] and H[Q] of each draw from a posterior."""
+    ax = axes_or_new(ax)
+    ax.plot(result.entropy, result.relevance, ".", alpha=0.3)
+    unit = unit_name(result.base)
+    ax.set(xlabel=f"entropy H[s] ({unit})", ylabel=f"relevance H[Q] ({unit})")
+    return ax
+
+
+def random_partitions(result: RandomPartitions, ax: Axes | None = None) -> Axes:
+    """Where each run ended: its evidence, against its agreement with the greedy partition."""
+    ax = axes_or_new(ax)
+    ax.plot(result.rand_index, result.log_evidence - result.log_evidence.max(), ".", alpha=0.3)
+    ax.set(xlabel="adjusted Rand index with the greedy partition", ylabel="log evidence less the best run's (nats)")
     return ax
 
 

@@ -1,7 +1,7 @@
 """The order of observations, and what it says about their dependence."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -44,12 +44,16 @@ class Series:
         length = max(self.block_length, other.block_length)
         if length > 1 and (self.is_sorted or other.is_sorted):
             raise ValueError("cannot add a tally of sorted observations to a time series")
-        codes, spacing = np.append(self.codes, other.codes), max(self.spacing, other.spacing)
         return Series(
-            codes, length, spacing, max(self.lingering, other.lingering), starts, self.is_sorted or other.is_sorted
+            codes=np.append(self.codes, other.codes),
+            block_length=length,
+            spacing=max(self.spacing, other.spacing),
+            lingering=max(self.lingering, other.lingering),
+            trial_starts=starts,
+            is_sorted=self.is_sorted or other.is_sorted,
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, str | int | None]:
         """What was found or given, as plain values."""
         order = "dependent" if self.is_dependent else "sorted" if self.is_sorted else "independent"
         n_trials = None if self.trial_starts is None else len(self.trial_starts)
@@ -74,6 +78,8 @@ class SerialDependence(Tabular):
     """The autocorrelation of -log frequency."""
     score: np.ndarray
     """The larger of the two, in standard normal deviates under a random order."""
+
+    plotted_by = "serial_dependence"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per window."""

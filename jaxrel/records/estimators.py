@@ -7,8 +7,7 @@ import numpy as np
 
 from jaxrel.records.display import Result, Tabular, describe, per_sample
 from jaxrel.records.p_values import monte_carlo_p_value
-from jaxrel.records.spectrum import AnyArray
-from jaxrel.records.types import Base
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,14 +17,17 @@ if TYPE_CHECKING:
 class EntropyInterval(Tabular):
     """The population's entropy: the Chao-Wang-Jost estimate, and an interval that holds it with probability `level`."""
 
-    estimate: AnyArray
-    low: AnyArray
-    high: AnyArray
+    estimate: PerSample
+    low: PerSample
+    high: PerSample
     """Infinite if no state repeats."""
     level: float
     names: np.ndarray | None = None
-    filtered: AnyArray = False
+    filtered: np.ndarray | np.bool_ = np.False_
     """Whether singletons are far too few for a random sample. `low` and `high` are then NaN, and `estimate` too low."""
+    base: Base = None
+
+    plotted_by = "entropy_interval"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
@@ -71,13 +73,15 @@ class MutualInformation(Result):
 class UnseenStates(Tabular):
     """What a sample says about the states that it missed."""
 
-    log_odds: AnyArray
+    log_odds: PerSample
     """Of Q* with a block of unseen states, against Q* without one (eq. 19)."""
-    discovery_probability: AnyArray
+    discovery_probability: PerSample
     """That the next observation is a new state, if that block exists (eq. 20)."""
-    good_turing: AnyArray
+    good_turing: PerSample
     """The same probability as the share of observations that are singletons."""
     names: np.ndarray | None = None
+
+    plotted_by = "unseen_states"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, describe, sample_names
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.display import Tabular, columns_of, describe, draw, sample_names
+from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import state_labels
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 class Blocks(NamedTuple):
@@ -25,21 +27,23 @@ class Blocks(NamedTuple):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per block."""
-        import pandas as pd
+        return columns_of(self, *self._fields).rename_axis("block")
 
-        return pd.DataFrame(self._asdict()).rename_axis("block")
+    def plot(self, ax: "Axes | None" = None, **options: object) -> "Axes":
+        """Draw them with `jaxrel.plot.blocks`."""
+        return draw("blocks", self, ax, **options)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Partition(Tabular):
     """Blocks of states that share a probability. In a batch, every array has the batch's leading axes."""
 
-    n_blocks: AnyArray
-    log_evidence: AnyArray
+    n_blocks: PerSample
+    log_evidence: PerSample
     """In nats, whatever the base of the entropies."""
-    relevance: AnyArray
+    relevance: PerSample
     """The posterior mean of H[Q]."""
-    entropy: AnyArray
+    entropy: PerSample
     """The posterior mean of H[s]."""
     labels: np.ma.MaskedArray
     """Each state's block, in input order; masked for a state that was not seen."""
@@ -51,6 +55,9 @@ class Partition(Tabular):
     states: np.ndarray | None
     names: np.ndarray | None
     prior: float
+    base: Base = None
+
+    plotted_by = "partition"
 
     def blocks(self, sample: int | tuple[int, ...] = ()) -> Blocks:
         """Summarise the blocks. For a batch, `sample` is the position of one sample."""
@@ -63,11 +70,11 @@ class Partition(Tabular):
         counts = self.counts[sample][order]
         n_states = np.ones_like(counts) if self.multiplicity is None else self.multiplicity[sample][order]
         return Blocks(
-            np.add.reduceat(n_states, first),
-            np.add.reduceat(n_states * counts, first),
-            np.minimum.reduceat(counts, first),
-            np.maximum.reduceat(counts, first),
-            self.probabilities[sample][order[first]],
+            n_states=np.add.reduceat(n_states, first),
+            n_observations=np.add.reduceat(n_states * counts, first),
+            min_count=np.minimum.reduceat(counts, first),
+            max_count=np.maximum.reduceat(counts, first),
+            probability=self.probabilities[sample][order[first]],
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -101,6 +108,11 @@ class MergeHistory(Tabular):
     log_evidence: np.ndarray
     """Of the frequency partition, and then after each merge."""
     prior: float
+    states: np.ndarray | None = None
+    classes: np.ma.MaskedArray | None = None
+    """If the states have names, the class of `spectrum` that each belongs to; masked if it was not seen."""
+
+    plotted_by = "merge_history"
 
     @property
     def n_merges(self) -> int:
@@ -121,4 +133,4 @@ class MergeHistory(Tabular):
         return pd.DataFrame({"n_blocks": n_blocks, "log_evidence": self.log_evidence}).rename_axis("step")
 
     def __repr__(self) -> str:
-        return describe(self, "n_merges", "log_evidence")
+        return describe(self, "n_merges", "log_evidence", n_blocks=len(self.spectrum.frequency) - self.n_merges)

@@ -6,43 +6,57 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe, sample_names
-from jaxrel.records.spectrum import AnyArray, Spectrum
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def _means(record: object, *names: str) -> dict[str, float]:
+    """What a `repr` shows in place of replicates, to six digits."""
+    return {f"mean_{name}": float(f"{getattr(record, name).mean():.6g}") for name in names}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Draws:
+class Draws(Tabular):
     """Draws from a posterior over the states' probabilities (eq. 12). Each array has a row per draw."""
 
     n_blocks: np.ndarray
     relevance: np.ndarray
-    """H[Q] of the drawn probabilities, in nats."""
+    """H[Q] of the drawn probabilities."""
     entropy: np.ndarray
-    """H[s] of the drawn probabilities, in nats."""
+    """H[s] of the drawn probabilities."""
     group_probabilities: np.ndarray
     """The probability of one state of each group: a class of equal counts, or a block of a fixed partition."""
     group: np.ma.MaskedArray
     """Each state's group, in input order; masked if it was not seen."""
+    states: np.ndarray | None = None
+    base: Base = None
+
+    plotted_by = "draws"
 
     @property
     def probabilities(self) -> np.ndarray:
         """The probability of each state, `(draws, states)`. It is built on request, as it can be large."""
         return self.group_probabilities[:, self.group.filled(0)] * ~np.ma.getmaskarray(self.group)
 
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per draw."""
+        return columns_of(self, "n_blocks", "relevance", "entropy").rename_axis("draw")
+
     def __repr__(self) -> str:
-        return describe(self, "n_blocks", "relevance", "entropy")
+        return describe(self, n_draws=len(self.entropy), **_means(self, "n_blocks", "relevance", "entropy"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PartitionPosterior(Tabular):
-    """Averages over all partitions of the sorted counts into runs, weighted by their evidence. In nats."""
+    """Averages over all partitions of the sorted counts into runs, weighted by their evidence."""
 
-    log_evidence: AnyArray
-    """The log of their mean evidence."""
-    relevance: AnyArray
-    entropy: AnyArray
+    log_evidence: PerSample
+    """The log of their mean evidence, in nats whatever the base of the entropies."""
+    relevance: PerSample
+    entropy: PerSample
     probabilities: np.ndarray
     """Each state's posterior mean probability, in input order."""
     n_blocks_probability: np.ndarray
@@ -52,9 +66,13 @@ class PartitionPosterior(Tabular):
     spectrum: Spectrum
     draws: Draws | None
     names: np.ndarray | None = None
+    states: np.ndarray | None = None
+    base: Base = None
+
+    plotted_by = "partition_posterior"
 
     @property
-    def n_blocks(self) -> AnyArray:
+    def n_blocks(self) -> PerSample:
         """The posterior mean number of blocks."""
         return (self.n_blocks_probability * np.arange(self.n_blocks_probability.shape[-1])).sum(-1)
 
@@ -76,7 +94,7 @@ class PartitionPosterior(Tabular):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RandomPartitions(Tabular):
-    """Where runs of random merging ended. Each array has a row per run; entropies are in nats."""
+    """Where runs of random merging ended. Each array has a row per run."""
 
     n_blocks: np.ndarray
     log_evidence: np.ndarray
@@ -87,10 +105,16 @@ class RandomPartitions(Tabular):
     labels: np.ndarray
     """The block of each class of `spectrum`."""
     spectrum: Spectrum
+    states: np.ndarray | None = None
+    classes: np.ma.MaskedArray | None = None
+    """If the states have names, the class of `spectrum` that each belongs to; masked if it was not seen."""
+    base: Base = None
+
+    plotted_by = "random_partitions"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per run."""
         return columns_of(self, "n_blocks", "log_evidence", "relevance", "entropy", "rand_index").rename_axis("run")
 
     def __repr__(self) -> str:
-        return describe(self, "n_blocks", "log_evidence", "rand_index")
+        return describe(self, n_runs=len(self.entropy), **_means(self, "n_blocks", "log_evidence", "rand_index"))

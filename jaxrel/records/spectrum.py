@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from jaxrel.records.display import draw
+
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 AnyArray: TypeAlias = Any
 """A NumPy array on the host, a JAX array inside a kernel."""
@@ -43,3 +46,7 @@ class Spectrum(NamedTuple):
         if self.frequency.ndim > 1:
             frame.insert(0, "sample", frame.index // self.frequency.shape[-1])
         return frame[frame["multiplicity"] > 0].reset_index(drop=True)
+
+    def plot(self, ax: "Axes | None" = None, **options: object) -> "Axes":
+        """Draw it with `jaxrel.plot.spectrum`."""
+        return draw("spectrum", self, ax, **options)

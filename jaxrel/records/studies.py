@@ -69,6 +69,11 @@ class Scaling(Tabular):
     """The number of blocks of Q*."""
     overlap: np.ndarray
     """How many of the commonest blocks, in a row, are the same in both."""
+    relevance: np.ndarray
+    """The posterior mean of H[Q*]."""
+    base: Base = None
+
+    plotted_by = "scaling"
 
     def _quantities(self) -> dict[str, np.ndarray]:
         return {"n_classes": self.n_classes, "n_blocks": self.n_blocks, "overlap": self.overlap}
@@ -85,8 +90,9 @@ class Scaling(Tabular):
         import pandas as pd
 
         frame = pd.DataFrame(index=pd.Index(self.sample_sizes, name="sample_size"))
-        for name, values in self._quantities().items():
-            frame[name], frame[f"{name}_se"] = values.mean(axis=1), pd.DataFrame(values).sem(axis=1).to_numpy()
+        for name, values in (self._quantities() | {"relevance": self.relevance}).items():
+            frame[name] = values.mean(axis=1)
+            frame[f"{name}_se"] = pd.DataFrame(values).sem(axis=1).to_numpy()
         return frame
 
     def __repr__(self) -> str:

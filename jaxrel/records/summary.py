@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, describe, sample_names
+from jaxrel.records.display import Tabular, describe, per_sample
 from jaxrel.records.estimators import EntropyInterval
 from jaxrel.records.partitions import Partition
 from jaxrel.records.sampling import Bootstrap
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,31 +27,36 @@ _TOTALS = (
 _PARTITION = ("n_blocks", "log_evidence", "relevance", "entropy")
 
 
-def _plain(record: object, *names: str) -> dict[str, Any]:
+def _plain(record: object, *names: str) -> dict[str, object]:
     return {name: np.asarray(getattr(record, name)).tolist() for name in names}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Tabular):
-    """Everything that `jaxrel analyze` prints. Entropies are in nats."""
+    """Everything that `jaxrel analyze` prints. All entropies are in the unit that `base` names."""
 
-    sample_size: AnyArray
-    n_states: AnyArray
-    n_classes: AnyArray
+    sample_size: PerSample
+    n_states: PerSample
+    n_classes: PerSample
     """The number of distinct counts."""
-    resolution: AnyArray
-    relevance: AnyArray
-    greatest_relevance: AnyArray
+    resolution: PerSample
+    relevance: PerSample
+    greatest_relevance: PerSample
     """A tight upper bound on H[K] among all samples of this size and resolution."""
-    uniform_relevance: AnyArray
+    uniform_relevance: PerSample
     """The mean H[K] of draws from equally likely states, at this size and mean resolution."""
-    unseen_mass: AnyArray
+    unseen_mass: PerSample
     """The Good-Turing estimate of the probability of all unseen states together; NaN if `entropy.filtered`."""
     entropy: EntropyInterval
     """Of the population."""
     partition: Partition
     bootstrap: dict[str, Bootstrap]
     """By statistic; empty if no resamples were asked for."""
+    names: np.ndarray | None = None
+    states: np.ndarray | None = None
+    base: Base = None
+
+    plotted_by = "analysis"
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain numbers, or lists of them for a batch."""
@@ -66,19 +71,11 @@ class Analysis(Tabular):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
-        import pandas as pd
-
-        columns = {name: getattr(self, name) for name in _TOTALS}
-        columns |= {
-            "entropy": self.entropy.estimate,
-            "entropy_low": self.entropy.low,
-            "entropy_high": self.entropy.high,
-        }
+        columns = {"entropy": self.entropy.estimate, "entropy_low": self.entropy.low, "entropy_high": self.entropy.high}
         for name in _PARTITION:
             columns[f"partition_{name}" if name in ("relevance", "entropy") else name] = getattr(self.partition, name)
         columns |= {f"{name}_standard_error": result.standard_error for name, result in self.bootstrap.items()}
-        index = pd.Index(sample_names(self.partition.names, np.size(self.resolution)), name="sample")
-        return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index)
+        return per_sample(self, *_TOTALS).assign(**{name: np.ravel(values) for name, values in columns.items()})
 
     def __repr__(self) -> str:
         return f"{describe(self, *_TOTALS)[:-1]}, entropy={self.entropy!r}, partition={self.partition!r})"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from jaxrel.records.display import Tabular, describe
 if TYPE_CHECKING:
     import pandas as pd
 
+State = TypeVar("State", bound=Hashable)
+
 
 def state_labels(states: np.ndarray) -> np.ndarray:
     """One label per state: rows become tuples, and NaN, which would never equal itself, becomes None."""
     if states.dtype.kind in "fmM" and np.isnan(states).any():
-        states = np.where(np.isnan(states), None, np.fromiter(states.flat, object).reshape(states.shape))  # type: ignore[call-overload]
+        states = np.where(np.isnan(states), np.array(None), np.fromiter(states.flat, object).reshape(states.shape))
     return states if states.ndim == 1 else np.fromiter(map(tuple, states.tolist()), object, len(states))
 
 
@@ -32,27 +34,27 @@ class Tally(Tabular):
     series: Series | None = None
     """The observations in order, if they were counted with `block_length` or `trials`."""
 
+    plotted_by = "tally"
+
     @property
     def block_length(self) -> int | None:
         """The distance from which observations count as independent; None if their order was not kept."""
         return None if self.series is None else self.series.block_length
 
     @classmethod
-    def from_mapping(cls, counts: Mapping[Any, int], columns: tuple[Hashable, ...] | None = None) -> "Tally":
+    def from_mapping(cls, counts: Mapping[State, int], columns: tuple[Hashable, ...] | None = None) -> "Tally":
         """A tally of a mapping from state to count. With `columns`, the states are tuples that become rows."""
         states = np.fromiter(counts, object, len(counts))
         if columns is not None:
             states = np.array(list(counts), object).reshape(len(counts), len(columns))
         return cls(states, np.fromiter(counts.values(), np.int64, len(counts)), columns)
 
-    def to_dict(self) -> dict[Any, int]:
+    def to_dict(self) -> dict[Hashable, int]:
         """Counts by state, with rows as tuples."""
         labels = state_labels(self.states)
-        # tolist would turn nanosecond times into integers
-        totals: Counter[Any] = Counter()  # rows of a file may share a name
-        for label, n in zip(
-            labels if labels.dtype.kind in "mM" else labels.tolist(), self.counts.tolist(), strict=True
-        ):
+        keys = labels if labels.dtype.kind in "mM" else labels.tolist()  # it would turn nanosecond times into integers
+        totals: Counter[Hashable] = Counter()  # rows of a file may share a name
+        for label, n in zip(keys, self.counts.tolist(), strict=True):
             totals[label] += n
         return dict(totals)
 
@@ -80,7 +82,7 @@ class Tally(Tabular):
         states = np.array(list(counts), dtype) if same_kind or self.states.ndim == 2 else total.states
         return Tally(states, total.counts, self.columns or other.columns, series)
 
-    def _joined_series(self, other: "Tally", states: Iterable[Any]) -> Series | None:
+    def _joined_series(self, other: "Tally", states: Iterable[Hashable]) -> Series | None:
         """One series after the other, numbered by `states`."""
         parts = [tally for tally in (self, other) if len(tally)]
         kept = [tally.series for tally in parts if tally.series]

@@ -3,8 +3,8 @@
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import nats_per_unit
-from jaxrel.records.spectrum import AnyArray, Spectrum
-from jaxrel.records.types import Base
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.types import Base, PerSample
 
 
 def spectrum(counts: Counts) -> Spectrum:
@@ -17,14 +17,16 @@ def spectrum(counts: Counts) -> Spectrum:
     return Spectrum(*map(batch.unflatten, batch.spectrum))
 
 
-def _entropy(name: str, counts: Counts, base: Base) -> AnyArray:
+def _entropy(name: str, counts: Counts, base: Base) -> PerSample:
     batch = as_batch(counts, name)
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     return batch.named(evaluate(batch, NAMED[name]) / unit)
 
 
-def resolution(counts: Counts, base: Base = None) -> AnyArray:
+def resolution(counts: Counts, base: Base = None) -> PerSample:
     """H[s], the entropy of the observed states: in nats, in `base`, or over log M if `base="sample"`.
+
+    It is a number for one sample, an array for a batch, and a Series if the samples have names.
 
     >>> float(resolution([2, 1, 1], base=2))
     1.5
@@ -32,8 +34,10 @@ def resolution(counts: Counts, base: Base = None) -> AnyArray:
     return _entropy("resolution", counts, base)
 
 
-def relevance(counts: Counts, base: Base = None) -> AnyArray:
+def relevance(counts: Counts, base: Base = None) -> PerSample:
     """H[K], the entropy of the observed frequencies: in nats, in `base`, or over log M if `base="sample"`.
+
+    It is one number for each sample, as in `resolution`.
 
     >>> float(relevance([2, 1, 1], base=2))
     1.0

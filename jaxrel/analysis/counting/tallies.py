@@ -3,20 +3,19 @@
 import numbers
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
 
 from jaxrel.analysis.dependence.order import BlockLength, check_block_length, check_length, with_series
+from jaxrel.analysis.inputs.labels import hashing_labels, marked, missing_among
 from jaxrel.analysis.inputs.observations import (
     MISSING,
     Missing,
+    Observations,
     as_labels,
     as_observations,
     canonical,
-    count_labels,
     is_plain,
-    mark_missing,
     refuse_missing,
     row_keys,
     state_codes,
@@ -26,19 +25,18 @@ from jaxrel.analysis.inputs.unique import counted, numbered, runs
 from jaxrel.records.tally import Tally, state_labels
 
 
-def _count_objects(samples: Iterable[Any], missing: Missing) -> Counter[Any]:
-    counts = count_labels(samples)
-    for label in [label for label in counts if type(label) not in (str, int)]:
-        marked, found = mark_missing(label)
-        if not found:
-            continue
+def _count_objects(samples: Iterable[Hashable], missing: Missing) -> Counter[Hashable]:
+    """Count by Python's equality, so that no label is ever converted."""
+    with hashing_labels():
+        counts = Counter(samples)
+    for label in missing_among(counts):
         if missing == "raise":
             listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
             where = next((f"observation {i}" for i, other in listed if other is label), "an observation")
             raise refuse_missing(f"{where} has a missing value ({label!r:.60})")
         n = counts.pop(label)
         if missing == "state":
-            counts[marked] += n
+            counts[marked(label)] += n
     return counts
 
 
@@ -56,8 +54,14 @@ def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.
     return samples[order[first]], counts
 
 
-def count(samples: Any, block_length: BlockLength = None, trials: Any = None, *, missing: Missing = "raise") -> Tally:
-    """Count how often each state occurs.
+def count(
+    samples: Observations,
+    block_length: BlockLength = None,
+    trials: int | Observations | None = None,
+    *,
+    missing: Missing = "raise",
+) -> Tally:
+    """Count how often each state occurs, and return the states with their counts as a `Tally`.
 
     Args:
         samples: Labels of any hashable type in any iterable, or a 2-D array or DataFrame with a row per observation.
@@ -79,27 +83,27 @@ def count(samples: Any, block_length: BlockLength = None, trials: Any = None, *,
         return _tally(samples, columns, missing)
     samples = samples if isinstance(samples, np.ndarray) else list(samples)
     check_length(len(samples))
-    tally, (codes, incomplete) = _tally(samples, columns, missing), state_codes(samples)
-    trials = None if trials is None else _trial_numbers(trials, len(codes))
-    if missing == "drop":
-        codes, trials = codes[~incomplete], None if trials is None else trials[~incomplete]
-    return with_series(
-        tally, _renumbered(codes, tally, samples, incomplete & (missing == "drop")), block_length, trials
-    )
+    tally = _tally(samples, columns, missing)
+    codes, incomplete = state_codes(samples)
+    kept = ~incomplete if missing == "drop" and incomplete.any() else slice(None)
+    trial = None if trials is None else _trial_numbers(trials, len(codes))[kept]
+    if not is_plain(samples):
+        codes = _positions(codes, list(as_labels(samples)), tally)[kept]
+    elif not isinstance(kept, slice):  # codes and states are both in sorted order, but dropped states leave gaps
+        codes = numbered(codes[kept])[1]
+    return with_series(tally, codes, block_length, trial)
 
 
-def _renumbered(codes: np.ndarray, tally: Tally, samples: Any, dropped: np.ndarray) -> np.ndarray:
-    """`codes` as positions among the tally's states."""
-    if is_plain(samples):  # both are in sorted order, but dropped states leave gaps
-        return numbered(codes)[1] if dropped.any() else codes
+def _positions(codes: np.ndarray, labels: list[Hashable], tally: Tally) -> np.ndarray:
+    """The position among the tally's states of each label, or 0 if it was dropped. Equal labels have equal `codes`."""
     example = np.zeros(codes.max(initial=-1) + 1, np.intp)
-    example[codes] = np.flatnonzero(~dropped)
-    labels, number = as_labels(samples), {state: i for i, state in enumerate(state_labels(tally.states))}
-    return np.array([number.get(mark_missing(labels[i])[0], 0) for i in example], np.intp)[codes]  # type: ignore[index]
+    example[codes] = np.arange(len(codes))
+    position = {state: i for i, state in enumerate(state_labels(tally.states))}
+    return np.array([position.get(marked(labels[i]), 0) for i in example], np.intp)[codes]
 
 
-def _trial_numbers(trials: Any, n_rows: int) -> np.ndarray:
-    if isinstance(trials, numbers.Number):
+def _trial_numbers(trials: int | Observations, n_rows: int) -> np.ndarray:
+    if isinstance(trials, int | numbers.Number):
         n_trials = whole_number("trials", trials, 1)
         if n_rows % n_trials or n_trials > n_rows:
             raise ValueError(f"{n_rows:,} observations do not make {n_trials:,} equal trials; give each one's trial")
@@ -112,7 +116,7 @@ def _trial_numbers(trials: Any, n_rows: int) -> np.ndarray:
     return codes
 
 
-def _tally(samples: Any, columns: tuple[Hashable, ...] | None, missing: Missing) -> Tally:
+def _tally(samples: Observations, columns: tuple[Hashable, ...] | None, missing: Missing) -> Tally:
     if is_plain(samples):
         return Tally(*_count_array(samples, missing), columns)
     if not isinstance(samples, np.ndarray):
@@ -122,9 +126,12 @@ def _tally(samples: Any, columns: tuple[Hashable, ...] | None, missing: Missing)
     return Tally(tally.states, tally.counts, columns)
 
 
-def paired_codes(x: Any, y: Any, missing: Missing) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def paired_codes(
+    first: Observations, second: Observations, missing: Missing
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Two paired series of observations as integers from 0, and which pairs were kept."""
-    (x, x_absent), (y, y_absent) = state_codes(x), state_codes(y)
+    x, x_absent = state_codes(first)
+    y, y_absent = state_codes(second)
     if len(x) != len(y):
         raise ValueError(f"one series has {len(x):,} observations and the other {len(y):,}; they must be paired")
     absent = x_absent | y_absent

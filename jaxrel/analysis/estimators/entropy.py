@@ -10,10 +10,10 @@ from jaxrel.analysis.estimators.unseen import MASS, mass_of, withheld
 from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_level, key_of, nats_per_unit, one_of
 from jaxrel.records.estimators import EntropyInterval
-from jaxrel.records.spectrum import AnyArray
-from jaxrel.records.types import Base
+from jaxrel.records.types import Base, PerSample
 
 DEFAULT_METHOD = "chao_wang_jost"
+DEFAULT_LEVEL = 0.95
 
 _POPULATION = Recipe(lambda x: (INTERVAL.compute(x), *MASS.compute(x)), floats_per_class=96)
 
@@ -31,9 +31,15 @@ def warn_if_unbounded(batch: Batch, method: str = DEFAULT_METHOD, what: str = "s
 
 
 def entropy(
-    counts: Counts, method: str = DEFAULT_METHOD, n_states: int | None = None, *, prior: float = 1.0, base: Base = None
-) -> AnyArray:
-    """Estimate the entropy of the population that the sample came from.
+    counts: Counts,
+    method: str = DEFAULT_METHOD,
+    n_states: int | None = None,
+    *,
+    prior: float = 1.0,
+    base: Base = None,
+    progress: bool | None = None,
+) -> PerSample:
+    """Estimate the entropy of the population that the sample came from: one number per sample, as in `resolution`.
 
     If no state repeats, the sample sets no upper limit: you get the formula's value, or NaN, and a warning. Only
     the default method allows for a tally's `block_length` or `trials`; the others take all observations as independent.
@@ -46,6 +52,7 @@ def entropy(
         n_states: The number of possible states, seen or not. "dirichlet" and "nsb" need it; the rest do not use it.
         prior: The Dirichlet prior of "dirichlet" and of the partitions.
         base: The unit, as in `resolution`.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
 
     >>> round(float(entropy([4, 2, 1])), 4)
     1.1634
@@ -56,33 +63,40 @@ def entropy(
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     warn_if_unbounded(batch, method)
     if batch.series and method == DEFAULT_METHOD:
-        return population_of(batch, 0.95, None, base)[0].estimate
-    return batch.named(evaluate(batch, recipe, settings) / unit)
+        return population_of(batch, DEFAULT_LEVEL, base=base)[0].estimate
+    return batch.named(evaluate(batch, recipe, settings, progress) / unit)
 
 
 def population_of(
-    batch: Batch, level: float, n_states: int | None = None, base: Base = None
-) -> tuple[EntropyInterval, AnyArray]:
+    batch: Batch, level: float, n_states: int | None = None, base: Base = None, progress: bool | None = None
+) -> tuple[EntropyInterval, PerSample]:
     """`entropy_interval` and `unseen_mass` of checked input, without the warning that no state repeats."""
-    settings = settings_for({}, 1.0, n_states, int(batch.spectrum.n_states.max()))._replace(
-        confidence=check_level(level)
-    )
+    settings = settings_for({}, prior=1.0, n_states=n_states, n_seen=int(batch.spectrum.n_states.max()))
+    settings = settings._replace(confidence=check_level(level))
     unit = nats_per_unit(base, batch.spectrum.sample_size)
-    interval, mass, filtered = evaluate(batch, _POPULATION, settings)
-    filtered = withheld(batch, filtered, 3)
+    interval, mass, filtered = evaluate(batch, _POPULATION, settings, progress)
+    filtered = withheld(batch, filtered, stacklevel=3)
     estimate, low, high = series_interval(batch, interval, settings) if batch.series else interval
     most = np.log(settings.n_states)
     excess = np.fmax(estimate - most, 0)  # moving the low end down with the estimate keeps its sampling error
     ends = np.where(filtered, np.nan, [np.maximum(low - excess, 0), np.fmin(high, most)])
     estimate, low, high = (batch.unflatten(end / unit) for end in (estimate - excess, *ends))
-    result = EntropyInterval(estimate, low, high, settings.confidence, batch.names, batch.unflatten(filtered))
+    result = EntropyInterval(
+        estimate, low, high, settings.confidence, names=batch.names, filtered=batch.unflatten(filtered), base=base
+    )
     return result, batch.unflatten(mass_of(batch, mass, filtered))
 
 
 def entropy_interval(
-    counts: Counts, level: float = 0.95, seed: Seed = 0, *, n_states: int | None = None, base: Base = None
+    counts: Counts,
+    level: float = DEFAULT_LEVEL,
+    seed: Seed = 0,
+    *,
+    n_states: int | None = None,
+    base: Base = None,
+    progress: bool | None = None,
 ) -> EntropyInterval:
-    """An interval for the population's entropy that allows for the states that the sample missed.
+    """An `EntropyInterval` for the population's entropy, which allows for the states that the sample missed.
 
     Observations count as independent, unless they are a tally with a `block_length` or `trials`. If no state repeats,
     the interval is open above. If singletons are far too few for a random sample, its ends are NaN. Both warn.
@@ -93,8 +107,10 @@ def entropy_interval(
         seed: It has no effect, as the interval is computed without random draws.
         n_states: The number of possible states, if known. Nothing in the result then exceeds its logarithm.
         base: The unit, as in `resolution`.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
     """
-    batch, _ = as_batch(counts, "entropy_interval"), key_of(seed)
-    result = population_of(batch, level, n_states, base)[0]
+    batch = as_batch(counts, "entropy_interval")
+    key_of(seed)  # refuses a bad one
+    result = population_of(batch, level, n_states, base, progress)[0]
     warn_if_unbounded(batch)
     return result

@@ -14,10 +14,11 @@ from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_prior, one_of,
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
 from jaxrel.records.estimators import UnseenStates
-from jaxrel.records.spectrum import AnyArray
+from jaxrel.records.types import PerSample
 
 _POOLED = Recipe(lambda x: (looks_filtered(x.spectrum), states_cut(x.spectrum)), floats_per_class=96)
 _TOLERATED = 0.35  # standard errors of a sample's number of singletons
+_RAREST = 3  # the lowest sums of a column, from which each sample's share of the removed states is judged
 
 
 def filtered_together(batch: Batch) -> np.ndarray:
@@ -36,7 +37,7 @@ def filtered_together(batch: Batch) -> np.ndarray:
     # Columns of ranks, and copies of a sample, leave no singletons in the sum either.
     if not filtered[0] or np.all(counts[:, 1:] <= counts[:, :-1]) or _copies_explain(counts):
         return none
-    rarest = counts[:, pooled < pooled[pooled > 0].min() + 3].sum(axis=1)
+    rarest = counts[:, pooled < pooled[pooled > 0].min() + _RAREST].sum(axis=1)
     return n_cut[0] * rarest / rarest.sum() > _TOLERATED * np.sqrt(np.sum(counts == 1, axis=1) + 1)
 
 
@@ -65,14 +66,14 @@ def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
 
 def filtered_rows(batch: Batch) -> np.ndarray:
     """Which samples have lost their rarest states, with a warning if any have."""
-    return withheld(batch, evaluate(batch, MASS)[1], 4)
+    return withheld(batch, evaluate(batch, MASS)[1], stacklevel=4)
 
 
-def unseen_mass(counts: Counts) -> AnyArray:
+def unseen_mass(counts: Counts) -> PerSample:
     """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
 
-    It is NaN, with a warning, if singletons are far too few for a random sample. In a tally with a `block_length` or
-    `trials`, an observation is a singleton if its state does not occur outside its own block or trial.
+    It is one number per sample, or NaN with a warning if singletons are far too few for a random sample. In a tally
+    with a `block_length` or `trials`, a singleton is an observation whose state occurs in no other block or trial.
     """
     batch = as_batch(counts, "unseen_mass")
     return batch.named(checked_mass(batch))
@@ -81,7 +82,7 @@ def unseen_mass(counts: Counts) -> AnyArray:
 def checked_mass(batch: Batch) -> np.ndarray:
     """`unseen_mass` of checked input."""
     mass, filtered = evaluate(batch, MASS)
-    return mass_of(batch, mass, withheld(batch, filtered, 3))
+    return mass_of(batch, mass, withheld(batch, filtered, stacklevel=3))
 
 
 def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
@@ -98,14 +99,20 @@ _UNSEEN = {method: Recipe(partial(_unseen, search), searches=True) for method, s
 
 
 def unseen_states(
-    counts: Counts, prior: float = 1.0, log_prior_odds: float = 0.0, method: Method = "exact"
+    counts: Counts,
+    prior: float = 1.0,
+    log_prior_odds: float = 0.0,
+    method: Method = "exact",
+    *,
+    progress: bool | None = None,
 ) -> UnseenStates:
-    """Whether Q* gains from a block of unseen states, and the chance of a new state (eq. 19, 20; Good 1953).
+    """`UnseenStates`: whether Q* gains from a block of them, and the chance of a new state (eq. 19, 20; Good 1953).
 
     `log_prior_odds` is your prior belief that unseen states exist. The data alone always count against the block.
     Equation 20 falls as 1 / M whatever the sample looks like; to predict new states, use `good_turing`.
     """
-    batch, recipe = as_batch(counts, "unseen_block"), _UNSEEN[one_of("method", method, _UNSEEN)]
+    batch = as_batch(counts, "unseen_block")
+    recipe = _UNSEEN[one_of("method", method, _UNSEEN)]
     log_prior_odds = real_number("log_prior_odds", log_prior_odds)
-    change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior))))
+    change, discovery = map(batch.unflatten, evaluate(batch, recipe, Settings(check_prior(prior)), progress))
     return UnseenStates(change + log_prior_odds, discovery, batch.unflatten(checked_mass(batch)), batch.names)

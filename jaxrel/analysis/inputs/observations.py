@@ -1,17 +1,22 @@
 """Raw observations in any accepted form: their missing values, and when two are the same state."""
 
 import sys
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 
 from jaxrel.analysis.inputs.containers import from_polars
 from jaxrel.analysis.inputs.counts import dense, is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.labels import label_codes
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.records.spikes import SpikeWords
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Observations: TypeAlias = Iterable[object]
+"""Labels of any hashable type, or a 2-D array or a frame with a row for each observation."""
 Missing = Literal["raise", "drop", "state"]
 MISSING = get_args(Missing)
 
@@ -20,24 +25,7 @@ def refuse_missing(where: str) -> ValueError:
     return ValueError(f'{where}; pass missing="drop" to leave such observations out, or missing="state" to count them')
 
 
-def is_missing(label: Any) -> bool:
-    """Whether `label` is None, masked, NaN, NaT or pandas.NA."""
-    if label is None or label is np.ma.masked:
-        return True
-    same = label == label  # false for NaN and NaT; for pandas.NA it is NA again
-    return not (isinstance(same, bool | np.bool_) and same)
-
-
-def mark_missing(label: Any) -> tuple[Any, bool]:
-    """`label` with None for each missing value in it, and whether there was one."""
-    if isinstance(label, tuple):
-        parts = [mark_missing(part) for part in label]
-        found = any(found for _, found in parts)
-        return (tuple(part for part, _ in parts) if found else label), found
-    return (None, True) if is_missing(label) else (label, False)
-
-
-def as_labels(samples: Any) -> Iterable[Any]:
+def as_labels(samples: Observations) -> Iterable[Hashable]:
     """`samples` with rows as tuples."""
     samples = samples.tolist() if isinstance(samples, np.ndarray) else samples
     if isinstance(samples, list | tuple) and samples and isinstance(samples[0], list):
@@ -45,15 +33,7 @@ def as_labels(samples: Any) -> Iterable[Any]:
     return samples
 
 
-def count_labels(labels: Iterable[Any]) -> Counter[Any]:
-    """Count by Python's equality, so that no label is ever converted."""
-    try:
-        return Counter(labels)
-    except TypeError as error:
-        raise ValueError(f"observations must be hashable labels, or rows of a 2-D array ({error})") from None
-
-
-def _objects(column: Any) -> Any:
+def _objects(column: Iterable[object]) -> "pd.Series":
     """A pandas column as a Series of its own values. `to_numpy` would make floats of integers beside a gap."""
     return sys.modules["pandas"].Series(list(column), dtype=object)
 
@@ -61,10 +41,10 @@ def _objects(column: Any) -> Any:
 def row_keys(rows: np.ndarray) -> np.ndarray:
     """One value per row, equal exactly where the rows are."""
     if rows.dtype.kind in "biu":
-        low, high = int(rows.min()), int(rows.max())
-        if high - low <= 1:
+        low = int(rows.min())
+        if (span := int(rows.max()) - low) <= 1:
             rows = np.packbits(rows > low if rows.dtype.kind != "b" else rows, axis=1)
-        elif high - low < 256:
+        elif span < 256:
             rows = rows.astype(np.uint8)  # wraps, but keeps fewer than 256 consecutive values apart
     raw = np.ascontiguousarray(rows).view(np.uint8)
     if raw.shape[1] > 8:
@@ -78,14 +58,12 @@ def canonical(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`samples` with one bit pattern for zero and one for NaN; and which observations have a missing value."""
     incomplete = np.zeros(len(samples), bool)
     if samples.dtype.kind in "fmM" and (absent := np.isnan(samples)).any():
-        samples, incomplete = (
-            np.where(absent, samples[absent][0], samples),
-            absent.reshape(len(samples), -1).any(axis=1),
-        )
+        samples = np.where(absent, samples[absent][0], samples)
+        incomplete = absent.reshape(len(samples), -1).any(axis=1)
     return (samples + 0.0 if samples.dtype.kind == "f" else samples), incomplete
 
 
-def as_observations(samples: Any) -> tuple[Any, tuple[Hashable, ...] | None]:
+def as_observations(samples: Observations) -> tuple[Observations, tuple[Hashable, ...] | None]:
     """`samples` as a 1-D or 2-D array, or as an iterable of labels; and the names of its columns."""
     refuse_tracer(samples, "spectrum_of_rows")
     samples = samples.words if isinstance(samples, SpikeWords) else from_polars(dense(samples))
@@ -95,15 +73,14 @@ def as_observations(samples: Any) -> tuple[Any, tuple[Hashable, ...] | None]:
         raise ValueError("a mapping holds counts already; pass it straight to the function that needs counts")
     columns: tuple[Hashable, ...] | None = None
     if is_pandas(samples, "DataFrame"):
-        frame: Any = samples
-        columns = tuple(frame.columns)
+        columns = tuple(samples.columns)
         # One common dtype could round large integers, and so join different rows.
-        plain = frame.dtypes.nunique() == 1 and isinstance(frame.dtypes.iloc[0], np.dtype)
-        samples = (frame if plain else frame.apply(_objects)).to_numpy()
+        plain = samples.dtypes.nunique() == 1 and isinstance(samples.dtypes.iloc[0], np.dtype)
+        samples = (samples if plain else samples.apply(_objects)).to_numpy()
     elif "pandas" in type(samples).__module__ and not isinstance(getattr(samples, "dtype", None), np.dtype):
         samples = _objects(samples).to_numpy()
     if isinstance(samples, np.ma.MaskedArray) and samples.mask.any():
-        samples = np.where(samples.mask, None, samples.data.astype(object))  # type: ignore[call-overload]
+        samples = np.where(samples.mask, np.array(None), samples.data.astype(object))
     if isinstance(samples, list | tuple) and samples and hasattr(samples[0], "__array__") and np.ndim(samples[0]):
         samples = [tuple(np.ravel(row).tolist()) for row in samples]
     if not hasattr(samples, "__array__"):
@@ -114,20 +91,15 @@ def as_observations(samples: Any) -> tuple[Any, tuple[Hashable, ...] | None]:
     return array, columns
 
 
-def is_plain(samples: Any) -> bool:
+def is_plain(samples: Observations) -> TypeGuard[np.ndarray]:
     """Whether `samples` is an array whose values are equal exactly where their bytes are."""
     return isinstance(samples, np.ndarray) and samples.dtype.kind in "biufmMSU" and samples.dtype != np.longdouble
 
 
-def state_codes(samples: Any) -> tuple[np.ndarray, np.ndarray]:
+def state_codes(samples: Observations) -> tuple[np.ndarray, np.ndarray]:
     """An integer from 0 for each observation, equal where `count` finds one state; and which have a missing value."""
     samples, _ = as_observations(samples)
     if is_plain(samples) and len(samples):
         samples, incomplete = canonical(samples)
         return numbered(samples if samples.ndim == 1 else row_keys(samples))[1], incomplete
-    labels = list(as_labels(samples))
-    marked = {label: mark_missing(label) for label in count_labels(labels)}
-    number: dict[Any, int] = {}
-    code = {label: 2 * number.setdefault(state, len(number)) + absent for label, (state, absent) in marked.items()}
-    codes, incomplete = np.divmod(np.fromiter(map(code.__getitem__, labels), np.intp, len(labels)), 2)
-    return codes, incomplete.astype(bool)
+    return label_codes(np.fromiter(as_labels(samples), object))

@@ -1,4 +1,8 @@
-"""`numpy.unique` and `searchsorted`, quicker on the small integers that counts and labels mostly are."""
+"""Counting and numbering distinct values: of objects, and quickly of the small integers that labels mostly are."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
@@ -41,6 +45,9 @@ def counted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`np.unique(values, return_inverse=True)`. The second result may be `values` itself, so do not write to it."""
+    if values.dtype == np.uint8:
+        occurs = np.bincount(values.ravel()) > 0
+        return occurs.nonzero()[0].astype(np.uint8), (occurs.cumsum() - 1).take(values)
     span = _span(values)
     if span is None or span[1] - span[0] > 4 * values.size or span[1] >= 2**63:
         return np.unique(values, return_inverse=True)
@@ -50,6 +57,16 @@ def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     occurs[offset] = True
     distinct = (np.flatnonzero(occurs) + span[0]).astype(values.dtype)
     return distinct, offset if len(distinct) == len(occurs) else (np.cumsum(occurs) - 1).take(offset)
+
+
+def numbering() -> dict[Hashable, int]:
+    """A dict that gives each key that it is asked for the next number from 0."""
+    return defaultdict(itertools.count().__next__)
+
+
+def numbers_of(keys: Iterable[Hashable], number: Mapping[Hashable, int]) -> np.ndarray:
+    """The number of each key."""
+    return np.fromiter(map(number.__getitem__, keys), np.intp)
 
 
 def ranks(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Optimal and given partitions."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
@@ -13,15 +14,15 @@ from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import check_prior, nats_per_unit, one_of
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.kernels.partitions.evidence import block_posterior
+from jaxrel.kernels.partitions.evidence import BlockPosterior, block_posterior
 from jaxrel.records.partitions import MergeHistory, Partition
-from jaxrel.records.spectrum import AnyArray
 from jaxrel.records.tally import state_labels
-from jaxrel.records.types import Base
+from jaxrel.records.types import Base, PerSample
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
 Method = Literal["exact", "greedy"]
+Labels: TypeAlias = ArrayLike | Mapping[Hashable, Hashable]
 
 SEARCHES = {
     "exact": Recipe(lambda x: x.partition, searches=True),
@@ -42,86 +43,96 @@ class Grouping(NamedTuple):
     """The flat position in the table of each entry of the counts."""
 
 
-def grouping(batch: Batch, labels: Any) -> Grouping:
-    """Count the observations and the seen states under each label."""
+def _codes(batch: Batch, labels: Labels) -> np.ndarray:
+    """The labels as integers from 0 in the order of the counts: one row for all samples, or a row for each."""
     if batch.states is not None and (isinstance(labels, Mapping) or is_pandas(labels, "Series")):
         states = state_labels(batch.states).tolist()
         if isinstance(labels, Mapping) or labels.index.tolist() != states:
             labels = np.fromiter(map(dict(labels.items()).get, states), object)
     if batch.names is not None and is_pandas(labels, "DataFrame"):
         labels = labels.reindex(index=batch.names, columns=batch.states)
-    masked = np.ma.getmask(labels)
     array = label_array(labels)
-    shape = (*batch.shape, batch.counts.shape[1])
-    if array.shape not in (shape, shape[-1:]):
+    n_states = batch.counts.shape[1]
+    if array.shape not in (shape := (*batch.shape, n_states), (n_states,)):
         raise ValueError(f"labels must give a block for each state, in shape {shape}, not {array.shape}")
     codes, absent = label_codes(array)
-    codes, absent = (np.broadcast_to(x, shape).reshape(batch.counts.shape) for x in (codes, absent | masked))
-    seen = batch.counts > 0
-    if (unlabelled := absent & seen).any():
-        position = int(unlabelled.argmax()) % shape[-1]
+    if isinstance(labels, np.ma.MaskedArray):
+        absent |= labels.mask
+    if absent.any() and (unlabelled := absent.reshape(-1, n_states) & (batch.counts > 0)).any():
+        position = int(unlabelled.argmax()) % n_states
         raise ValueError(f"the state at position {position} was seen but has no label; give it a block")
-    row = np.arange(len(codes))[:, None]
-    if array.ndim > 1:  # a label that other samples use takes no cell in this one
+    return codes.reshape(-1, n_states)
+
+
+def _grouping(batch: Batch, labels: Labels) -> Grouping:
+    """Count the observations and the seen states under each label."""
+    codes = _codes(batch, labels)
+    row = np.arange(batch.n_rows)[:, None]
+    if len(codes) > 1:  # a label that other samples use takes no cell in this one
         codes = numbered(codes + row * (int(codes.max()) + 1))[1]
         codes = codes - codes.min(axis=1, keepdims=True)
     width = int(codes.max()) + 1
     cell = codes + row * width if batch.shape else codes
-    held = (
-        (batch.counts, seen)
-        if batch.multiplicity is None
-        else (batch.counts * batch.multiplicity, batch.multiplicity * seen)
-    )
-    total, size = (np.bincount(cell.ravel(), x.ravel(), len(row) * width).reshape(-1, width) for x in held)
+    held = [batch.counts, batch.counts > 0]
+    if batch.multiplicity is not None:
+        held = [x * batch.multiplicity for x in held]
+    total, size = (np.bincount(cell.ravel(), x.ravel(), batch.n_rows * width).reshape(-1, width) for x in held)
     return Grouping(total, size, cell)
 
 
 @program
-def _posteriors(total: jax.Array, size: jax.Array, prior: jax.Array) -> Any:
-    return jax.vmap(lambda total, size: block_posterior(total, size, 1.0 * (size > 0), prior, True))(total, size)
+def _posteriors(total: jax.Array, size: jax.Array, prior: jax.Array) -> BlockPosterior:
+    return jax.vmap(block_posterior, (0, 0, None))(total, size, prior)
 
 
-def _posterior(blocks: Grouping, prior: float) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+def _posterior(blocks: Grouping, prior: float) -> BlockPosterior:
     width = blocks.size.shape[1]
     rows = [pad_to(x, bucket(width, 64)) for x in (blocks.total, blocks.size)]
-    summaries, probability = map_rows(lambda x: _posteriors(*x, prior), rows, 128 * rows[0].shape[1], "samples")
-    return summaries, probability[:, :width]
+    found = map_rows(lambda x: _posteriors(*x, prior), rows, 128 * rows[0].shape[1], "samples")
+    return found._replace(probabilities=found.probabilities[:, :width])
 
 
-def _record(batch: Batch, result: Any, prior: float, unit: np.ndarray) -> Partition:
-    """`result` is a PartitionResult of NumPy arrays, with labels and probabilities per entry of `batch.counts`."""
-    counts = batch.unflatten(batch.counts)
+def _record(
+    batch: Batch,
+    found: BlockPosterior | kernels.PartitionResult,
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    *,
+    prior: float,
+    base: Base,
+) -> Partition:
+    """The summaries of `found`, with `labels` and `probabilities` for each entry of `batch.counts`."""
+    counts = batch.counts.reshape(*batch.shape, -1)
+    unit = nats_per_unit(base, batch.spectrum.sample_size)
     return Partition(
-        n_blocks=batch.unflatten(result.n_blocks),
-        log_evidence=batch.unflatten(result.log_evidence),
-        relevance=batch.unflatten(result.relevance / unit),
-        entropy=batch.unflatten(result.entropy / unit),
-        labels=np.ma.MaskedArray(batch.unflatten(result.labels), counts == 0, np.int64),
-        probabilities=batch.unflatten(result.probabilities),
+        n_blocks=batch.unflatten(np.asarray(found.n_blocks)),
+        log_evidence=batch.unflatten(np.asarray(found.log_evidence)),
+        relevance=batch.unflatten(np.asarray(found.relevance) / unit),
+        entropy=batch.unflatten(np.asarray(found.entropy) / unit),
+        labels=np.ma.MaskedArray(labels.reshape(counts.shape), counts == 0, np.int64),
+        probabilities=probabilities.reshape(counts.shape),
         counts=counts.copy(),
-        multiplicity=None if batch.multiplicity is None else batch.unflatten(batch.multiplicity).copy(),
+        multiplicity=None if batch.multiplicity is None else batch.multiplicity.reshape(counts.shape).copy(),
         states=batch.states,
         names=batch.names,
         prior=prior,
+        base=base,
     )
 
 
-def partition_by(batch: Batch, recipe: Recipe, prior: float, base: Base) -> Partition:
+def partition_by(batch: Batch, recipe: Recipe, prior: float, base: Base, progress: bool | None = None) -> Partition:
     """The partition that `recipe` makes of each sample's classes, spread over its states."""
     batch.require_dense()
-    prior, unit = check_prior(prior), nats_per_unit(base, batch.spectrum.sample_size)
-    result = evaluate(batch, recipe, Settings(prior))
-    labels, probabilities = batch.per_state(result.labels, result.probabilities)
-    return _record(batch, result._replace(labels=labels, probabilities=probabilities), prior, unit)
+    prior = check_prior(prior)
+    found = evaluate(batch, recipe, Settings(prior), progress)
+    labels, probabilities = batch.per_state(found.labels, found.probabilities)
+    return _record(batch, found, labels, probabilities, prior=prior, base=base)
 
 
-def search(batch: Batch, prior: float, method: Method, base: Base = None) -> Partition:
-    """`optimal_partition` of checked input."""
-    return partition_by(batch, SEARCHES[one_of("method", method, SEARCHES)], prior, base)
-
-
-def optimal_partition(counts: Counts, prior: float = 1.0, method: Method = "exact", base: Base = None) -> Partition:
-    """Q*: the blocks of states that the sample can tell apart, numbered from the rarest up.
+def optimal_partition(
+    counts: Counts, prior: float = 1.0, method: Method = "exact", base: Base = None, *, progress: bool | None = None
+) -> Partition:
+    """Q*: the `Partition` into blocks of states that the sample can tell apart, numbered from the rarest up.
 
     Args:
         counts: One sample or a batch.
@@ -129,15 +140,17 @@ def optimal_partition(counts: Counts, prior: float = 1.0, method: Method = "exac
         method: "exact" finds the best of all partitions into runs of sorted counts. "greedy" is the paper's
             heuristic, which often ends several nats lower.
         base: The unit of `relevance` and `entropy`, as in `resolution`.
+        progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
 
     >>> optimal_partition([10, 1, 7, 4]).labels.tolist()
     [1, 0, 1, 0]
     """
-    return search(as_batch(counts, "optimal_partition"), prior, method, base)
+    batch = as_batch(counts, "optimal_partition")
+    return partition_by(batch, SEARCHES[one_of("method", method, SEARCHES)], prior, base, progress)
 
 
-def given_partition(counts: Counts, labels: Any, prior: float = 1.0, base: Base = None) -> Partition:
-    """The evidence and posterior of a partition of your choice.
+def given_partition(counts: Counts, labels: Labels, prior: float = 1.0, base: Base = None) -> Partition:
+    """A `Partition` of your choice, with its evidence and posterior.
 
     Args:
         counts: One sample or a batch.
@@ -153,23 +166,30 @@ def given_partition(counts: Counts, labels: Any, prior: float = 1.0, base: Base 
         if labels == "frequency" or batch.multiplicity is not None:
             return partition_by(batch, _SPECIAL[labels], prior, base)
         labels = np.arange(batch.counts.shape[1])
-    prior, unit = check_prior(prior), nats_per_unit(base, batch.spectrum.sample_size)
-    blocks, seen = grouping(batch, labels), batch.counts > 0
-    summaries, probability = _posterior(blocks, prior)
-    per_state = (x.take(blocks.cell) * seen for x in (np.cumsum(blocks.size > 0, axis=1) - 1, probability))
-    return _record(batch, kernels.PartitionResult(*summaries, *per_state), prior, unit)  # type: ignore[arg-type]
+    prior = check_prior(prior)
+    blocks = _grouping(batch, labels)
+    found = _posterior(blocks, prior)
+    seen = batch.counts > 0
+    block = (np.cumsum(blocks.size > 0, axis=1) - 1).take(blocks.cell) * seen
+    return _record(batch, found, block, np.take(found.probabilities, blocks.cell) * seen, prior=prior, base=base)
 
 
-def log_evidence(counts: Counts, labels: Any, prior: float = 1.0) -> AnyArray:
-    """The log probability of the sample, in nats, under the partition `labels` (see `given_partition`).
+def log_evidence(counts: Counts, labels: Labels, prior: float = 1.0) -> PerSample:
+    """The log probability of each sample, in nats, under the partition `labels` (see `given_partition`).
 
     >>> round(float(log_evidence([43, 57], ["same", "same"])), 4)  # 100 log(1/2)
     -69.3147
     """
     if isinstance(labels, str):
         return given_partition(counts, labels, prior).log_evidence
-    batch, prior = as_batch(counts, "given_partition"), check_prior(prior)
-    return batch.unflatten(_posterior(grouping(batch, labels), prior)[0][1])
+    batch = as_batch(counts, "given_partition")
+    return batch.unflatten(np.asarray(_posterior(_grouping(batch, labels), check_prior(prior)).log_evidence))
+
+
+def state_classes(batch: Batch) -> np.ma.MaskedArray:
+    """The class of each state of a lone sample, in input order; masked for a state that was not seen."""
+    (classes,) = batch.per_state(np.arange(batch.spectrum.frequency.shape[1])[None])
+    return np.ma.array(classes[0], mask=batch.counts[0] == 0)
 
 
 def _merges(x: SpectrumContext) -> tuple[kernels.Merges, jax.Array]:
@@ -178,10 +198,17 @@ def _merges(x: SpectrumContext) -> tuple[kernels.Merges, jax.Array]:
 
 
 def merge_history(counts: Counts, prior: float = 1.0) -> MergeHistory:
-    """The merges by which `optimal_partition(counts, method="greedy")` gets there, for one sample."""
-    batch, prior = as_batch(counts, "greedy_merges"), check_prior(prior)
+    """The `MergeHistory` of one sample: the merges by which `optimal_partition(method="greedy")` gets there."""
+    batch = as_batch(counts, "greedy_merges")
     batch.require_one("merge_history")
+    prior = check_prior(prior)
     merges, start = evaluate(batch, Recipe(_merges, searches=True), Settings(prior))
     n_merges = merges.n_merges[0]
-    path = np.cumsum(np.append(start, merges.gain[0, :n_merges]))
-    return MergeHistory(batch.sample(0), merges.boundary[0, :n_merges], path, prior)
+    return MergeHistory(
+        spectrum=batch.sample(0),
+        boundaries=merges.boundary[0, :n_merges],
+        log_evidence=np.cumsum(np.append(start, merges.gain[0, :n_merges])),
+        prior=prior,
+        states=batch.states,
+        classes=None if batch.states is None else state_classes(batch),
+    )

@@ -1,42 +1,76 @@
 """The paper's variants of the greedy search, which take a random merge that gains."""
 
-from functools import partial
+from typing import Literal
 
 import jax
+import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import Settings, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Seed, check_prior, check_values, key_of, one_of
-from jaxrel.analysis.partitions.optimal import SEARCHES
+from jaxrel.analysis.inputs.options import Seed, check_prior, check_values, key_of, nats_per_unit, one_of
+from jaxrel.analysis.partitions.optimal import SEARCHES, state_classes
 from jaxrel.records.posterior import RandomPartitions
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.runtime.keys import replicate
+from jaxrel.records.types import Base
+from jaxrel.runtime.chunks import map_rows
+from jaxrel.runtime.device import program
+from jaxrel.runtime.keys import map_replicates
+
+_SPANS = {"pairs": 2, "triples": 3}
 
 
-def _run(span: int, key: jax.Array, operand: tuple[Spectrum, jax.Array, float]) -> tuple[jax.Array, ...]:
-    spectrum, greedy, prior = operand
-    found = kernels.random_partition(key, spectrum, prior, span)
-    return *found[:4], kernels.adjusted_rand_index(found.labels, greedy, spectrum.multiplicity), found.labels
+def _runs(
+    key: jax.Array, numbers: jax.Array, spectrum: Spectrum, greedy: jax.Array, prior: float, span: int
+) -> tuple[kernels.PartitionResult, jax.Array]:
+    def one(key: jax.Array) -> tuple[kernels.PartitionResult, jax.Array]:
+        found = kernels.random_partition(key, spectrum, prior, span)
+        index = kernels.adjusted_rand_index(found.labels, greedy, spectrum.multiplicity)
+        return found._replace(probabilities=found.probabilities[:0]), index
+
+    return map_replicates(one, key, 0, numbers, vectorise=True)
 
 
-_RUNS = {"pairs": partial(_run, 2), "triples": partial(_run, 3)}
+_runs_program = program(_runs, "span")
 
 
 def random_partitions(
-    counts: Counts, n_runs: int = 1000, seed: Seed = 0, *, merge: str = "pairs", prior: float = 1.0
+    counts: Counts,
+    n_runs: int = 1000,
+    seed: Seed = 0,
+    *,
+    merge: Literal["pairs", "triples"] = "pairs",
+    prior: float = 1.0,
+    base: Base = None,
+    progress: bool | None = None,
 ) -> RandomPartitions:
-    """The variants of the greedy search in the paper's Appendix D, for one sample.
+    """The `RandomPartitions` at which the variants of the greedy search in the paper's Appendix D end, for one sample.
 
     Each step takes, with equal chances, any merge of neighbouring "pairs" or "triples" that raises the evidence.
+    The other options are those of `partition_posterior`.
     """
-    batch, prior = as_batch(counts, "random_partition"), check_prior(prior)
+    batch = as_batch(counts, "random_partition")
     batch.require_one("random_partitions")
-    run, spectrum = _RUNS[one_of("merge", merge, _RUNS)], Spectrum(*(field[0] for field in batch.padded()))
-    n, key, width = check_values("n_runs", n_runs, len(spectrum.frequency)), key_of(seed), len(spectrum.frequency)
+    prior = check_prior(prior)
+    span = _SPANS[one_of("merge", merge, _SPANS)]
+    unit = nats_per_unit(base, batch.spectrum.sample_size)
+    padded = Spectrum(*(field[0] for field in batch.padded()))
+    width = len(padded.frequency)
+    numbers = np.arange(check_values("n_runs", n_runs, width))
+    key = key_of(seed)
     greedy = evaluate(batch, SEARCHES["greedy"], Settings(prior)).labels[0]
-    n_blocks, evidence, relevance, entropy, index, labels = replicate(
-        run, key, (spectrum, greedy, prior), n, 512 * width
+    found, rand_index = map_rows(
+        lambda chunk: _runs_program(key, chunk, padded, greedy, prior, span), numbers, 512 * width, "runs", progress
     )
-    sample = batch.sample(0)
-    return RandomPartitions(n_blocks, evidence, relevance, entropy, index, labels[:, : len(sample.frequency)], sample)
+    return RandomPartitions(
+        n_blocks=found.n_blocks,
+        log_evidence=found.log_evidence,
+        relevance=found.relevance / unit,
+        entropy=found.entropy / unit,
+        rand_index=rand_index,
+        labels=found.labels[:, : padded.n_classes],
+        spectrum=batch.sample(0),
+        states=batch.states,
+        classes=None if batch.states is None else state_classes(batch),
+        base=base,
+    )

@@ -1,26 +1,27 @@
 """How partitions grow with the size of the sample."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
+import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.statistics import (
-    Recipe,
-    SpectrumContext,
-)
-from jaxrel.analysis.inputs.options import Seed, check_sample_size, check_values, one_of
+from jaxrel.analysis.engine.ensembles import RunOptions
+from jaxrel.analysis.engine.statistics import Recipe, SpectrumContext
+from jaxrel.analysis.inputs.options import Seed, check_sample_size, check_values, nats_per_unit, one_of
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.analysis.sampling.simulate import fresh_samples
 from jaxrel.analysis.sampling.sources import Population, one_population
 from jaxrel.records.studies import Scaling
+from jaxrel.records.types import Base
 
 
 def _sizes_recipe(search: Recipe) -> Recipe:
-    def sizes(x: SpectrumContext) -> tuple[Any, ...]:
+    def sizes(x: SpectrumContext) -> tuple[jax.Array, ...]:
         found = search.compute(x)
-        return x.spectrum.n_classes, found.n_blocks, kernels.unmerged_classes(x.spectrum, found.labels)
+        overlap = kernels.unmerged_classes(x.spectrum, found.labels)
+        return x.spectrum.n_classes, found.n_blocks, overlap, found.relevance
 
     return Recipe(sizes, searches=True)
 
@@ -36,20 +37,23 @@ def partition_scaling(
     *,
     prior: float = 1.0,
     method: Method = "exact",
+    base: Base = None,
+    progress: bool | None = None,
 ) -> Scaling:
-    """How the numbers of blocks of K and Q*, and their overlap, grow with M (Haimovici & Marsili 2015, figure 3).
+    """The `Scaling` with M of the numbers of blocks of K and Q*, their overlap, and H[Q*] (the paper's figure 3).
 
-    `population` is as in `simulate`. The paper uses `method="greedy"`.
+    `population` and the options are as in `simulate`; `base` is the unit of H[Q*]. The paper uses `method="greedy"`.
     """
-    population, sizes = one_population(population), [check_sample_size(size) for size in np.ravel(list(sample_sizes))]
+    population = one_population(population)
+    sizes = [check_sample_size(size) for size in np.ravel(list(sample_sizes))]
     if len(set(sizes)) < 2:
         raise ValueError("scaling needs at least two different sample sizes")
-    recipe, n = (
-        {"sizes": _SIZES[one_of("method", method, _SIZES)]},
-        check_values("n_samples", n_samples, 3 * len(sizes)),
-    )
-    found = [
-        fresh_samples(population, size, recipe, n, seed, prior=prior, first_row=i).run()["sizes"]
-        for i, size in enumerate(sizes)
-    ]
-    return Scaling(np.array(sizes), *np.concatenate(found, axis=1))
+    recipe = {"sizes": _SIZES[one_of("method", method, _SIZES)]}
+    n = check_values("n_samples", n_samples, 4 * len(sizes))
+    unit = nats_per_unit(base, np.array(sizes))[:, None]
+    by_size = []
+    for row, size in enumerate(sizes):
+        ensemble = fresh_samples(population, size, recipe, n, seed, prior=prior, first_row=row)
+        by_size.append(replace(ensemble, options=RunOptions(progress)).run()["sizes"])
+    n_classes, n_blocks, overlap, relevance = map(np.concatenate, zip(*by_size, strict=True))
+    return Scaling(np.array(sizes), n_classes, n_blocks, overlap, relevance / unit, base)

@@ -27,12 +27,25 @@ class PartitionResult(NamedTuple):
     """The posterior mean probability of one state of each entry (eq. 13); 0 for padding."""
 
 
+class BlockPosterior(NamedTuple):
+    """The fields of `PartitionResult`, with a probability for each block and no labels."""
+
+    n_blocks: jax.Array
+    log_evidence: jax.Array
+    relevance: jax.Array
+    entropy: jax.Array
+    probabilities: jax.Array
+
+
 def block_posterior(
-    total: jax.Array, size: jax.Array, copies: jax.Array, prior: jax.Array, sound: ArrayLike
-) -> tuple[tuple[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]:
-    """Summaries and per-state probabilities of `copies` blocks, each of `size` states and `total` observations."""
-    n_blocks, sample_size = jnp.sum(copies), jnp.sum(copies * total)
-    total, size = jnp.where(copies > 0, total, 1), jnp.where(copies > 0, size, 1)
+    total: jax.Array, size: jax.Array, prior: ArrayLike, *, copies: jax.Array | None = None, sound: ArrayLike = True
+) -> BlockPosterior:
+    """The posterior of blocks of `size` states and `total` observations, or of so many `copies` of each."""
+    prior = as_float(prior)
+    copies = as_float(size > 0) if copies is None else copies
+    n_blocks = jnp.sum(copies)
+    sample_size = jnp.sum(copies * total)
+    total, size = (jnp.where(copies > 0, x, 1) for x in (total, size))
     weight = total + prior
     others = jnp.maximum((sample_size - total) + prior * (n_blocks - 1), 0)
     mass = weight / (sample_size + prior * n_blocks)
@@ -44,7 +57,7 @@ def block_posterior(
     relevance = jnp.sum(jax.lax.optimization_barrier(copies * mass * surprise))
     entropy = relevance + jnp.sum(copies * mass * log_size)
     flag = jnp.where(sound & (n_blocks > 0) & (prior > 0), 0, jnp.nan)
-    return (n_blocks.astype(int), log_evidence + flag, relevance + flag, entropy + flag), mass / size + flag
+    return BlockPosterior(n_blocks.astype(int), *(x + flag for x in (log_evidence, relevance, entropy, mass / size)))
 
 
 def block_sums(spectrum: Spectrum, labels: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -60,11 +73,12 @@ def given_partition(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.
     Labels lie in `range(len(labels))`; any other gives NaN. Entries may repeat a frequency, so for one label
     per state pass `Spectrum(counts, counts > 0)`.
     """
-    labels, seen = jnp.asarray(labels), as_floats(spectrum)[1] > 0
+    labels = jnp.asarray(labels)
+    seen = as_floats(spectrum)[1] > 0
     total, size = block_sums(spectrum, labels)
     in_range = jnp.all(~seen | ((labels >= 0) & (labels < len(labels))))
-    summaries, probability = block_posterior(total, size, as_float(size > 0), as_float(prior), in_range)
-    return PartitionResult(*summaries, labels, jnp.where(seen, probability[labels], 0))
+    found = block_posterior(total, size, prior, sound=in_range)
+    return PartitionResult(*found[:4], labels, jnp.where(seen, found.probabilities[labels], 0))
 
 
 def frequency_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
@@ -76,11 +90,11 @@ def frequency_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> Partition
 def atomic_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionResult:
     """The partition S, with a block for each state (eq. 21). An entry's label is that of its first state."""
     frequency, multiplicity = as_floats(spectrum)
-    summaries, probability = block_posterior(
-        frequency, jnp.ones_like(frequency), multiplicity, as_float(prior), jnp.array(True)
-    )
+    found = block_posterior(frequency, jnp.ones_like(frequency), prior, copies=multiplicity)
     n_states = multiplicity.astype(int)
-    return PartitionResult(*summaries, jnp.cumsum(n_states) - n_states, jnp.where(multiplicity > 0, probability, 0))
+    return PartitionResult(
+        *found[:4], jnp.cumsum(n_states) - n_states, jnp.where(multiplicity > 0, found.probabilities, 0)
+    )
 
 
 def log_evidence(spectrum: Spectrum, labels: ArrayLike, prior: ArrayLike = 1.0) -> jax.Array:

@@ -92,4 +92,4 @@ def small_optimal_relevance(spectrum: Spectrum, tables: Tables) -> jax.Array:
     Under `vmap`, `tables` must be the same for the whole batch.
     """
     total, size = batch_last(_best_blocks)(spectrum, tables)
-    return block_posterior(total, size, as_float(size > 0), tables.prior, jnp.array(True))[0][2]
+    return block_posterior(total, size, tables.prior).relevance
