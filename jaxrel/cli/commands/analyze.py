@@ -79,7 +79,7 @@ def analyze(
     page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
     _show_blocks(page, blocks)
     _show_figures(page, result, seed)
-    show_population(page, result.entropy, result.unseen_mass, "nats", tally.series, words)
+    show_population(page, result.entropy, float(result.unseen_mass), "nats", tally.series, words)
     _add_pictures(page, result)
     figures |= {"dependence": tally.series and tally.series.to_dict(), "seed": seed}
     out.deliver(page, figures, lambda: partition.to_frame().sort_values("count", ascending=False, kind="stable"))
@@ -195,7 +195,7 @@ def analyze_table(page: Page, table: "pd.DataFrame", prior: float, resamples: in
         "Resolution H[s], relevance H[K] and the best partition Q* change with the size of a sample; to compare"
         " samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their bootstrap standard errors."
     )
-    show_populations(page, result.entropy, result.unseen_mass, "nats", {}, left_out)
+    show_populations(page, result.entropy, np.asarray(result.unseen_mass), "nats", {}, left_out)
     page.figure(
         lambda ax: jr.plot.entropy_interval(result.entropy, ax), "Each population's entropy, with its interval."
     )

@@ -78,12 +78,12 @@ def entropy(
     page.figure(lambda ax: jr.plot.entropy_interval(interval, ax), f"The estimate with its interval, in {unit}.")
     others = "Other estimates of the same entropy. They differ most where many states were missed."
     if batch.shape:
-        show_populations(page, interval, mass, unit, {"Size": size, "States": n_seen}, left_out)
+        show_populations(page, interval, np.asarray(mass), unit, {"Size": size, "States": n_seen}, left_out)
         for name, values in estimates.items():
             show_samples(page, names, {name: values}, others)
         return out.deliver(page, {"samples": by_sample(names, figures), "left_out": left_out})
     page.say(f"{size:,} observations of {n_seen:,} states.")
-    show_population(page, interval, mass, unit, tally.series, words)
+    show_population(page, interval, float(mass), unit, tally.series, words)
     if estimates:
         rows = [[name, "undefined" if math.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
         page.table(["Estimator", f"Entropy ({unit})"], rows, others)
