@@ -86,6 +86,18 @@ def test_a_change_to_what_a_function_reads_is_never_missed():
         assert jr.simulate(sampler, 5000, statistic, 2).mean == expected
 
 
+@pytest.mark.quick
+def test_an_array_that_is_changed_in_place_is_read_anew():
+    def mean_with(scale):
+        return jr.simulate(np.ones(4) / 4, 5000, lambda spectrum: jnp.sum(spectrum.n_states * scale), 2).mean
+
+    scale = np.ones(500)
+    assert mean_with(scale) == 2000
+    scale *= 3
+    assert mean_with(scale) == 6000
+    assert mean_with(np.ones(500)) == 2000  # the first program again, which must not have kept the changed array
+
+
 def test_the_sample_size_goes_only_to_a_parameter_that_is_meant_for_it():
     def sampler(key, width=1, *, sample_size):
         return jax.random.bernoulli(key, 0.5, (sample_size, width))

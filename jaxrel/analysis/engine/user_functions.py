@@ -5,28 +5,42 @@ import os
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Generic, TypeVar
 
 import jax
 
+from jaxrel.runtime import checkpoints
 from jaxrel.runtime.device import scope
 
+Argument = TypeVar("Argument")
+Output = TypeVar("Output")
 
-def name_of(function: Any) -> str:
+
+def name_of(function: object) -> str:
     """What to call a function in results and errors."""
     if isinstance(function, partial):
         return name_of(function.func)
     return function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
 
 
-class UserFunction:
+def _digest(lowered: jax.stages.Lowered) -> bytes:
+    """Of a program's text, and of the arrays that it reads, which JAX 0.12 leaves out of the text."""
+    text = lowered.as_text()
+    if re.search("custom_call @\\w*callback", text):
+        return os.urandom(32)  # the text does not show what a call to Python computes, so it equals no other
+    if arrays := lowered._lowering.const_args:
+        text += checkpoints.digest(list(arrays))
+    return hashlib.sha256(text.encode()).digest()
+
+
+class UserFunction(Generic[Argument, Output]):
     """A function that selects a compiled program by what it computes now.
 
     Going by the object, as `jit` does, would reuse a stale program after a variable that it reads has changed, and
     would compile again for every new lambda or partial.
     """
 
-    def __init__(self, function: Callable[[Any], Any], name: str, example: Callable[[], Any]) -> None:
+    def __init__(self, function: Callable[[Argument], Output], name: str, example: Callable[[], Argument]) -> None:
         self.function = function
         # Checkpoints hold the digest, so it is of the function as the user wrote it, without our choice of precision.
         users_precision = jax.default_matmul_precision.value
@@ -38,13 +52,7 @@ class UserFunction:
             jaxpr = traced.jaxpr.jaxpr
             self.ignores_argument = not any(x is y for step in jaxpr.eqns for x in step.invars for y in jaxpr.invars)
             self.outputs = traced.out_info
-            text = traced.lower().as_text()
-            # The text does not show what a callback to Python computes, so such a function equals no other.
-            self.digest = (
-                os.urandom(32)
-                if re.search("custom_call @\\w*callback", text)
-                else hashlib.sha256(text.encode()).digest()
-            )
+            self.digest = _digest(traced.lower())
 
     def __hash__(self) -> int:
         return hash(self.digest)
