@@ -56,13 +56,13 @@ def read_samples(
     ignore: list[str] | None,
 ) -> Any:
     """A `Tally` that knows whether its rows are dependent; or for a wide table of counts, a DataFrame of samples."""
-    from jaxrel.io.count_tables import read_grouped_table
+    from jaxrel.io.count_tables import read_one_or_many
 
     if counts and not words:
         if block_length or trials:
             raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
         _refuse_missing_counts(missing)
-        return read_grouped_table(file, samples, columns or (), ignore or (), layout, lone_as_tally=True)[0]
+        return read_one_or_many(file, samples, columns or (), ignore or (), layout)
     if samples or ignore:
         raise ValueError("--samples and --ignore are for a table of --counts")
     length = number_or_word(block_length or (None if words else "detect"))

@@ -7,7 +7,7 @@ from scipy import stats
 
 import jaxrel as jr
 from jaxrel.analysis.dependence import lags
-from jaxrel.io.table import recorder as order
+from jaxrel.io.table import reader
 
 P = jr.populations.zipf(1, 50)
 
@@ -169,8 +169,7 @@ def test_conditions_in_blocks_are_told_from_sorted_rows():
 
 
 def test_the_reader_keeps_order_as_its_codes_widen(tmp_path, monkeypatch):
-    monkeypatch.setattr(jr.io.observations, "PIECE", 100)
-    monkeypatch.setattr(order, "PIECE", 100)
+    monkeypatch.setattr(reader, "BLOCK_CELLS", 100)
     cells = [f"w{i // 2 % 300}" for i in range(1000)]
     written = [cell + " " * (i % 7 == 0) for i, cell in enumerate(cells)]
     (tmp_path / "rows.csv").write_text("run,word\n1,\n" + "".join(f"{i // 400},{x}\n" for i, x in enumerate(written)))

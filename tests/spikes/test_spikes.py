@@ -135,7 +135,7 @@ def test_every_kind_of_file_gives_the_same_trains(tmp_path):
     for spikes in found:
         assert [x.tolist() for x in spikes.trains] == list(TRAINS.values())
         assert spikes.units.tolist() in (list(TRAINS), ["cells{1}", "cells{2}"])
-    with pytest.raises(ValueError, match="name the --unit and --time"):
+    with pytest.raises(ValueError, match="name the unit= and time="):
         jr.read_spikes(tmp_path / "b.txt")
 
 

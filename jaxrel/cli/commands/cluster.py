@@ -58,7 +58,7 @@ def cluster(
     import jaxrel as jr
     from jaxrel.analysis.clustering.returns import correlation_of
     from jaxrel.io.columns import as_numbers, without_gaps, without_labels
-    from jaxrel.io.detect.separator import is_text
+    from jaxrel.io.table.numbers import is_text
 
     out = outputs.Outputs([file], json, output, plot, report)
     if max_return is not None and (holds != Content.PRICES or not max_return > 0):
