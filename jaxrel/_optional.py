@@ -1,10 +1,10 @@
 """Packages that only some features need."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
-def require(module: str, extra: str) -> Any:
+def require(module: str, extra: str) -> ModuleType:
     """Import `module`, or say which extra of jaxrel brings it."""
     try:
         return import_module(module)

@@ -58,9 +58,8 @@ def sp500() -> Stocks:
     """Closing prices from Yahoo Finance, as published in the R package huge (Zhao, Liu et al.)."""
     import pandas as pd
 
-    stocks = require("rdata", "notebooks").read_rda(fetch("stocks/stockdata.rda"), default_encoding="ascii")[
-        "stockdata"
-    ]
+    rdata = require("rdata", "notebooks")
+    stocks = rdata.read_rda(fetch("stocks/stockdata.rda"), default_encoding="ascii")["stockdata"]
     tickers, sectors, _ = np.reshape(stocks["info"], (3, -1)).tolist()
     return Stocks(pd.DataFrame(np.asarray(stocks["data"]), columns=tickers), pd.Series(sectors, tickers, name="sector"))
 

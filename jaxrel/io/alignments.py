@@ -3,7 +3,8 @@
 import io
 import os
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,22 @@ _ANNOTATION = re.compile(rf"(ss|sa|aa){_KINDS.pattern}")  # HH-suite writes thes
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
 
+class _Parsed(NamedTuple):
+    names: np.ndarray
+    characters: np.ndarray
+    """Of the match columns, as bytes."""
+    whole_row: Callable[[int], tuple[np.ndarray, np.ndarray]]
+    """A sequence's characters with its insertions, and which those are."""
+
+
 def _parse(text: str, kind: str, path: FilePath, remedy: str = "") -> tuple[np.ndarray, np.ndarray, str | None]:
     """The names, the characters as bytes, and Stockholm's line of match columns."""
     from pyhmmer.easel import MSAFile
 
     try:
         with MSAFile(io.BytesIO(text.encode()), format=kind) as file:
-            first, second = file.read(), file.read()
+            first = file.read()
+            has_more = file.read() is not None
     except ValueError as error:
         cause = str(error).removeprefix("Could not parse file: ")
         if ragged := re.search(r"sequence (.*) has alen (\d+)(; expected (\d+))?", cause):
@@ -33,7 +43,7 @@ def _parse(text: str, kind: str, path: FilePath, remedy: str = "") -> tuple[np.n
             if ragged[4]:
                 cause = f"sequence {ragged[1]!r} has length {ragged[2]} and the first {ragged[4]}; {remedy}"
         raise ValueError(f"{path}: {cause}") from None
-    if second is not None:
+    if has_more:
         raise ValueError(f"{path} holds several alignments; save the one you want by itself")
     if first is None or not len(first.names):
         raise ValueError(f"{path} holds no sequences")
@@ -64,12 +74,13 @@ def _letters(characters: np.ndarray) -> np.ndarray:
     """Capitals, a gap for each of its spellings, and 0 for anything else."""
     table = np.zeros(256, np.uint8)
     table[ord("A") : ord("Z") + 1] = table[ord("a") : ord("z") + 1] = np.arange(ord("A"), ord("Z") + 1)
-    table[list(b"-.~_")], table[list(b"*?")] = GAP, list(b"*?")
+    table[list(b"-.~_")] = GAP
+    table[list(b"*?")] = list(b"*?")
     # This is several times quicker than indexing the table.
     return np.frombuffer(bytearray(characters.data).translate(table.data), np.uint8).reshape(characters.shape)
 
 
-def _find(names: np.ndarray, reference: Any, letters: np.ndarray) -> int:
+def _find(names: np.ndarray, reference: str | int, letters: np.ndarray) -> int:
     found = [i for i, name in enumerate(names) if name == reference]
     if not found and str(reference).isdecimal() and int(reference) < len(names):
         return int(reference)
@@ -101,6 +112,50 @@ def is_alignment(path: FilePath, encoding: str | None) -> bool:
         return file.read(1000).lstrip().startswith((">", "# STOCKHOLM"))
 
 
+def _stockholm(text: str, path: FilePath) -> _Parsed:
+    names, characters, marks = _parse(text, "stockholm", path)
+    inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
+    if inserts.all():
+        raise ValueError(f"{path}: the line #=GC RF marks no match column")
+    return _Parsed(names, characters[:, ~inserts], lambda index: (characters[index], inserts))
+
+
+def _fasta(text: str, path: FilePath, *, has_inserts: bool) -> _Parsed:
+    start = 0 if text.startswith(">") else text.find("\n>") + 1 or len(text)
+    if re.sub(r"(?m)^[#;].*", "", text[:start]).strip():
+        raise ValueError(f"{path} is not FASTA, A2M, A3M or Stockholm: it starts with {text[:30]!r}")
+    text = text[start:]
+    # The library would pad every row to hold all the insertions of the others.
+    strip = _NO_INSERTS if has_inserts else {}
+    remedy = "small letters and dots do not count" if strip else "align them, or name the format a3m if it is that"
+    is_ready = not (strip or _KINDS.search(text))
+    matches = text if is_ready else "".join(f">{name}\n{row.translate(strip)}\n" for name, row in _records(text))
+    names, characters, _ = _parse(matches, "afa", path, remedy)
+    if not has_inserts and _marked_inserts(characters).any():
+        note("kept the columns of small letters and dots; name the format a2m if they are insertions")
+
+    def whole_row(index: int) -> tuple[np.ndarray, np.ndarray]:
+        row = np.frombuffer("".join(_records(text)[index][1].split()).encode(), np.uint8)
+        return row, (_is_small(row) | (row == ord("."))) & has_inserts
+
+    return _Parsed(names, characters, whole_row)
+
+
+def _numbered_by(reference: str | int, parsed: _Parsed, letters: np.ndarray) -> Alignment:
+    """The columns in which the reference has a residue, with that residue's number."""
+    index = _find(parsed.names, reference, letters)
+    name = parsed.names[index]
+    row, inserts = parsed.whole_row(index)
+    positions = _numbering(name, row)[~inserts]
+    alignment = Alignment(parsed.names, letters, positions, reference=name, reference_letters=letters[index])
+    if (gaps := letters[index] == GAP).all():
+        raise ValueError(f"the reference {name!r} has only gaps")
+    if not gaps.any():
+        return alignment
+    note(f"dropped {gaps.sum():,} of {len(gaps):,} columns, in which the reference has a gap")
+    return alignment.take(columns=~gaps)
+
+
 def read_alignment(
     path: FilePath,
     format: str | None = None,
@@ -110,7 +165,7 @@ def read_alignment(
     max_identity: float | None = None,
     encoding: str | None = None,
 ) -> Alignment:
-    """Read the match columns of an alignment, which may be gzipped. Nothing is filtered unless asked for.
+    """The `Alignment` of a file's match columns. It may be gzipped. Nothing is filtered unless asked for.
 
     Args:
         path: The file.
@@ -126,43 +181,17 @@ def read_alignment(
     if format is None:
         by_name = "a3m" if suffix_of(path) in (".a2m", ".a3m") else "fasta"
         format = "stockholm" if text.startswith("# STOCKHOLM") else by_name
-    if one_of("format", format, FORMATS) == "stockholm":
-        names, characters, marks = _parse(text, "stockholm", path)
-        inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
-        characters, whole = characters[:, ~inserts], characters
-        if inserts.all():
-            raise ValueError(f"{path}: the line #=GC RF marks no match column")
-    else:
-        start = 0 if text.startswith(">") else text.find("\n>") + 1 or len(text)
-        if re.sub(r"(?m)^[#;].*", "", text[:start]).strip():
-            raise ValueError(f"{path} is not FASTA, A2M, A3M or Stockholm: it starts with {text[:30]!r}")
-        text = text[start:]
-        # The library would pad every row to hold all the insertions of the others.
-        strip = {} if format == "fasta" else _NO_INSERTS
-        remedy = "small letters and dots do not count" if strip else "align them, or name the format a3m if it is that"
-        is_ready = not (strip or _KINDS.search(text))
-        matches = text if is_ready else "".join(f">{name}\n{row.translate(strip)}\n" for name, row in _records(text))
-        names, characters, _ = _parse(matches, "afa", path, remedy)
-        if format == "fasta" and _marked_inserts(characters).any():
-            note("kept the columns of small letters and dots; name the format a2m if they are insertions")
-    letters = _letters(characters)
+    one_of("format", format, FORMATS)
+    parsed = _stockholm(text, path) if format == "stockholm" else _fasta(text, path, has_inserts=format != "fasta")
+    letters = _letters(parsed.characters)
     if not letters.all():
         row, column = np.argwhere(letters == 0)[0]
-        raise ValueError(f"{path}: sequence {names[row]!r} has {chr(characters[row, column])!r}, which is no residue")
-    alignment = Alignment(names, letters, np.arange(1, letters.shape[1] + 1))
-    if reference is not None:
-        index = _find(names, reference, letters)
-        if format == "stockholm":
-            own = whole[index]
-        else:
-            own = np.frombuffer("".join(_records(text)[index][1].split()).encode(), np.uint8)
-            inserts = (_is_small(own) | (own == ord("."))) & (format != "fasta")
-        alignment = Alignment(names, letters, _numbering(names[index], own)[~inserts], names[index], letters[index])
-        if (gaps := letters[index] == GAP).all():
-            raise ValueError(f"the reference {names[index]!r} has only gaps")
-        if gaps.any():
-            note(f"dropped {gaps.sum():,} of {len(gaps):,} columns, in which the reference has a gap")
-            alignment = alignment.take(columns=~gaps)
+        character = chr(parsed.characters[row, column])
+        raise ValueError(f"{path}: sequence {parsed.names[row]!r} has {character!r}, which is no residue")
+    if reference is None:
+        alignment = Alignment(parsed.names, letters, np.arange(1, letters.shape[1] + 1))
+    else:
+        alignment = _numbered_by(reference, parsed, letters)
     if max_gaps is None and max_identity is None:
         return alignment
     from jaxrel.analysis.alignments.filtering import filter_alignment

@@ -6,24 +6,21 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from jaxrel.io.detect.separator import is_number
+from jaxrel.analysis.inputs.numbering import coded
 from jaxrel.io.files import FilePath, note
-from jaxrel.io.table.batches import numbering, numbers_of
 from jaxrel.io.table.cells import read_cells
+from jaxrel.io.table.numbers import MINUS, is_number, parse_floats
 from jaxrel.io.table.reader import Layout, empty_cell
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LABEL = re.compile(r"(?i)date|day|year|month|time\w*|index|id|step")
+_N_JUDGED = 100  # rows; a column with no number in them holds labels
 
 
-def read_columns(
-    path: FilePath,
-    columns: Sequence[str | int] = (),
-    **layout: Unpack[Layout],
-) -> "pd.DataFrame":
-    """Read a table as text, indexed by line number. An empty cell is "". The arguments are `read_observations`'."""
+def read_columns(path: FilePath, columns: Sequence[str | int] = (), **layout: Unpack[Layout]) -> "pd.DataFrame":
+    """The cells of a table as text, indexed by line. An empty one is "". The arguments are `read_observations`'."""
     return read_cells(path, columns, layout).to_frame()
 
 
@@ -42,25 +39,14 @@ def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
 def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
     """A table of numbers without its columns of text, dates or row numbers."""
     is_label = [
-        bool(_LABEL.fullmatch(name)) or not any(is_number(cell.replace("\N{MINUS SIGN}", "-")) for cell in cells)
-        for name, cells in zip(frame.columns, frame.to_numpy()[:100].T, strict=True)
+        bool(_LABEL.fullmatch(name)) or not any(is_number(cell.replace(MINUS, "-")) for cell in cells)
+        for name, cells in zip(frame.columns, frame.to_numpy()[:_N_JUDGED].T, strict=True)
     ]
     if all(is_label):
         raise ValueError(f"{frame.attrs['path']} has no column of numbers")
     if any(is_label):
         note(f"left out as labels: {', '.join(frame.columns[is_label]):.200}")
     return frame.loc[:, np.logical_not(is_label)]
-
-
-def _spelled(cells: list[str], thousands: str, decimal: str) -> np.ndarray:
-    """The numbers that are written with these marks; NaN for the other cells."""
-    import pandas as pd
-
-    marks = re.compile(f"[{thousands}' \u00a0\u202f]")
-    grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}({marks.pattern}\d{{3}})+([{decimal}]\d*)?")
-    ungrouped = (marks.sub("", cell) if grouped.fullmatch(cell) else cell for cell in cells)
-    plain = [np.nan if thousands in cell else cell.replace(decimal, ".") for cell in ungrouped]
-    return pd.to_numeric(np.array(plain, object), errors="coerce").astype(float)
 
 
 def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -76,9 +62,10 @@ def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
     try:
         values = cells.astype(float)
     except ValueError:
-        codes = numbers_of(cells, number := numbering())
-        texts = [cell.replace("\N{MINUS SIGN}", "-") if isinstance(cell, str) else "" for cell in number]
-        points, commas = _spelled(texts, ",", ".")[codes], _spelled(texts, ".", ",")[codes]
+        codes, distinct = coded(cells)
+        texts = [cell if isinstance(cell, str) else "" for cell in distinct]
+        points = parse_floats(texts, thousands=",", decimal=".")[codes]
+        commas = parse_floats(texts, thousands=".", decimal=",")[codes]
         values = min(points, commas, key=lambda x: np.isnan(x).sum())
         if not np.isnan(points + commas).any() and (differ := points != commas).any():
             if frame.attrs["separator"] not in (",", ";"):

@@ -4,17 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.inputs.options import one_of
+from jaxrel._options import option
+from jaxrel.analysis.inputs.options import check_size, one_of
 from jaxrel.io.counts import count_reader, counts_in_column, numeric_columns
-from jaxrel.io.detect.separator import is_text
+from jaxrel.io.detect.header import counts_up, header_or_data
 from jaxrel.io.detect.totals import without_totals
 from jaxrel.io.files import FilePath, note
 from jaxrel.io.table.batches import tidied
+from jaxrel.io.table.names import plain_words
+from jaxrel.io.table.numbers import is_text
 from jaxrel.io.table.reader import Layout, Table, open_table
+from jaxrel.records.tally import Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +26,9 @@ if TYPE_CHECKING:
 Columns: TypeAlias = Sequence[str | int]
 
 MAX_CELLS = 2**28
+_MOST_BY_CHANCE = 5  # rows; a longer column of 1, 2, 3, ... numbers the rows
 
+_AXES = "rows", "columns"
 _SUFFIX = r"s?( ?(id|name|number|no))?"
 _STATES = re.compile(rf"(z?otu|asv|feature|species|taxon|taxa|taxonomy|gene|clone|clonotype|word|state){_SUFFIX}")
 _SAMPLES = re.compile(rf"(sample|site|plot|quadrat|station|subject|library){_SUFFIX}")
@@ -32,27 +38,29 @@ _CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species"
 
 
 def _heading(table: Table, position: int) -> str:
-    name = table.names[position].casefold() if table.names else ""
-    return name if name.isalnum() else re.sub(r"[\W_]+", " ", name).strip()
+    return plain_words(table.names[position]) if table.names else ""
 
 
 def _name_column(table: Table, taken: Collection[int]) -> int | None:
     """The column that names the rows: one of IDs, or the first if it says so, or else the first of text."""
-    free = [i for i in range(table.width) if i not in taken and any(row[i] for row in table.head)]
+    free = [i for i in range(table.width) if i not in taken and table.is_filled(i)]
     if not free:
         return None
     free.sort(key=lambda i: not (_NO_COUNTS.fullmatch(_heading(table, i)) and _heading(table, i).endswith("id")))
-    first, heading = [row[free[0]] for row in table.head], _heading(table, free[0])
+    first = [row[free[0]] for row in table.head]
+    heading = _heading(table, free[0])
     says_so = heading in ("", "id", "name") or _STATES.fullmatch(heading) or _SAMPLES.fullmatch(heading)
-    counts_up = len(first) > 5 and first == [str(i + 1) for i in range(len(first))]
+    is_numbering = len(first) > _MOST_BY_CHANCE and counts_up(first, 1)
     # "site 1" and "sample" above counts that repeat are samples, not names.
-    if table.names and (says_so or counts_up) and len(set(first)) == len(first):
+    if table.names and (says_so or is_numbering) and len(set(first)) == len(first):
         return free[0]
     return next((i for i in free if any(is_text(row[i]) for row in table.head[:3])), None)
 
 
 def _axis(table: Table, label: int | None, data: list[int], known: Collection[str]) -> str:
     """Which axis the table shows its samples to be on."""
+    if len(data) == 1:
+        return "columns"
     heading = "" if label is None else _heading(table, label)
     in_header = bool(table.names) and any(table.name(i) in known for i in data)
     in_rows = label is not None and any(row[label] in known for row in table.head)
@@ -62,68 +70,111 @@ def _axis(table: Table, label: int | None, data: list[int], known: Collection[st
         return "rows"
     if _STATES.fullmatch(heading) or any(_TAXONOMY.fullmatch(_heading(table, i)) for i in range(table.width)):
         return "columns"
+    rows, columns = (option(f"samples={axis!r}") for axis in _AXES)
     raise ValueError(
         f"{table.path} has {len(data):,} columns of counts and does not show which axis holds the samples;"
-        " pass --samples rows or --samples columns, or name one sample's --column"
+        f" pass {rows} or {columns}, or name one sample with {option('columns=')}"
     )
 
 
-def _roles(table: Table, columns: Columns, others: Columns) -> tuple[int | None, list[int]]:
+def _may_hold_counts(table: Table, position: int) -> bool:
+    heading = _heading(table, position)
+    if table.names and heading in ("no", "nr", ""):
+        return not counts_up([row[position] for row in table.head], 1)
+    return not _NO_COUNTS.fullmatch(heading)
+
+
+def _roles(table: Table, columns: Columns, others: Columns, layout: Layout) -> tuple[int | None, list[int]]:
     """The column of names, and those of counts."""
-    chosen, taken = [table.position(column) for column in columns], [table.position(column) for column in others]
+    chosen = list(map(table.position, columns))
+    taken = list(map(table.position, others))
     label = _name_column(table, chosen + taken)
-    free = [
-        i for i in range(table.width) if i != label and i not in taken and not _NO_COUNTS.fullmatch(_heading(table, i))
-    ]
-    row_numbers = [str(i + 1) for i in range(len(table.head))]
-    free = [
-        i
-        for i in free
-        if _heading(table, i) not in ("no", "nr", "") or [x[i] for x in table.head] != row_numbers or not table.names
-    ]
+    free = [i for i in range(table.width) if i != label and i not in taken and _may_hold_counts(table, i)]
     if not (data := chosen or numeric_columns(table, free)):
-        raise ValueError(f"{table.path} has no column of counts; see --separator and --header")
+        raise ValueError(f"{table.path} has no column of counts; see {option('separator=')} and {option('header=')}")
+    if layout.get("header") is None and not table.names and label is not None and len(data) > 1:
+        # Samples may be numbered, and their header would then be read as a row of counts.
+        raise header_or_data(f"the first row of {table.path}")
     return label, data
 
 
-def _frame(
-    table: Table, label: int | None, data: list[int], axis: str, group: int | None = None
-) -> tuple["pd.DataFrame", list[str]]:
-    """The counts with a row per sample, and the cells of the `group` column."""
-    import pandas as pd
-
-    table.note_unused([label, group, *data])
-    read, parts, names, groups = count_reader(table, data), [], list[str](), list[str]()
+def _read_rows(
+    table: Table, label: int | None, data: list[int], group: int | None
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """The counts of every row, its name and its group."""
+    read = count_reader(table, data)
+    parts = []
+    names: list[str] = []
+    groups: list[str] = []
     for block in table.blocks():
         numbers = range(len(names) + 1, len(names) + len(block.lines) + 1)
-        if (numbers[-1] - 1) * len(data) >= MAX_CELLS:
-            raise ValueError(f"{table.path} has over {MAX_CELLS:,} counts, the limit, which is 2 GiB; split the table")
+        size = numbers[-1] * len(data)
+        check_size(size, f"counts of {table.path}", limit=MAX_CELLS, n_bytes=8 * size, remedy="Split the table")
         part = read(block)
         parts.append(part.astype(np.min_scalar_type(part.max())))  # so that only the whole table takes 8 bytes a count
         names += map(str, numbers) if label is None else tidied(block.column(label))
         groups += [""] * len(numbers) if group is None else tidied(block.column(group))
-    counts, headings = np.concatenate(parts, dtype=np.int64), tidied(list(map(table.name, data)))
-    down, across = (
-        without_totals(names, counts, table.path, "row"),
-        without_totals(headings, counts.T, table.path, "column"),
-    )
-    counts = counts if down.all() and across.all() else counts[np.ix_(down, across)]
-    names, groups, headings = (
-        list(compress(names, down)),
-        list(compress(groups, down)),
-        list(compress(headings, across)),
-    )
-    if axis == "columns":
-        counts, names, headings = np.ascontiguousarray(counts.T), headings, names
-    if twice := [name for name, n in Counter(names).items() if n > 1]:
-        raise ValueError(f"{table.path} has several {axis} named {twice[0]!r:.60}; each sample must have just one")
-    note(f"read {len(names):,} {'sample' if len(names) == 1 else 'samples'} in {axis}, of {len(headings):,} states")
-    frame = pd.DataFrame(counts, pd.Index(names, object, name="sample"), pd.Index(headings, object), copy=False)
-    if empty := frame.index[~counts.any(axis=1)].tolist():
-        if len(empty) == len(frame):
-            raise ValueError(f"all counts in {table.path} are zero")
+    return np.concatenate(parts, dtype=np.int64), names, groups
+
+
+def _frame(path: FilePath, counts: np.ndarray, samples: list[str], states: list[str], axis: str) -> "pd.DataFrame":
+    """The counts, with a row per sample. `axis` is where the file has them."""
+    import pandas as pd
+
+    if twice := [name for name, n in Counter(samples).items() if n > 1]:
+        raise ValueError(f"{path} has several {axis} named {twice[0]!r:.60}; each sample must have just one")
+    note(f"read {len(samples):,} {'sample' if len(samples) == 1 else 'samples'} in {axis}, of {len(states):,} states")
+    if empty := [samples[row] for row in np.flatnonzero(~counts.any(axis=1))]:
+        if len(empty) == len(samples):
+            raise ValueError(f"all counts in {path} are zero")
         note(f"{'this sample is' if len(empty) == 1 else 'these samples are'} empty: {', '.join(map(repr, empty))}")
-    return frame, groups
+    return pd.DataFrame(counts, pd.Index(samples, object, name="sample"), pd.Index(states, object), copy=False)
+
+
+def _read_samples(
+    table: Table,
+    label: int | None,
+    data: list[int],
+    samples: str | None,
+    *,
+    group: int | None = None,
+    known: Collection[str] = (),
+) -> tuple["pd.DataFrame", list[str]]:
+    """The counts without their totals, and the cells of the `group` column."""
+    if len(data) == 1 and label is not None and len({row[label] for row in table.head}) < len(table.head):
+        raise ValueError(
+            f"{table.path} has one column of counts, and names recur in column {table.name(label)!r}; reshape such a"
+            " long table so that each sample has a row or a column of its own"
+        )
+    axis = _axis(table, label, data, known) if samples is None else one_of("samples", samples, _AXES)
+    table.note_unused([label, group, *data])
+    counts, names, groups = _read_rows(table, label, data, group)
+    headings = tidied(list(map(table.name, data)))
+    down = without_totals(names, counts, table.path, "row")
+    across = without_totals(headings, counts.T, table.path, "column")
+    counts = counts if down.all() and across.all() else counts[np.ix_(down, across)]
+    names = list(compress(names, down))
+    headings = list(compress(headings, across))
+    if axis == "columns":
+        return _frame(table.path, np.ascontiguousarray(counts.T), headings, names, axis), []
+    return _frame(table.path, counts, names, headings, axis), list(compress(groups, down))
+
+
+def read_one_or_many(
+    path: FilePath, samples: str | None, columns: Columns, ignore: Columns, layout: Layout
+) -> "Tally | pd.DataFrame":
+    """`read_counts` if the table has a single column of counts, and otherwise `read_count_table`."""
+    may_be_one = samples != "rows"
+    with open_table(path, [*columns, *ignore], **layout) as table:
+        if may_be_one and len(columns) == 1:
+            return counts_in_column(table, table.position(columns[0]))
+        if may_be_one and not columns and len(numeric_columns(table, table.data_columns())) < 2:
+            return counts_in_column(table, None)
+        label, data = _roles(table, columns, ignore, layout)
+        if may_be_one and len(data) == 1:
+            table.note_unused([label, *data])
+            return counts_in_column(table, data[0])
+        return _read_samples(table, label, data, samples)[0]
 
 
 def read_grouped_table(
@@ -132,39 +183,19 @@ def read_grouped_table(
     columns: Columns,
     ignore: Columns,
     layout: Layout,
+    *,
     group: str | None = None,
     known: Collection[str] = (),
-    lone_as_tally: bool = False,
-) -> tuple[Any, list[str]]:
-    """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis.
-
-    With `lone_as_tally`, a single column of counts is read as `read_counts` does.
-    """
-    samples = samples if samples is None else one_of("samples", samples, ("rows", "columns"))
-    others = [*ignore, *([] if group is None else [group])]
-    with open_table(path, [*columns, *others, *([] if lone_as_tally else _CORNERS)], **layout) as table:
-        may_be_lone = lone_as_tally and samples != "rows"
-        if may_be_lone and len(columns) == 1:
-            return counts_in_column(table, table.position(columns[0])), []
-        if may_be_lone and not columns and len(numeric_columns(table, table.data_columns())) < 2:
-            return counts_in_column(table, None), []
-        label, data = _roles(table, columns, others)
-        if may_be_lone and len(data) == 1:
-            table.note_unused([label, *data])
-            return counts_in_column(table, data[0]), []
-        if layout.get("header") is None and not table.names and label is not None and len(data) > 1:
-            # Samples may be numbered, and their header would then be read as a row of counts.
-            raise ValueError(f"the first row of {path} could be a header or data; pass --header or --no-header")
-        if len(data) == 1 and label is not None and len({row[label] for row in table.head}) < len(table.head):
-            raise ValueError(
-                f"{path} has one column of counts, and names recur in column {table.name(label)!r}; reshape such a"
-                " long table so that each sample has a row or a column of its own"
-            )
-        if group is not None and samples == "columns":
-            raise ValueError("a column of groups needs a row for each sample; otherwise give the groups as --metadata")
-        if samples is None:
-            samples = "rows" if group is not None else "columns" if len(data) == 1 else _axis(table, label, data, known)
-        return _frame(table, label, data, samples, None if group is None else table.position(group))
+) -> tuple["pd.DataFrame", list[str]]:
+    """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis."""
+    others = ignore if group is None else [*ignore, group]
+    with open_table(path, [*columns, *others, *_CORNERS], **layout) as table:
+        label, data = _roles(table, columns, others, layout)
+        if group is None:
+            return _read_samples(table, label, data, samples, known=known)
+        if samples == "columns":
+            raise ValueError(f"a column of groups needs a row for each sample; otherwise give {option('metadata')}")
+        return _read_samples(table, label, data, "rows", group=table.position(group))
 
 
 def read_count_table(

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from unicodedata import normalize
 
+from jaxrel._options import option
 from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import tidied
 from jaxrel.io.table.reader import open_table
 
 
@@ -41,11 +42,11 @@ def read_metadata(path: FilePath, group: str | None, encoding: str | None = None
     with open_table(path, [], header=True, encoding=encoding) as table:
         if table.width < 2 or (group is None and table.width > 2):
             names = ", ".join(map(table.name, range(table.width)))
-            raise ValueError(f"{path} needs a column of samples and one of groups, named with --group ({names:.200})")
+            raise ValueError(f"{path} needs a column of samples, and one named by {option('group=')} ({names:.200})")
         position = 1 if group is None else table.position(group)
         rows = [cells for block in table.blocks() for _, cells in block.rows()]
     rows = [cells for cells in rows if not cells[0].startswith("#q2:")]
     if not rows:
         raise ValueError(f"{path} has a header but no rows")
-    columns = [[normalize("NFC", cell.strip()) for cell in column] for column in zip(*rows, strict=True)]
+    columns = [tidied(list(column)) for column in zip(*rows, strict=True)]
     return Metadata(path, columns.pop(position), columns)

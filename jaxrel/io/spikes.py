@@ -1,20 +1,21 @@
 """Spike times."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, Unpack
 
 import numpy as np
 
+from jaxrel._options import option
 from jaxrel.analysis.inputs.spikes import as_spikes
 from jaxrel.io.columns import as_numbers
-from jaxrel.io.detect.header import TRIAL
-from jaxrel.io.files import FilePath, note, suffix_of
+from jaxrel.io.files import FilePath, naming, note, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import ARRAYS
-from jaxrel.io.table.cells import Cells, read_cells
+from jaxrel.io.table.cells import read_cells, rows_by_code
+from jaxrel.io.table.names import TRIAL, find_column, plain_words
 from jaxrel.io.table.reader import Layout
 from jaxrel.records.spikes import Spikes
 
@@ -27,20 +28,21 @@ _ROLES = {
     "trial": TRIAL.pattern,
 }
 _PLACE = re.compile(r"(?i)(tetrode|tt|shank|probe|electrode|group).{0,4}")
+_CLOCK_JITTER = 0.1  # of the mean step; the steps of a steady clock spread less
+_FEWEST_TICKS = 11  # steps, to tell a clock by
 
 
-def _roles(names: Iterable[str], given: Mapping[str, str | None], path: FilePath) -> dict[str, str]:
-    """The name that holds the units, the times and the trials, where there is one."""
-    plain = {name: " ".join(re.split(r"[\W_]+", name.casefold())).strip() for name in names}
+def _roles(names: list[str], given: Mapping[str, str | None], path: FilePath) -> dict[str, int]:
+    """Which of the `names` holds the units, the times and the trials, where one does."""
     found = {}
     for role, pattern in _ROLES.items():
-        wanted = given[role]
-        fits = [name for name in plain if re.fullmatch(pattern, plain[name])]
-        if wanted is not None:
-            fits = [name for i, name in enumerate(plain, 1) if wanted.casefold() in (name.casefold(), str(i))]
-        if len(fits) > 1 or (wanted is not None and not fits):
-            raise ValueError(f"{path}: name the --{role} column, one of {', '.join(plain):.200}")
-        found.update(dict.fromkeys([role], fits[0]) if fits else {})
+        fits = [i for i, name in enumerate(names) if re.fullmatch(pattern, plain_words(name))]
+        if (wanted := given[role]) is not None:
+            found[role] = find_column(path, names, wanted, n_numbered=len(names))
+        elif len(fits) > 1:
+            raise ValueError(f"{path}: name the {option(f'{role}=')} column, one of {', '.join(names):.200}")
+        elif fits:
+            found[role] = fits[0]
     return found
 
 
@@ -53,51 +55,44 @@ def _factorized(labels: np.ndarray) -> Labels:
     return codes, names
 
 
+def _in_order(codes: np.ndarray, names: np.ndarray) -> Labels:
+    """Labels as text, in the order of their numbers if they are all numbered, and otherwise of their first rows."""
+    names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
+    order = np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
+    return np.argsort(order)[codes], names[order]
+
+
 def _from_pairs(times: np.ndarray, units: Labels, trials: Labels | None) -> Spikes:
-    """Units come in the order of their numbers if they are all numbered, and otherwise of their first rows."""
-
-    def numbered(codes: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
-        order = (
-            np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
-        )
-        return np.argsort(order)[codes], names[order]
-
-    codes, names = numbered(*units)
-    # Short integers are sorted in linear time, and so are times that are in order already.
-    by_unit = np.argsort(codes.astype(np.min_scalar_type(len(names))), stable=True)
-    members = [x[np.argsort(times[x], stable=True)] for x in np.split(by_unit, np.cumsum(np.bincount(codes))[:-1])]
-    numbers = None if trials is None else numbered(*trials)[0]
-    return Spikes(
-        names, tuple(times[x] for x in members), None if numbers is None else tuple(numbers[x] for x in members)
-    )
+    codes, names = _in_order(*units)
+    # Times that are in order already are sorted in linear time.
+    members = [rows[np.argsort(times[rows], stable=True)] for rows in rows_by_code(codes)]
+    trains = tuple(times[rows] for rows in members)
+    if trials is None:
+        return Spikes(names, trains)
+    numbers, _ = _in_order(*trials)
+    return Spikes(names, trains, tuple(numbers[rows] for rows in members))
 
 
 def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout) -> Spikes:
     cells = read_cells(path, (), layout)
     roles = _roles(cells.names, given, path)
-    others = [name for name in cells.names if name not in roles.values()]
-    if "time" not in roles and len(others) == 1 and others[0].isdecimal():
+    others = [i for i in range(len(cells.names)) if i not in roles.values()]
+    if "time" not in roles and len(others) == 1 and cells.names[others[0]].isdecimal():
         roles["time"] = others.pop()
     if "time" not in roles or ("unit" not in roles and others):
-        raise ValueError(f"{path}: name the --unit and --time (in seconds) columns among {', '.join(cells.names):.200}")
-
-    def column(name: str) -> Cells:
-        if (n := cells.names.count(name)) > 1:
-            raise ValueError(f"{path} has {n} columns named {name!r}; give each its own name")
-        return cells.take([cells.names.index(name)])
-
-    columns = {role: column(name) for role, name in roles.items()}
-    for one in columns.values():
-        one.refuse_empty()
+        wanted = f"{option('unit=')} and {option('time=')} (in seconds)"
+        raise ValueError(f"{path}: name the {wanted} columns among {', '.join(cells.names):.200}")
+    columns = {role: cells.take([position]) for role, position in roles.items()}
+    for column in columns.values():
+        column.refuse_empty()
     times = as_numbers(columns["time"].to_frame()).to_numpy()[:, 0]
     stem = np.zeros(len(times), np.uint8), np.array([Path(path).stem])
     units = own = columns["unit"].labels() if "unit" in roles else stem
-    for name in filter(_PLACE.fullmatch, others):
+    for place in (cells.take([i]) for i in others if _PLACE.fullmatch(cells.names[i])):
         # Cells are often numbered afresh on each tetrode.
-        places = column(name).labels()
+        places = place.labels()
         if len(_joined(places, own)[1]) > len(own[1]):
-            note(f"named each unit by its {name} too, as {roles['unit']} repeats between them")
+            note(f"named each unit by its {place.names[0]} too, as {columns['unit'].names[0]} repeats between them")
             codes, names = _joined(places, units)
             merged, names = _factorized(names)  # a slash in a label can make two names alike
             units = merged[codes], names
@@ -115,15 +110,15 @@ def _are_signals(vectors: list[np.ndarray]) -> bool:
     if len({len(x) for x in vectors}) > 1:
         return False
     steps = np.diff(np.array(vectors, float))
-    is_clock = steps.std(axis=1) < 0.1 * steps.mean(axis=1)
-    return bool(len(steps.T) > 10 and is_clock.any() and (steps < 0).any())
+    is_clock = steps.std(axis=1) < _CLOCK_JITTER * steps.mean(axis=1)
+    return bool(len(steps.T) >= _FEWEST_TICKS and is_clock.any() and (steps < 0).any())
 
 
 def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
     arrays = read_arrays(path)
     if len(arrays) == 1 and (fields := (records := next(iter(arrays.values()))).dtype.names) and records.ndim == 1:
         arrays = {field: records[field] for field in fields}
-    roles = _roles(arrays, given, path)
+    roles = {role: list(arrays)[position] for role, position in _roles(list(arrays), given, path).items()}
     if "unit" in roles and "time" in roles and arrays[roles["time"]].dtype.kind != "O":
         columns = {role: arrays[name].ravel() for role, name in roles.items()}
         if len({len(x) for x in columns.values()}) > 1:
@@ -134,12 +129,14 @@ def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
     if given["time"] is None and len(vectors) > 1 and ("time" in roles or _are_signals(vectors)):
         raise ValueError(
             f"{path} does not hold a spike train in each array ({', '.join(arrays):.200}); name the arrays of the"
-            " --time and the --unit, or leave the file out"
+            f" {option('time=')} and the {option('unit=')}, or leave the file out"
         )
+    return _from_trains(path, arrays if given["time"] is None else {roles["time"]: arrays[roles["time"]]})
+
+
+def _from_trains(path: FilePath, arrays: dict[str, np.ndarray]) -> Spikes:
     trains: dict[str, np.ndarray] = {}
     for name, array in arrays.items():
-        if given["time"] is not None and name != roles["time"]:
-            continue
         if array.dtype.kind == "O" and sum(size > 1 for size in array.shape) <= 1:  # MATLAB's cell array
             trains.update({f"{name}{{{i}}}": train for i, train in enumerate(array.flat, 1)})
         elif array.dtype.kind in "SU" or array.shape in ((), (1, 1)):
@@ -148,10 +145,8 @@ def _from_arrays(path: FilePath, given: Mapping[str, str | None]) -> Spikes:
             trains[name] = array
     if len(trains) == 1 and suffix_of(path) != ".npz":
         trains = {Path(path).stem: trains.popitem()[1]}
-    try:
+    with naming(path):
         return as_spikes(trains)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def read_spikes(
@@ -162,7 +157,7 @@ def read_spikes(
     trial: str | None = None,
     **layout: Unpack[Layout],
 ) -> Spikes:
-    """Read spike times from one file or several.
+    """The `Spikes` of one file or several.
 
     A table has a row per spike, with its unit, its time and perhaps its trial. An .npz or .mat file has such columns
     as arrays, or an array of times per unit, or a cell array of them. A file with only times is one unit.

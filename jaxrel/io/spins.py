@@ -1,39 +1,36 @@
 """Tables of spins."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
+from jaxrel._options import option, worded
 from jaxrel.io.columns import as_numbers
-from jaxrel.io.detect.header import TRIAL, positions_named
 from jaxrel.io.files import FilePath, note, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import ARRAYS
-from jaxrel.io.table.cells import Cells, read_cells
+from jaxrel.io.table.cells import Cells, read_cells, rows_by_code
+from jaxrel.io.table.names import TRIAL, find_column
+from jaxrel.io.table.numbers import parse_floats
 from jaxrel.io.table.reader import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SPELLINGS = {"true": "1", "false": "0", "\u22121": "-1"}
+_SPELLINGS = {"true": "1", "false": "0"}
 
 
 class SpinTable(NamedTuple):
     """A recording as `fit_kinetic_ising` takes it: a table for each trial."""
 
-    spins: list[Any]
-    covariates: list[Any] | None
+    spins: "list[pd.DataFrame] | list[np.ndarray]"
+    covariates: "list[pd.DataFrame] | None"
 
 
-def _find(cells: Cells, column: str) -> int:
-    """By name alone, as units are often named by numbers that are not their positions."""
-    found = positions_named(cells.names, column)
-    if len(found) > 1:
-        raise ValueError(f"{cells.path} has {len(found)} columns named {column!r}; give each its own name")
-    if not found:
-        raise ValueError(f"{cells.path} has no column named {column!r}; its columns are {', '.join(cells.names):.300}")
-    return found[0]
+def _for_spike_times() -> str:
+    return f"spike times need {worded(python='read_spikes and bin_spikes', shell='a --bin')}"
 
 
 def _spins(cells: Cells) -> "pd.DataFrame":
@@ -41,15 +38,16 @@ def _spins(cells: Cells) -> "pd.DataFrame":
     import pandas as pd
 
     codes, texts = cells.labels()
-    tidy = pd.Series([_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts], dtype=object)
-    values = pd.to_numeric(tidy, errors="coerce").to_numpy(float)
+    with_points = [_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts]
+    values = parse_floats(with_points, thousands=",", decimal=".")
     if not (known := np.isin(values, (-1, 0, 1))).all():
         row, column = divmod(index := int(known[codes].argmin()), len(cells.names))
-        cell = texts[codes[index]]
-        remedy = "choose the units with --column, or name a --trial or --covariate; spike times need a --bin"
+        place = f"{cells.path}, line {cells.lines[row]}: column {cells.names[column]}"
+        if not (cell := texts[codes[index]]):
+            raise ValueError(f"{place} is empty")
         raise ValueError(
-            f"{cells.path}, line {cells.lines[row]}: column {cells.names[column]} "
-            + (f"holds {cell!r:.40}, but a spin is 0, 1 or -1; {remedy}" if cell else "is empty")
+            f"{place} holds {cell!r:.40}, but a spin is 0, 1 or -1; choose the units with {option('columns=')},"
+            f" or give {option('trial=')} or {option('covariates=')}; {_for_spike_times()}"
         )
     return pd.DataFrame(values.astype(np.int8)[codes].reshape(cells.codes.shape), columns=cells.names)
 
@@ -61,8 +59,8 @@ def _from_arrays(path: FilePath, sheet: str | None) -> SpinTable | None:
         return None
     if len(arrays) != 1 or arrays[0].ndim not in (2, 3):
         raise ValueError(
-            f"{path} must hold one array, (time, units) or (trials, time, units), or name it with --sheet;"
-            " spike times need a --bin"
+            f"{path} must hold one array, (time, units) or (trials, time, units), or name it with {option('sheet=')};"
+            f" {_for_spike_times()}"
         )
     return SpinTable(arrays if arrays[0].ndim == 2 else list(arrays[0]), None)
 
@@ -75,7 +73,7 @@ def read_spins(
     covariates: Sequence[str] = (),
     **layout: Unpack[Layout],
 ) -> SpinTable:
-    """Read a table with a row per time and a column per unit, or one such array from an .npy, .npz or .mat file.
+    """The `SpinTable` of a table with a row per time and a column per unit, or of an .npy, .npz or .mat file.
 
     Args:
         path: The file. A spin is 0, 1, -1, true or false.
@@ -90,15 +88,17 @@ def read_spins(
     cells = read_cells(path, (), layout)
     if trial is None and (trial := next(filter(TRIAL.fullmatch, cells.names), None)):
         note(f"read column {trial} as the trials")
-    others = [_find(cells, name) for name in (*covariates, *([trial] if trial else []))]
-    units = [_find(cells, name) for name in columns] or [i for i in range(len(cells.names)) if i not in others]
+    # By name alone, as units are often named by numbers that are not their positions.
+    find = partial(find_column, path, cells.names, n_numbered=0)
+    others = list(map(find, [*covariates, trial] if trial else covariates))
+    units = list(map(find, columns)) or [i for i in range(len(cells.names)) if i not in others]
     if not units or len({*units, *others}) < len(units) + len(others):
         raise ValueError(f"{path}: each column may have one role, and at least one must be a unit")
-    spins, members = _spins(cells.take(units)), [np.arange(len(cells.lines))]
+    spins = _spins(cells.take(units))
+    members = [np.arange(len(cells.lines))]
     if trial:
         trials = cells.take(others[-1:])
         trials.refuse_empty()
-        codes = trials.labels()[0]
-        members = np.split(np.argsort(codes, stable=True), np.cumsum(np.bincount(codes))[:-1])
+        members = rows_by_code(trials.labels()[0])
     inputs = as_numbers(cells.take(others[: len(covariates)]).to_frame()) if covariates else None
     return SpinTable([spins.iloc[x] for x in members], None if inputs is None else [inputs.iloc[x] for x in members])

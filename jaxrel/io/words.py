@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import chain
 
@@ -27,13 +26,12 @@ def _words(token: str) -> list[str]:
 
 
 def _tally_in_order(pieces: Iterable[str], block_length: BlockLength) -> Tally:
-    number: dict[str, int] = {}
-    numbers_of = cache(lambda token: [number.setdefault(word, len(number)) for word in _words(token)])
     recorder = Recorder(keeps_order=True)
+    numbers_of = cache(lambda token: [recorder.number[word] for word in _words(token)])
     for piece in pieces:
         recorder.take(np.fromiter(chain.from_iterable(map(numbers_of, piece.split())), np.intp))
-    tally = replace(Tally.from_mapping(number), counts=recorder.counts[: len(number)])
-    return with_series(tally, recorder.codes(), block_length) if number else tally
+    tally = recorder.tally()
+    return with_series(tally, recorder.in_order(), block_length) if len(tally) else tally
 
 
 def _tally(pieces: Iterable[str]) -> Tally:
@@ -49,7 +47,7 @@ def _tally(pieces: Iterable[str]) -> Tally:
 
 
 def count_words(text: str) -> Tally:
-    """Count the words of `text`. A word is a run of letters in any script, put in lower case.
+    """The `Tally` of the words of `text`. A word is a run of letters in any script, put in lower case.
 
     >>> count_words("To be, or not to be").to_dict()
     {'to': 2, 'be': 2, 'or': 1, 'not': 1}

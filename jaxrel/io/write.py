@@ -1,20 +1,20 @@
 """Writing results."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from jaxrel._atomic_write import FilePath, whole_file
-from jaxrel.io.detect.separator import is_number
+from jaxrel.io.table.numbers import is_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def label_text(label: Any) -> str:
+def label_text(label: object) -> str:
     """A state as text; a row's cells are joined with " | "."""
     return " | ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
-def _spreadsheet_text(label: Any) -> str:
+def _spreadsheet_text(label: object) -> str:
     text = label_text(label)
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number(text) else text
 

@@ -6,6 +6,8 @@ from jaxrel import io
 from jaxrel.io import count_tables
 from jaxrel.io.metadata import read_metadata
 
+pytestmark = pytest.mark.quick
+
 EXPECTED = {"a": [5, 0, 12], "b": [1, 3000000000, 0]}
 
 
@@ -57,14 +59,14 @@ def test_empty_samples_are_kept_and_named(file, caplog):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (",x,y\na,5,0\nb,1,3\n", "--samples rows or --samples columns"),
+        (",x,y\na,5,0\nb,1,3\n", "samples='rows' or samples='columns'"),
         ("otu,a,b\nx,5,1\ny,0.5,2\n", "line 3, column 'a': the count '0.5' looks like a probability"),
         ("otu,a,b\nx,5,1\ny,,2\n", "line 3, column 'a': the count '' is missing"),
         ("otu,a,b\nx,5,1\ny,2,-2\n", "negative"),
         ("otu,a,b\nx,5,1\ny,2,99999999999999999999999\n", "2\\*\\*53"),
         ("site,species,n\na,x,1\na,y,2\nb,x,3\n", "long table"),
         ("otu,a,a\nx,5,1\ny,1,2\n", "several columns named 'a'"),
-        ("bug,101,107\nx,5,1\ny,1,2\n", "--header"),
+        ("bug,101,107\nx,5,1\ny,1,2\n", "header=True or header=False"),
         ("otu,a,b\nx,0,0\ny,0,0\n", "all counts"),
     ],
 )

@@ -11,7 +11,8 @@ import pytest
 import jaxrel as jr
 from jaxrel.datasets import files
 
-NAME, CONTENT = "stocks/pymap_nasdaq_m1.csv", b"a,b\n1,2\n"
+NAME = "stocks/pymap_nasdaq_m1.csv"
+CONTENT = b"a,b\n1,2\n"
 
 
 @pytest.fixture
@@ -31,6 +32,7 @@ def mirror(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.quick
 def test_a_file_is_downloaded_once(mirror):
     path = jr.datasets.fetch(NAME)
     mirror.unlink()
@@ -72,15 +74,14 @@ def test_every_file_has_one_source_and_its_checksum(data):
 
 
 def test_loaders_equal_an_independent_conversion(data):
-    cells, trains = pd.read_csv(data("gridcells/flekken_cells.csv")), data("gridcells/flekken_spikes.npz")
+    cells = pd.read_csv(data("gridcells/flekken_cells.csv"))
+    trains = data("gridcells/flekken_spikes.npz")
     recording = jr.datasets.grid_cells()
     assert recording.cells.module.to_dict() == dict(zip(cells.cell, cells.module.fillna(0), strict=True))
     with np.load(trains) as expected:
         assert all(map(np.array_equal, recording.spikes.trains, map(expected.get, recording.spikes.units)))
-    closes, sectors = (
-        pd.read_csv(data("stocks/sp500_close_2003_2008.csv")),
-        pd.read_csv(data("stocks/sp500_sectors.csv")),
-    )
+    closes = pd.read_csv(data("stocks/sp500_close_2003_2008.csv"))
+    sectors = pd.read_csv(data("stocks/sp500_sectors.csv"))
     stocks = jr.datasets.sp500()
     np.testing.assert_allclose(stocks.closes, closes)
     assert stocks.sectors.to_dict() == dict(zip(sectors.ticker, sectors.sector, strict=True))

@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tracemalloc
 from functools import cache
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import jaxrel as jr
 from jaxrel.cli import app
 
 ODD = "<b>$x_^$é"  # markup, mathematics that does not parse, and an accent
@@ -169,36 +167,6 @@ def test_the_report_fits_a_wide_and_a_narrow_browser(run, command, clean, tmp_pa
     assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "r.html").as_uri()]
 
 
-def test_plain_arrays_have_no_header(tmp_path):
-    np.save(tmp_path / "rows.npy", np.array([[0, 1], [0, 1], [1.0, 1]]))
-    assert jr.io.read_observations(tmp_path / "rows.npy").to_dict() == {("0", "1"): 2, ("1", "1"): 1}
-    np.save(tmp_path / "objects.npy", np.array([{}]))
-    with pytest.raises(ValueError, match="plain arrays"):
-        jr.io.read_observations(tmp_path / "objects.npy")
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.txt", "что это за чудо".encode("cp1251"), "--encoding"),
-        ("a.txt", "café crème brûlée".encode() + b" caf\xe9", "--encoding"),
-        ("a.txt", b"\x89PNG\0\0\0\1\2\3", "not text"),
-        ("a.csv.gz", gzip.compress(b"a\nb\n" * 99, mtime=0)[:-9], "cut short"),
-        ("a.xlsx", b"a,b\n1,2\n", "not a spreadsheet"),
-        ("a.parquet", b"a,b\n1,2\n", "not a Parquet"),
-    ],
-)
-def test_unreadable_files_name_the_cause(tmp_path, name, content, cause):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(ValueError, match=cause):
-        jr.io.read_observations(tmp_path / name)
-
-
-def test_an_accent_far_down_a_plain_file_is_utf_8(tmp_path):
-    (tmp_path / "a.txt").write_text("oak " * 2**21 + "café", "utf-8")
-    assert jr.io.read_words(tmp_path / "a.txt").to_dict() == {"oak": 2**21, "café": 1}
-
-
 def test_standard_input_is_not_overwritten(run, tmp_path, monkeypatch):
     (tmp_path / "in.csv").write_text("3\n1\n")
     with (tmp_path / "in.csv").open() as piped:
@@ -212,17 +180,6 @@ def test_a_missing_package_names_its_extra(run, tmp_path, monkeypatch):
         1,
         "jaxrel: this needs pyarrow: pip install 'jaxrel[parquet]'\n",
     )
-
-
-def test_memory_does_not_grow_with_a_text_on_one_line(tmp_path):
-    peaks = []
-    for size in 1, 3:
-        (tmp_path / "a.txt").write_text(f"{'a' * 99} {'é' * 99} " * 25_000 * size, "utf-8")
-        tracemalloc.start()
-        assert jr.io.read_words(tmp_path / "a.txt").counts.tolist() == [25_000 * size] * 2
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
 
 
 def test_help_has_an_example_of_every_command_and_loads_no_jax(run):

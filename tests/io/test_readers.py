@@ -1,10 +1,15 @@
+import gzip
+import tracemalloc
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from jaxrel import io
 from tests.oracles.spectra import classes, reference
+
+pytestmark = pytest.mark.quick
 
 TABLE = "site,species\npond,frog\npond,frog\nlake,frog\nlake,newt\n"
 ROWS = {("pond", "frog"): 2, ("lake", "frog"): 1, ("lake", "newt"): 1}
@@ -81,7 +86,7 @@ def test_options_settle_what_a_file_leaves_open(file):
 
 def test_an_empty_cell_needs_a_decision(file):
     path = file(TABLE + "lake,\n")
-    with pytest.raises(ValueError, match=r"line 6: column species is empty.*--missing"):
+    with pytest.raises(ValueError, match=r"line 6: column species is empty.*missing='drop'"):
         io.read_observations(path)
     assert io.read_observations(path, missing="drop").to_dict() == ROWS
     assert io.read_observations(path, missing="state").to_dict() == ROWS | {("lake", ""): 1}
@@ -143,16 +148,16 @@ def test_counts_take_their_names_from_the_table(file):
         ("nan\n3\n", "line 1.*not a number"),
         ("3\n1e400000\n", r"2\*\*53"),
         ("s,n\na,3\nb,\nc,1\n", "line 3.*missing"),
-        ("s,a,b\nx,1,2\n", r"--column \(a, b\)"),
+        ("s,a,b\nx,1,2\n", r"column= \(a, b\)"),
         ("", "empty"),
-        ("otu,reads\n101,40\n102,NA\n103,NA\n", r"--column \(otu, reads\)"),
+        ("otu,reads\n101,40\n102,NA\n103,NA\n", r"column= \(otu, reads\)"),
         ("species,2019\noak,5\nash,3\n", "header or data"),
         (",50\nx,2\ny,3\n", "header or data"),
         ("inf\n5\n3\n", "line 1"),
         ("survey,2026 total\nspecies,n\na,3\nb,4\n", "line 2 .* a second header"),
         ('s,n\n"a,3\nb,4\n', "quotation marks"),
-        (b"n\n\x81\n", "--encoding"),
-        ("3\n4\n".encode("utf-16-le"), "--encoding"),
+        (b"n\n\x81\n", "encoding='cp1252'"),
+        ("3\n4\n".encode("utf-16-le"), "encoding='cp1252'"),
     ],
 )
 def test_bad_counts_name_their_line_and_cause(file, content, cause):
@@ -248,3 +253,59 @@ def test_words_keep_their_joiners_and_one_capital_i():
 def test_a_written_table_keeps_the_samples_names(tmp_path):
     io.write_csv(pd.DataFrame({"=a": [1], "b": [0.5]}, pd.Index(["=x"], name="sample")), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "sample,'=a,b\n'=x,1,0.5\n"
+
+
+def test_plain_arrays_have_no_header(tmp_path):
+    np.save(tmp_path / "rows.npy", np.array([[0, 1], [0, 1], [1.0, 1]]))
+    assert io.read_observations(tmp_path / "rows.npy").to_dict() == {("0", "1"): 2, ("1", "1"): 1}
+    np.save(tmp_path / "objects.npy", np.array([{}]))
+    with pytest.raises(ValueError, match="plain arrays"):
+        io.read_observations(tmp_path / "objects.npy")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "что это за чудо".encode("cp1251"), "encoding="),
+        ("a.txt", "café crème brûlée".encode() + b" caf\xe9", "encoding="),
+        ("a.txt", b"\x89PNG\0\0\0\1\2\3", "not text"),
+        ("a.csv.gz", gzip.compress(b"a\nb\n" * 99, mtime=0)[:-9], "cut short"),
+        ("a.xlsx", b"a,b\n1,2\n", "not a spreadsheet"),
+        ("a.parquet", b"a,b\n1,2\n", "not a Parquet"),
+    ],
+)
+def test_unreadable_files_name_the_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        io.read_observations(tmp_path / name)
+
+
+def test_an_accent_far_down_a_plain_file_is_utf_8(tmp_path):
+    (tmp_path / "a.txt").write_text("oak " * 2**21 + "café", "utf-8")
+    assert io.read_words(tmp_path / "a.txt").to_dict() == {"oak": 2**21, "café": 1}
+
+
+def test_memory_does_not_grow_with_a_text_on_one_line(tmp_path):
+    peaks = []
+    for size in 1, 3:
+        (tmp_path / "a.txt").write_text(f"{'a' * 99} {'é' * 99} " * 25_000 * size, "utf-8")
+        tracemalloc.start()
+        assert io.read_words(tmp_path / "a.txt").counts.tolist() == [25_000 * size] * 2
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_every_reader_finds_a_column_by_one_rule(file):
+    path = file("Cell  Name,2,when\n0,1,1\n1,0,1\n1,0,1\n")
+    assert io.read_observations(path, " cell name", header=True).to_dict() == {"0": 1, "1": 2}
+    assert io.read_spins(path, [" cell name"], header=True).spins[0].columns.tolist() == ["Cell  Name"]
+    assert io.read_spikes(path, unit=" cell name", time="3", header=True).units.tolist() == ["0", "1"]
+    with pytest.raises(ValueError, match="no column '3'"):  # a unit's number is its name, never its position
+        io.read_spins(path, ["3"], header=True)
+
+
+def test_every_reader_takes_a_minus_sign_and_decimal_commas(file):
+    path = file("a;b\n\u22121;1,0\n1;\u22121,0\n")
+    assert io.as_numbers(io.read_columns(path, header=True)).to_numpy().tolist() == [[-1, 1], [1, -1]]
+    assert io.read_spins(path, header=True).spins[0].to_numpy().tolist() == [[-1, 1], [1, -1]]

@@ -9,6 +9,7 @@ from jaxrel.io.files import FilePath, note
 
 _TOTAL = re.compile(r"(?i)\b(sub-?)?totals?\b|^sum:?$")
 _STATISTIC = re.compile(r"(?i)(mean|average|median|min|max|sd|(species )?richness|n|count|(no|number)\.? of \w+):?")
+_STALE_SHARE = 0.8  # of the other rows' sum; a "total" above it is too large to be a state
 
 
 def is_total(cell: str) -> bool:
@@ -18,7 +19,8 @@ def is_total(cell: str) -> bool:
 
 def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kind: str) -> np.ndarray:
     """Which rows of `counts` to keep. "total" may be a word that was counted, so a total must also add up."""
-    kept, since = np.ones(len(names), bool), 0
+    kept = np.ones(len(names), bool)
+    since = 0  # the row after the last subtotal
     # The pattern is slow to search a million names for, so it sees only those that hold one of its words.
     suspects = [i for i, name in enumerate(map(str.casefold, names)) if "total" in name or "sum" in name]
     labelled = [i for i in suspects if _TOTAL.search(names[i])] + [len(names) - 1] * (not names[-1])
@@ -34,7 +36,7 @@ def without_totals(names: Sequence[str], counts: np.ndarray, path: FilePath, kin
             since = i + 1
             if all(map(_STATISTIC.fullmatch, names[since:])):
                 kept[since:] = False
-        elif names[i] and counts[i].sum() > 0.8 * rest.sum():
+        elif names[i] and counts[i].sum() > _STALE_SHARE * rest.sum():
             raise ValueError(f"{path}: the {kind} {names[i]!r} is not the sum of the others; delete it or rename it")
         else:
             kept[i] = True

@@ -5,13 +5,15 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, TextIO
+from typing import Final, NamedTuple, TextIO
 
 import numpy as np
 
-from jaxrel.io.detect.separator import HEAD_LINES, find_separator, is_text
-from jaxrel.io.files import FilePath, note, suffix_of
+from jaxrel.io.detect.header import HEAD_LINES
+from jaxrel.io.detect.separator import find_separator
+from jaxrel.io.files import FilePath, naming, note, suffix_of
 from jaxrel.io.table.batches import Block, Row
+from jaxrel.io.table.numbers import is_text
 
 _PIECE = 2**21  # characters that are read at once; much less is not worth loading pandas for
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -29,7 +31,8 @@ class Source(NamedTuple):
 
 def _block(text: str, before: int, separator: str) -> Block | None:
     """A long run of plain rows, by pandas' quicker reader. It forgives what we refuse, so it gets no other rows."""
-    n_lines, width = text.count("\n") + (text[-1] != "\n"), text.partition("\n")[0].count(separator) + 1
+    n_lines = text.count("\n") + (text[-1] != "\n")
+    width = text.partition("\n")[0].count(separator) + 1
     is_plain = len(text) >= _PIECE // 2 and separator in "\t;,|" and not any(mark in text for mark in '"\0\ufeff')
     if not is_plain or text.count(separator) != n_lines * (width - 1) or n_lines < 8 * width or text[0].isspace():
         return None
@@ -49,11 +52,12 @@ def _rows(piece: list[str], file: TextIO, path: FilePath, separator: str, quoted
     def tidy(line: str) -> str:
         return "" if line.isspace() else " ".join(line.split()) + "\n" if separator == " " else line
 
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     last = 0
     while piece:
         # A cell in quotation marks may go on past the piece.
-        lines, before = map(tidy, chain(piece, file)), last
+        lines = map(tidy, chain(piece, file))
+        before = last
         reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
@@ -73,25 +77,31 @@ def _rows(piece: list[str], file: TextIO, path: FilePath, separator: str, quoted
         piece = io.StringIO(text).readlines()
 
 
+def _header_in_comment(comment: str, row: str, separator: str) -> str:
+    """The last comment, if it has a cell for each column of numbers, as NumPy writes a header; or else nothing."""
+    names, cells = (line.split(separator.strip(" ") or None) for line in (comment[2:], row))
+    is_header = len(names) == len(cells) > 1 and not any(is_text(cell.strip()) for cell in cells)
+    return separator.join(names) if is_header else ""
+
+
 def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator: str | None) -> Source:
     """Start reading an open text file."""
-    lines, suffix = list(islice(file, HEAD_LINES)), suffix_of(path)
+    lines = list(islice(file, HEAD_LINES))
+    suffix = suffix_of(path)
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0])):  # as Excel reads it
-        lines[0], separator = "", separator or declared[1]
+        lines[0] = ""
+        separator = separator or declared[1]
     n_comments = next((i for i, line in enumerate(lines) if line[:2].strip() != "#"), 0)
-    try:
+    with naming(path):
         separator = _SEPARATORS.get(separator, separator) if separator else find_separator(lines[n_comments:], suffix)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    quoted = separator is not None or suffix in (".csv", ".tsv")
+    is_table = suffix in (".csv", ".tsv")
+    quoted = is_table or separator is not None
     separator = separator or ("," if suffix == ".csv" else "\t")
     if len(separator) != 1:
         raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
     if n_comments:
-        # The last comment is the header if it has a cell for each column of numbers, as NumPy writes it.
-        names, row = (x.split(separator.strip(" ") or None) for x in (lines[n_comments - 1][2:], lines[n_comments]))
-        named = header is not False and len(names) == len(row) > 1 and not any(is_text(x.strip()) for x in row)
-        lines[:n_comments] = [""] * (n_comments - 1) + [separator.join(names) if named else ""]
-        header = True if named else header
+        names = "" if header is False else _header_in_comment(lines[n_comments - 1], lines[n_comments], separator)
+        lines[:n_comments] = [""] * (n_comments - 1) + [names]
+        header = True if names else header
         note(f"skipped the comment above line {n_comments + 1}")
-    return Source(_rows(lines, file, path, separator, quoted), separator, header, suffix in (".csv", ".tsv"))
+    return Source(_rows(lines, file, path, separator, quoted), separator, header, is_table)

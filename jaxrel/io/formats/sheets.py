@@ -3,10 +3,11 @@
 import datetime
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
+from jaxrel._optional import require
+from jaxrel._options import option
 from jaxrel.io.files import FilePath, open_bytes, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 
@@ -17,7 +18,7 @@ SUFFIXES = *WORKBOOKS, *PARQUET, *ARRAYS
 _CELLS_AT_ONCE = 2**18
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     """A cell as a CSV file would have it. A missing value is empty."""
     if isinstance(value, float):
         return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
@@ -28,11 +29,11 @@ def _text(value: Any) -> str:
 
 def _chosen(names: Sequence[str], sheet: str | None, path: FilePath, kind: str) -> str:
     fits = [name for name in names if sheet is None or name.casefold().strip() == sheet.casefold().strip()]
+    if not names:
+        raise ValueError(f"{path} is empty")
     if len(fits) != 1:
         listed = ", ".join(map(repr, names))
-        raise ValueError(
-            f"{path} has the {kind}s {listed:.300}; choose one with --sheet" if names else f"{path} is empty"
-        )
+        raise ValueError(f"{path} has the {kind}s {listed:.300}; choose one with {option('sheet=')}")
     return fits[0]
 
 
@@ -56,8 +57,6 @@ def _workbook(path: FilePath, sheet: str | None) -> Iterator[list[str]]:
 
 
 def _parquet(path: FilePath) -> Iterator[list[str]]:
-    from jaxrel._optional import require
-
     parquet = require("pyarrow.parquet", "parquet")
     with open_bytes(path) as file:
         try:

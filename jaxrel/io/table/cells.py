@@ -58,20 +58,30 @@ class Cells:
         return frame
 
 
+def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
+    """The rows that have each code, in their order. Short integers are sorted in linear time."""
+    counts = np.bincount(codes)
+    return np.split(np.argsort(codes.astype(np.min_scalar_type(len(counts))), stable=True), np.cumsum(counts)[:-1])
+
+
 def read_cells(path: FilePath, columns: Sequence[str | int], layout: Layout) -> Cells:
     """Read the `columns` of a table, or all that hold data, without a last row of totals."""
-    lines, parts, pieces, empty, n_texts = [], [], [], list[int](), 0
+    blocks = []  # the lines, the codes and the texts of each
+    empty: list[int] = []
+    n_texts = 0
     with open_table(path, columns, **layout) as table:
         positions = [table.position(column) for column in columns] or table.data_columns()
         for block in table.blocks():
-            coded, written = block.coded(positions)
-            lines.append(block.lines)
-            parts.append((coded + n_texts).astype(np.min_scalar_type(n_texts + len(written))))
-            pieces.append(np.fromiter(tidy := tidied(written), object, len(tidy)))
+            codes, written = block.coded(positions)
+            tidy = tidied(written)
+            codes = (codes + n_texts).astype(np.min_scalar_type(n_texts + len(tidy)))
+            blocks.append((block.lines, codes, np.fromiter(tidy, object, len(tidy))))
             empty += [] if all(tidy) else [code for code, text in enumerate(tidy, n_texts) if not text]
-            n_texts += len(written)
-    numbers, codes, texts = np.concatenate(lines), np.concatenate(parts), np.concatenate(pieces)
+            n_texts += len(tidy)
+    lines, codes, texts = map(np.concatenate, zip(*blocks, strict=True))
     if len(codes) > 2 and any(is_total(x) and x not in texts[codes[:-1, i]] for i, x in enumerate(texts[codes[-1]])):
-        note(f"left out line {numbers[-1]}, which is labelled as a total")
-        numbers, codes = numbers[:-1], codes[:-1]
-    return Cells(path, table.separator, list(map(table.name, positions)), numbers, codes, texts, empty)
+        note(f"left out line {lines[-1]}, which is labelled as a total")
+        lines = lines[:-1]
+        codes = codes[:-1]
+    names = list(map(table.name, positions))
+    return Cells(path, table.separator, names, lines=lines, codes=codes, texts=texts, empty=empty)

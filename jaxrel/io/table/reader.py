@@ -1,20 +1,23 @@
 """The one reader of tables: their header, and their rows as text."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypedDict
+from statistics import mode
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from jaxrel.io.detect.header import find_header, positions_named
-from jaxrel.io.detect.separator import HEAD_LINES
-from jaxrel.io.files import FilePath, note, open_text, suffix_of
+from jaxrel._options import option
+from jaxrel.io.detect.header import HEAD_LINES, find_header
+from jaxrel.io.files import FilePath, naming, note, open_text, suffix_of
 from jaxrel.io.formats import sheets
 from jaxrel.io.formats.delimited import Source, read_delimited
 from jaxrel.io.table.batches import Block, Row
+from jaxrel.io.table.names import find_column
+
+BLOCK_CELLS = 2**16
 
 
 class Layout(TypedDict, total=False):
@@ -44,8 +47,8 @@ class Table:
     rows: Iterator[Row | Block]
     """Every row of data, for `blocks` to read."""
 
-    def blocks(self, n_cells: int = 2**16) -> Iterator[Block]:
-        """Every row of data. Those that come singly are gathered to about `n_cells`."""
+    def blocks(self) -> Iterator[Block]:
+        """Every row of data. Those that come singly are gathered."""
         lines: list[int] = []
         cells: list[str] = []
 
@@ -63,7 +66,7 @@ class Table:
                     continue
                 lines.append(row[0])
                 cells += row[1]
-                if len(cells) >= n_cells:
+                if len(cells) >= BLOCK_CELLS:
                     yield from gathered()
         except ValueError:
             yield from gathered()  # they may hold an earlier mistake, which is then the one to report
@@ -76,17 +79,11 @@ class Table:
 
     def position(self, column: str | int) -> int:
         """Find a column by its name, in any case, or by its number counting from 1."""
-        names, wanted = self.names or [], str(column).strip()
-        found = positions_named(names, wanted)
-        if len(found) > 1:
-            raise ValueError(f"{self.path} has {len(found)} columns named {wanted!r}; choose one by its number")
-        if found:
-            return found[0]
-        if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
-            return int(wanted) - 1
-        has = f"its columns are {', '.join(map(repr, names))}" if names else f"it has {self.width}, and no header"
-        hint = "; if the file has more, name its --separator" if self.width == 1 else ""
-        raise ValueError(f"{self.path} has no column {wanted!r}; {has:.300}{hint}")
+        return find_column(self.path, self.names or [], column, n_numbered=self.width)
+
+    def is_filled(self, position: int) -> bool:
+        """Whether a column has anything in its first rows."""
+        return any(row[position] for row in self.head)
 
     def note_unused(self, used: Iterable[int | None]) -> None:
         """Name the columns that are not read."""
@@ -97,10 +94,7 @@ class Table:
     def data_columns(self) -> list[int]:
         """Every column but an unnamed first one, which holds row names, and unnamed empty ones."""
 
-        def is_data(i: int) -> bool:
-            return bool(self.names and self.names[i]) or any(row[i] for row in self.head)
-
-        columns = list(filter(is_data, range(self.width)))
+        columns = [i for i in range(self.width) if (self.names and self.names[i]) or self.is_filled(i)]
         if self.names and not self.names[0] and columns[0] == 0:
             note("left out the unnamed first column, as row names")
             return columns[1:]
@@ -109,15 +103,14 @@ class Table:
 
 def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
     """The error for an empty cell in a table of observations."""
-    return ValueError(
-        f"{path}, line {line}: column {column} is empty;"
-        " pass --missing drop to leave such rows out, or --missing state to count them"
-    )
+    drop, state = (option(f"missing={rule!r}") for rule in ("drop", "state"))
+    remedy = f"pass {drop} to leave such rows out, or {state} to count them"
+    return ValueError(f"{path}, line {line}: column {column} is empty; {remedy}")
 
 
 def _without_blanks(rows: Iterable[Row | Block], keep_blank: bool) -> Iterator[Row | Block]:
     """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
-    n_blank, n_skipped, last = 0, 0, 0
+    n_blank = n_skipped = last = 0
     for row in rows:
         if isinstance(row, Block):
             line = int(row.lines[-1])
@@ -131,7 +124,8 @@ def _without_blanks(rows: Iterable[Row | Block], keep_blank: bool) -> Iterator[R
             yield from ((blank, []) for blank in range(last + 1, last + 1 + n_blank))
         elif n_blank and last:
             n_skipped += n_blank
-        n_blank, last = 0, line
+        n_blank = 0
+        last = line
         yield row
     if n_skipped:
         note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
@@ -147,52 +141,67 @@ def _read_ahead(records: Iterator[Row | Block]) -> list[Row]:
     return ahead
 
 
+class _Shape(NamedTuple):
+    """What every row of a file must fit."""
+
+    path: FilePath
+    separator: str
+    width: int
+
+    def fitted(self, line: int, cells: Sequence[str]) -> Sequence[str]:
+        """A row without the empty cells past its end. A blank row gets empty cells."""
+        if cells and (len(cells) < self.width or "".join(cells[self.width :]).strip()):
+            raise ValueError(
+                f"{self.path}, line {line}: {len(cells)} fields where other rows have {self.width}"
+                f" ({option('separator')} is {self.separator!r})"
+            )
+        return cells[: self.width] or [""] * self.width
+
+    def checked(self, rows: Iterable[Row | Block]) -> Iterator[Row | Block]:
+        """Every row, fitted."""
+        for row in rows:
+            if isinstance(row, Block):
+                yield from [row] if row.width == self.width else self.checked(row.rows())
+            else:
+                yield row if len(row[1]) == self.width else (row[0], self.fitted(*row))
+
+    def names(self, header: Row, below: list[Row]) -> list[str]:
+        """A name for each column."""
+        line, names = header
+        if not below:
+            raise ValueError(
+                f"{self.path} has a header but no rows; pass {option('header=False')} if that line is data"
+            )
+        if len(names) == self.width - 1:  # R leaves out the column of row names; or rows end in a separator
+            _, last_row = below[-1]
+            names = ["", *names] if last_row[-1] else [*names, ""]
+        return list(self.fitted(line, names))
+
+
 def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
     records = _without_blanks(source.rows, keep_blank)
     ahead = _read_ahead(records)
     head: list[Row] = [(line, list(map(str.strip, cells))) for line, cells in ahead[:HEAD_LINES] if cells]
     if not head:
         raise ValueError(f"{path} is empty")
-    width = Counter([len(cells) for _, cells in reversed(head)]).most_common(1)[0][0]
-
-    def fitted(line: int, cells: Sequence[str]) -> Sequence[str]:
-        if cells and (len(cells) < width or "".join(cells[width:]).strip()):
-            raise ValueError(
-                f"{path}, line {line}: {len(cells)} fields where other rows have {width}"
-                f" (the --separator is {source.separator!r})"
-            )
-        return cells[:width] or [""] * width
-
-    def checked(rows: Iterable[Row | Block]) -> Iterator[Row | Block]:
-        for row in rows:
-            if isinstance(row, Block):
-                yield from [row] if row.width == width else checked(row.rows())
-            else:
-                yield row if len(row[1]) == width else (row[0], fitted(*row))
-
-    try:
-        start = find_header(head, width, wanted, source.header, width > 1 or source.is_table)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    column_names = None
-    if start is not None:
-        (line, names), head = head[start], head[start + 1 :]
-        if not head:
-            raise ValueError(f"{path} has a header but no rows; pass --no-header if its one line is data")
-        if len(names) == width - 1:  # R leaves out the column of row names; or rows end in a separator
-            names = ["", *names] if head[-1][1][-1] else [*names, ""]
-        column_names = list(fitted(line, names))
-    top = [cells if len(cells) == width else fitted(line, cells) for line, cells in head]
-    rows = checked(chain((row for row in ahead if row[0] >= head[0][0]), records))
-    return Table(path, source.separator, column_names, width, top, rows)
+    width = mode([len(cells) for _, cells in reversed(head)])
+    shape = _Shape(path, source.separator, width)
+    with naming(path):
+        start = find_header(head, width, wanted, header=source.header, is_table=width > 1 or source.is_table)
+    data = head if start is None else head[start + 1 :]
+    names = None if start is None else shape.names(head[start], data)
+    top = [cells if len(cells) == width else shape.fitted(line, cells) for line, cells in data]
+    first_line, _ = data[0]
+    rows = shape.checked(chain((row for row in ahead if row[0] >= first_line), records))
+    return Table(path=path, separator=source.separator, names=names, width=width, head=top, rows=rows)
 
 
 @contextmanager
 def open_table(
     path: FilePath,
     wanted: Sequence[str | int],
-    keep_blank: bool = False,
     *,
+    keep_blank: bool = False,
     header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -203,9 +212,10 @@ def open_table(
         rows, known = sheets.read_sheet(path, sheet)
         if known is None:  # in a spreadsheet, a row with nothing in it is blank
             rows = (cells if any(cells) else [] for cells in rows)
-        yield _table(Source(enumerate(rows, 1), "", header if known is None else known, True), path, wanted, keep_blank)
+        source = Source(enumerate(rows, 1), separator="", header=header if known is None else known, is_table=True)
+        yield _table(source, path, wanted, keep_blank)
         return
     if sheet is not None:
-        raise ValueError(f"{path} is text, so it has no --sheet")
+        raise ValueError(f"{path} is text, so it takes no {option('sheet=')}")
     with open_text(path, encoding) as file:
         yield _table(read_delimited(file, path, header, separator), path, wanted, keep_blank)

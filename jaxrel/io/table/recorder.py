@@ -1,18 +1,21 @@
 """Counting a stream of observations, and keeping their order in as little memory as it takes."""
 
 from array import array
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
 from jaxrel.analysis.dependence.order import check_length
+from jaxrel.analysis.inputs.numbering import Numbering
+from jaxrel.records.tally import Tally
 
-PIECE = 2**16  # cells
 
+class Recorder(Numbering[Hashable]):
+    """Numbers states and counts them. In order, each costs 1 byte up to 256 states, 2 up to 65,536, and then 4."""
 
-class Recorder:
-    """Takes states numbered from 0. In order, each costs 1 byte up to 256 states, 2 up to 65,536, and then 4."""
-
-    def __init__(self, keeps_order: bool) -> None:
+    def __init__(self, *, keeps_order: bool) -> None:
+        super().__init__()
         self.counts = np.zeros(0, np.int64)
         self._kept = array("B") if keeps_order else None
 
@@ -27,6 +30,10 @@ class Recorder:
                 self._kept = array(needed.char, np.asarray(self._kept).astype(needed).tobytes())
             self._kept.frombytes(piece.astype(self._kept.typecode).tobytes())
 
-    def codes(self) -> np.ndarray:
+    def tally(self, columns: tuple[str, ...] | None = None) -> Tally:
+        """The counts so far."""
+        return replace(Tally.from_mapping(self.number, columns), counts=self.counts[: len(self.number)])
+
+    def in_order(self) -> np.ndarray:
         """Every observation in order."""
         return np.asarray(self._kept)

@@ -1,0 +1,68 @@
+"""The numbers in cells, as people write them."""
+
+import re
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from jaxrel._options import option
+from jaxrel.analysis.inputs.counts import MAX_SAMPLE_SIZE
+
+MINUS = "\N{MINUS SIGN}"
+_GAPS = "' \u00a0\u202f"  # may stand between thousands, whatever the decimal mark is
+_NUMBER = re.compile(rf"[-+]?(\d[\d.,{_GAPS}]*|\.\d+)([eE][-+]?\d+)?")
+_GROUPED_COUNT = re.compile(rf"[1-9]\d{{0,2}}(?P<mark>[.,{_GAPS}])\d{{3}}((?P=mark)\d{{3}})*")
+_NOT_AVAILABLE = {"", "na", "n/a", "nan", "inf", "null", "none"}
+
+is_number = _NUMBER.fullmatch
+"""Whether a cell is written like a number."""
+
+
+def is_text(cell: str) -> bool:
+    """Whether `cell` is neither a number nor what people write for a missing one."""
+    return not is_number(cell) and cell.lower() not in _NOT_AVAILABLE
+
+
+def parse_floats(cells: list[str], *, thousands: str, decimal: str) -> np.ndarray:
+    """The numbers that are written with these marks; NaN for the other cells."""
+    import pandas as pd
+
+    marks = re.compile(f"[{thousands}{_GAPS}]")
+    grouped = re.compile(rf"[-+{MINUS}]?[1-9]\d{{0,2}}({marks.pattern}\d{{3}})+([{decimal}]\d*)?")
+    ungrouped = (marks.sub("", cell) if grouped.fullmatch(cell) else cell for cell in cells)
+    plain = [np.nan if thousands in cell else cell.replace(decimal, ".").replace(MINUS, "-") for cell in ungrouped]
+    return pd.to_numeric(np.array(plain, object), errors="coerce").astype(float)
+
+
+def parse_count(cell: str, decimal_marks: str) -> int:
+    """The count in `cell`, or a ValueError that finishes the sentence 'the count X ...'."""
+    if cell.isdecimal() and len(cell) < 16:  # so few digits stay under 2**53
+        return int(cell)
+    if not cell:
+        raise ValueError("is missing; write 0 for a state that was not seen")
+    if grouped := _GROUPED_COUNT.fullmatch(cell):
+        if cell.count(grouped["mark"]) == 1 and grouped["mark"] in decimal_marks:
+            raise ValueError("could be a fraction or thousands; counts must be whole numbers, without separators")
+        cell = cell.replace(grouped["mark"], "")
+    try:
+        value = Decimal(cell.replace(",", ".") if "," in decimal_marks else cell)
+    except InvalidOperation:
+        raise ValueError(f"is not a number; see {option('separator=')}, or read each row as one observation") from None
+    if not value.is_finite() or value > MAX_SAMPLE_SIZE:
+        raise ValueError("is not a number from 0 to 2**53")
+    if value < 0:
+        raise ValueError("is negative; counts must be 0 or more")
+    if value % 1:
+        kind = "looks like a probability" if value < 1 else "is not a whole number"
+        raise ValueError(f"{kind}; give the raw counts, as results depend on sample size")
+    return int(value)
+
+
+def parse_plain_counts(cells: list[str]) -> np.ndarray | None:
+    """The counts, if all are plain digits or BIOM's "12.0". Nearly all are, and NumPy reads those far quicker."""
+    text = (";" + ";".join(cells) + ";").replace(".0;", ";")
+    if text.isascii() and ";;" not in text and text.replace(";", "").isdecimal():
+        counts = np.fromstring(text[1:-1], np.int64, sep=";")
+        if len(counts) == len(cells) and counts.max() <= MAX_SAMPLE_SIZE:
+            return counts
+    return None
