@@ -53,6 +53,8 @@ from .analysis.spikes.binning import bin_spikes as bin_spikes
 from .analysis.spikes.binning import spike_words as spike_words
 from .analysis.spikes.multiscale import multiscale_relevance as multiscale_relevance
 from .io.alignments import read_alignment as read_alignment
+from .io.saved.archive import load as load
+from .io.saved.archive import save as save
 from .io.spikes import read_spikes as read_spikes
 from .records.alignment import Alignment as Alignment
 from .records.curves import Clustering as Clustering

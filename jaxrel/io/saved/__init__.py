@@ -1,0 +1,1 @@
+"""Results in files of plain arrays and JSON, and back."""
