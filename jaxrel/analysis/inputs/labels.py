@@ -51,7 +51,7 @@ def label_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind != "O":
         absent = np.isnan(labels) if labels.dtype.kind in "fmM" else np.zeros(labels.shape, bool)
         return numbered(labels)[1], absent
-    number = numbering()
+    number: dict[Hashable, int] = numbering()
     with hashing_labels():
         codes = numbers_of(labels.flat, number).reshape(labels.shape)
     absent = np.zeros(len(number), bool)

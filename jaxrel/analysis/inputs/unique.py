@@ -3,8 +3,11 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeVar
 
 import numpy as np
+
+Label = TypeVar("Label", bound=Hashable)
 
 _FEW = 1024  # values, below which a shortcut costs more than it saves
 
@@ -59,12 +62,12 @@ def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, offset if len(distinct) == len(occurs) else (np.cumsum(occurs) - 1).take(offset)
 
 
-def numbering() -> dict[Hashable, int]:
+def numbering() -> dict[Label, int]:
     """A dict that gives each key that it is asked for the next number from 0."""
     return defaultdict(itertools.count().__next__)
 
 
-def numbers_of(keys: Iterable[Hashable], number: Mapping[Hashable, int]) -> np.ndarray:
+def numbers_of(keys: Iterable[Label], number: Mapping[Label, int]) -> np.ndarray:
     """The number of each key."""
     return np.fromiter(map(number.__getitem__, keys), np.intp)
 
