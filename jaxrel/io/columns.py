@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from jaxrel.analysis.inputs.numbering import coded
 from jaxrel.io.files import FilePath, note
+from jaxrel.io.table.batches import coded
 from jaxrel.io.table.cells import read_cells
 from jaxrel.io.table.numbers import MINUS, is_number, parse_floats
 from jaxrel.io.table.reader import Layout, empty_cell

@@ -8,12 +8,12 @@ import numpy as np
 
 from jaxrel._options import option, worded
 from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_series
-from jaxrel.analysis.inputs.numbering import coded
 from jaxrel.analysis.inputs.observations import MISSING, Missing
 from jaxrel.analysis.inputs.options import one_of
+from jaxrel.analysis.inputs.unique import numbers_of
 from jaxrel.io.detect.totals import is_total
 from jaxrel.io.files import FilePath, note
-from jaxrel.io.table.batches import Block, tidied
+from jaxrel.io.table.batches import Block, coded, tidied
 from jaxrel.io.table.reader import Layout, Table, empty_cell, open_table
 from jaxrel.io.table.recorder import Recorder
 from jaxrel.records.tally import Tally
@@ -49,7 +49,7 @@ def _record(
         gap = len(codes) if whole.all() else int(whole[codes].argmin())
         if trial is not None:
             trial_codes, labels = block.coded([trial])
-            numbers = trials.codes(map(str.strip, labels))[trial_codes[:, 0]]
+            numbers = numbers_of(map(str.strip, labels), trials.number)[trial_codes[:, 0]]
             if "" in trials.number and ((row := (numbers == trials.number[""]).argmax()) <= gap or missing != "raise"):
                 place = f"{table.path}, line {block.lines[row]}"
                 raise ValueError(f"{place}: the trial, in column {table.name(trial)}, is empty")
@@ -59,7 +59,7 @@ def _record(
             if missing == "raise":
                 raise empty_cell(table.path, first_gap, table.name(positions[empty[codes[gap]].argmax()]))
         numbers = np.zeros(len(distinct), np.intp)
-        numbers[whole] = states.codes(compress(distinct, whole.tolist()))
+        numbers[whole] = numbers_of(compress(distinct, whole.tolist()), states.number)
         states.take(numbers := numbers.take(codes[kept]))
         n_dropped += len(codes) - len(numbers)
     _refuse_total(table, block)

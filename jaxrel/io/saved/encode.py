@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, TypeAlias, TypeGuard, TypeVar
 import numpy as np
 
 from jaxrel.analysis.inputs.counts import is_pandas
-from jaxrel.analysis.inputs.numbering import coded
 from jaxrel.io.saved.kinds import (
     COMPOUNDS,
     NULLABLE_DTYPES,
@@ -24,6 +23,7 @@ from jaxrel.io.saved.kinds import (
     record_classes,
     type_name,
 )
+from jaxrel.io.table.batches import coded
 
 if TYPE_CHECKING:
     import pandas as pd

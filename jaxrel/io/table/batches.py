@@ -1,16 +1,22 @@
 """Many rows of a table at once, so that Python looks at each distinct cell and not at each cell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 
-from jaxrel.analysis.inputs.numbering import coded
+from jaxrel.analysis.inputs.unique import Label, numbering, numbers_of
 
 Row: TypeAlias = tuple[int, Sequence[str]]
 """A line number and the cells."""
+
+
+def coded(labels: Iterable[Label]) -> tuple[np.ndarray, list[Label]]:
+    """`labels` as `distinct[codes]`: the codes, and the distinct labels in the order of reading."""
+    number: dict[Label, int] = numbering()
+    return numbers_of(labels, number), list(number)
 
 
 def tidied(texts: list[str]) -> list[str]:

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from jaxrel.analysis.dependence.order import check_length
-from jaxrel.analysis.inputs.numbering import Numbering
+from jaxrel.analysis.inputs.unique import numbering
 from jaxrel.records.tally import Tally
 
 
-class Recorder(Numbering[Hashable]):
+class Recorder:
     """Numbers states and counts them. In order, each costs 1 byte up to 256 states, 2 up to 65,536, and then 4."""
 
     def __init__(self, *, keeps_order: bool) -> None:
-        super().__init__()
+        self.number: dict[Hashable, int] = numbering()
         self.counts = np.zeros(0, np.int64)
         self._kept = array("B") if keeps_order else None
 
