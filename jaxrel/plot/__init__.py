@@ -1,6 +1,6 @@
 """Results as matplotlib plots. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from jaxrel.plot.alignments import contact_map
+from jaxrel.plot.alignments import alignment, contact_map
 from jaxrel.plot.clustering_plots import clustering, relevance_curve
 from jaxrel.plot.comparing import comparison, rarefaction, rarefaction_curve
 from jaxrel.plot.counting import analysis, spectrum, tally
@@ -23,6 +23,7 @@ from jaxrel.plot.selection_plots import selection, selection_sweep, subset_score
 from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance, raster, spike_words
 
 __all__ = [
+    "alignment",
     "analysis",
     "blocks",
     "bounds",

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
 from jaxrel.plot.axes import axes_or_new, literal
@@ -10,12 +11,21 @@ from jaxrel.records.networks import HiddenUnitSweep, IsingFit, KineticIsingFit
 _MOST_LABELS = 45
 
 
+def name_ticks(axis: Axis, places: np.ndarray, names: np.ndarray) -> None:
+    """Write `names` at `places`, or as many of them as can be read. Along the x axis they stand upright."""
+    stride = -(-len(places) // _MOST_LABELS)
+    labels = [literal(str(name)[:20]) for name in names[::stride]]
+    rotation = 90 if isinstance(axis, XAxis) else 0
+    axis.set_ticks(places[::stride], labels, rotation=rotation, fontsize=min(9, 200 / len(labels)))
+
+
 def couplings(fit: KineticIsingFit | IsingFit, ax: Axes | None = None) -> Axes:
     """The matrix of couplings, with a line between observed and hidden units.
 
     The colours span the couplings between different observed units, as the others are often far larger.
     """
-    ax, matrix = axes_or_new(ax), fit.couplings
+    ax = axes_or_new(ax)
+    matrix = fit.couplings
     n = getattr(fit, "n_observed", len(matrix))
     limit = np.abs(matrix[:n, :n][~np.eye(n, dtype=bool)]).max(initial=0) or np.abs(matrix).max() or 1
     image = ax.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
@@ -23,10 +33,8 @@ def couplings(fit: KineticIsingFit | IsingFit, ax: Axes | None = None) -> Axes:
     if n < len(matrix):
         for line in (ax.axhline, ax.axvline):
             line(n - 0.5, color="black", linewidth=0.8)
-    ticks = np.arange(len(matrix))[:: -(-len(matrix) // _MOST_LABELS)]
-    labels, size = [literal(str(name)[:20]) for name in fit.labels[ticks]], min(9, 200 / len(ticks))
-    ax.set_xticks(ticks, labels, rotation=90, fontsize=size)
-    ax.set_yticks(ticks, labels, fontsize=size)
+    for axis in (ax.xaxis, ax.yaxis):
+        name_ticks(axis, np.arange(len(matrix)), fit.labels)
     kinetic = isinstance(fit, KineticIsingFit)
     ax.set(xlabel="from unit" if kinetic else "unit", ylabel="to unit" if kinetic else "unit")
     return ax

@@ -1,7 +1,8 @@
 """Aligned sequences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 GAP = ord("-")
+Index: TypeAlias = slice | Sequence[int] | np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +29,8 @@ class Alignment(Tabular):
     """The name of the sequence whose numbering `positions` follows."""
     reference_letters: np.ndarray | None = None
     """That sequence's residue in each column."""
+
+    plotted_by = "alignment"
 
     def __repr__(self) -> str:
         numbering = "" if self.reference is None else f", numbered as in {self.reference!r}"
@@ -45,7 +49,7 @@ class Alignment(Tabular):
             codes = np.array([np.bincount(x[x != GAP], minlength=1).argmax() or GAP for x in self.letters.T])
         return np.array([chr(code) for code in codes])
 
-    def take(self, sequences: Any = slice(None), columns: Any = slice(None)) -> "Alignment":
+    def take(self, sequences: Index = slice(None), columns: Index = slice(None)) -> "Alignment":
         """Some sequences and columns, by index from 0 or by mask. Columns keep their `positions`."""
         return replace(
             self,

@@ -1,7 +1,7 @@
 """Results about networks."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def _with_notes(record: Any, *names: str) -> str:
-    return describe(record, *names) + "".join(f"\nnote: {note}" for note in record.notes)
+def _note_lines(notes: tuple[str, ...]) -> str:
+    return "".join(f"\nnote: {note}" for note in notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +24,7 @@ class KineticIsingFit(Tabular):
     fields: np.ndarray
     log_likelihood: float
     """Of the observed spins after each trial's first, in nats, without the penalty."""
-    hidden_means: Any
+    hidden_means: np.ndarray | list[np.ndarray]
     """The mean of each hidden spin at each time, given the whole recording; laid out in trials as the spins were."""
     converged: bool
     n_iterations: int
@@ -48,6 +48,8 @@ class KineticIsingFit(Tabular):
     covariate_names: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
+    plotted_by = "couplings"
+
     @property
     def n_observed(self) -> int:
         """The number of observed units."""
@@ -59,7 +61,7 @@ class KineticIsingFit(Tabular):
         return self.couplings[: self.n_observed, : self.n_observed]
 
     @property
-    def hidden_states(self) -> Any:
+    def hidden_states(self) -> np.ndarray | list[np.ndarray]:
         """The likelier state of each hidden spin at each time, as -1 or +1."""
         if isinstance(self.hidden_means, list):
             return [np.where(means > 0, 1, -1) for means in self.hidden_means]
@@ -76,14 +78,13 @@ class KineticIsingFit(Tabular):
         import pandas as pd
 
         target, source = np.indices(self.couplings.shape).reshape(2, -1)
+        columns = {"source": self.labels[source], "target": self.labels[target], "coupling": self.couplings.ravel()}
         errors = {} if self.standard_errors is None else {"standard_error": self.standard_errors.ravel()}
-        labels = self.labels
-        return pd.DataFrame(
-            {"source": labels[source], "target": labels[target], "coupling": self.couplings.ravel(), **errors}
-        )
+        return pd.DataFrame(columns | errors)
 
     def __repr__(self) -> str:
-        return _with_notes(self, "n_observed", "n_hidden", "n_steps", "method", "log_likelihood", "converged")
+        shown = "n_observed", "n_hidden", "n_steps", "method", "log_likelihood", "converged"
+        return describe(self, *shown) + _note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,12 +102,14 @@ class HiddenUnitSweep(Tabular):
     n_held_out: int
     notes: tuple[str, ...] = ()
 
+    plotted_by = "hidden_unit_sweep"
+
     def to_frame(self) -> "pd.DataFrame":
         """One row per number of hidden units."""
         return columns_of(self, "n_hidden", "training", "held_out", "standard_error", "converged")
 
     def __repr__(self) -> str:
-        return _with_notes(self, "best", "n_hidden", "held_out")
+        return describe(self, "best", "n_hidden", "held_out") + _note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,6 +131,8 @@ class IsingFit(Tabular):
     names: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
+    plotted_by = "couplings"
+
     @property
     def labels(self) -> np.ndarray:
         """What to call each unit."""
@@ -141,7 +146,7 @@ class IsingFit(Tabular):
         return pd.DataFrame({"first": self.labels[i], "second": self.labels[j], "coupling": self.couplings[i, j]})
 
     def __repr__(self) -> str:
-        return _with_notes(self, "fields", "method", "log_likelihood", "converged")
+        return describe(self, "fields", "method", "log_likelihood", "entropy", "converged") + _note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,6 +174,10 @@ class DirectCouplings(Tabular):
     min_separation: int
     reference: str | None = None
     notes: tuple[str, ...] = ()
+    names: np.ndarray | None = None
+    """Of the columns, if they came from a frame whose columns have names and not numbers."""
+
+    plotted_by = "contact_map"
 
     def ranked(self, min_separation: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The two column indices of each pair whose positions are at least `min_separation` apart, best first."""
@@ -178,10 +187,11 @@ class DirectCouplings(Tabular):
         return first[order], second[order]
 
     def to_frame(self, min_separation: int | None = None) -> "pd.DataFrame":
-        """One row per pair of `ranked`, with its positions and residues."""
+        """One row per pair of `ranked`, with its positions and residues, and its columns' `names` if there are any."""
         import pandas as pd
 
         i, j = self.ranked(min_separation)
+        names = {} if self.names is None else {"name_1": self.names[i], "name_2": self.names[j]}
         return pd.DataFrame(
             {
                 "rank": np.arange(1, len(i) + 1),
@@ -190,8 +200,12 @@ class DirectCouplings(Tabular):
                 "position_2": self.positions[j],
                 "residue_2": self.residues[j],
                 "score": self.scores[i, j],
+                **names,
             }
         )
 
     def __repr__(self) -> str:
-        return _with_notes(self, "positions", "method", "n_sequences", "effective_sequences", "converged")
+        labels = self.positions if self.names is None else self.names
+        best = list(map(tuple, labels[np.transpose(self.ranked())[:5]].tolist()))
+        shown = "positions", "method", "n_sequences", "effective_sequences", "converged"
+        return describe(self, *shown, best_pairs=best) + _note_lines(self.notes)
