@@ -7,7 +7,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -64,6 +63,23 @@ def other_networks() -> Iterator[Row]:
         yield f"{n} + {n_hidden} x 15,000: worst J over floor of three", max(ratios), 0, 1.15
 
 
+def slow_hidden() -> Iterator[Row]:
+    """Up and down states in sparse spikes. The first start alone ends on a lesser maximum, with 1.7 times the error."""
+    rng = np.random.default_rng(31)
+    truth = rng.normal(0, 0.1, (18, 18))
+    truth[:15, 15:] = np.abs(rng.normal(0, 0.8, (15, 3))) * (rng.random((15, 3)) < 0.5)
+    truth[range(15, 18), range(15, 18)] = 1.5
+    fields = np.r_[truth[:15].sum(axis=1) - 2, truth[15:, :15].sum(axis=1) - 0.3]
+    rows = [-np.ones(18)]
+    for noise in rng.logistic(size=(6000, 18)) / 2:
+        rows.append(np.where(truth @ rows[-1] + fields > noise, 1, -1))
+    spins = np.array(rows[1:])
+    with warnings.catch_warnings(action="ignore"):  # some pairs never fire in successive steps
+        fits = jr.fit_kinetic_ising(spins[:, :15], 3), jr.fit_kinetic_ising(spins)
+    error, floor = (relative_error(fit.couplings[:15, :15], truth[:15, :15]) for fit in fits)
+    yield "15 + 3 slow x 6,000, sparse: J over floor", error / floor, 0, 1.15
+
+
 def memory() -> Iterator[Row]:
     def peak(n_steps: int) -> float:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -109,11 +125,12 @@ def grid_cells() -> Iterator[Row]:
         yield f"grid cells, module {module}: Spearman of coupling and map likeness", value, expected - 0.1, 1
 
 
-CHECKS: list[Callable[[], Any]] = [
+CHECKS: list[Callable[[], Iterator[Row]]] = [
     observed,
     few_hidden,
     many_hidden,
     other_networks,
+    slow_hidden,
     memory,
     number_of_hidden,
     contacts,

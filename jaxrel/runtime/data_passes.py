@@ -6,7 +6,7 @@ their results stay there, so a pass never waits for the device.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,10 @@ import numpy as np
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.runtime.chunks import CPU_CHUNK_BYTES, chunk_size, run_tasks
 from jaxrel.runtime.device import current_device, local_devices, on_cpu, program
+
+Tree = TypeVar("Tree")  # an array, or any nest of tuples, lists and dicts of them
+Chunk = TypeVar("Chunk")
+Shared = TypeVar("Shared")
 
 _TILE = 256
 _MOST_ROWS = 2**16  # enough to fill an accelerator; more would only add padding
@@ -27,7 +31,7 @@ def rows_per_chunk(n_rows: int, row_bytes: int, cpu_rows: int = 2048) -> int:
     return min(bucket(n_rows, _TILE), most)
 
 
-def split_rows(rows: Any, size: int) -> list[Any]:
+def split_rows(rows: Tree, size: int) -> list[Tree]:
     """A tree of NumPy arrays in chunks along its first axis, the last padded with zeros. They serve for one pass."""
     leaves, tree = jax.tree.flatten(rows)
     chunks = [[x[first : first + size] for x in leaves] for first in range(0, len(leaves[0]), size)]
@@ -35,12 +39,12 @@ def split_rows(rows: Any, size: int) -> list[Any]:
     return [jax.tree.unflatten(tree, chunk) for chunk in chunks]
 
 
-def in_chunks(rows: Any, row_bytes: int) -> list[Any]:
+def in_chunks(rows: Tree, row_bytes: int) -> list[Tree]:
     """`rows` in chunks on the device, for many passes. Call it inside `scope`."""
     return jax.device_put(split_rows(rows, rows_per_chunk(len(jax.tree.leaves(rows)[0]), row_bytes)))
 
 
-def to_device(small: Any) -> Any:
+def to_device(small: Tree) -> Tree:
     """Small arguments of many calls, sent to an accelerator once. On a CPU that would cost more than it saves."""
     return small if on_cpu() else jax.device_put(small)
 
@@ -55,7 +59,7 @@ def passes_per_look() -> int:
     return 1 if on_cpu() else 8
 
 
-def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> Any:
+def by_tiles(function: Callable[[Shared, Chunk], Tree], shared: Shared, chunk: Chunk) -> Tree:
     """Inside a program: `function(shared, chunk)`, which is a sum over rows, on a CPU from parts that fit its cache."""
     if not on_cpu():
         return function(shared, chunk)
@@ -63,40 +67,39 @@ def by_tiles(function: Callable[[Any, Any], Any], shared: Any, chunk: Any) -> An
     return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(partial(function, shared), tiles))
 
 
-def parallel_map(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+def parallel_map(function: Callable[..., Tree], *arguments: Sequence[object]) -> list[Tree]:
     """Like `map`, on every core of a CPU, or queued on an accelerator."""
     calls = list(zip(*arguments, strict=True))
     if len(calls) == 1 or not on_cpu():
         return [function(*call) for call in calls]
-    results: list[Any] = [None] * len(calls)
+    results = {}
 
     def compute(index: int) -> int:
         results[index] = jax.block_until_ready(function(*calls[index]))
         return 1
 
+    tasks = (partial(compute, index) for index in range(len(calls)))
     with jax.default_device(current_device()):  # where the data are
-        run_tasks((partial(compute, index) for index in range(len(calls))), len(calls), CPU_CHUNK_BYTES, "", False)
-    return results
+        run_tasks(tasks, len(calls), CPU_CHUNK_BYTES, label="", progress=False)
+    return [results[index] for index in range(len(calls))]
 
 
-def _add(first: Any, second: Any) -> Any:
+@program
+def _add(first: Tree, second: Tree) -> Tree:
     return jax.tree.map(jnp.add, first, second)
 
 
-_add_program = program(_add)
-
-
-def add_up(trees: Iterable[Any]) -> Any:
+def add_up(trees: Iterable[Tree]) -> Tree:
     """The sum of trees of arrays, in their order, so that the number of cores changes nothing.
 
     Pass it to a program as it is, or through `jax.device_get` to NumPy.
     """
     if not on_cpu():
-        return reduce(_add_program, trees)
+        return reduce(_add, trees)
     return reduce(partial(jax.tree.map, np.add), (jax.tree.map(np.asarray, tree) for tree in trees))
 
 
-def sum_over_chunks(function: Callable[[Any], Any], chunks: Sequence[Any], n_groups: int = 16) -> Any:
+def sum_over_chunks(function: Callable[[Chunk], Tree], chunks: Sequence[Chunk], n_groups: int = 16) -> Tree:
     """The sum of `function` over chunks, by `add_up`. A core takes a group at a time, and holds one running sum."""
     groups = [chunks[first::n_groups] for first in range(min(n_groups, len(chunks)))]
     return add_up(parallel_map(lambda group: add_up(map(function, group)), groups))

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import jaxrel as jr
+from jaxrel.analysis.inputs.alignments import encode
 from tests.oracles.couplings import mean_field_scores
 from tests.oracles.networks import contact_precision
 
@@ -18,6 +20,7 @@ CODES[400:, 1:] = CODES[:100, 1:]  # near-duplicates, for the weights
 SEQUENCES = ["".join(row) for row in np.array(list("-ACDEFGHIKLMNPQRSTVWY"))[CODES]]
 
 
+@pytest.mark.quick
 def test_mean_field_equals_the_plain_steps():
     result = jr.direct_couplings(SEQUENCES)
     np.testing.assert_allclose(result.scores, mean_field_scores(CODES), atol=1e-10)
@@ -28,7 +31,7 @@ def test_mean_field_equals_the_plain_steps():
 
 def test_mean_field_on_enough_columns_to_invert_in_strips():
     codes = np.random.default_rng(1).integers(0, 21, (200, 30))
-    result = jr.direct_couplings(codes, alphabet="-ACDEFGHIKLMNPQRSTVWY")
+    result = jr.direct_couplings(codes, alphabet="-ACDEFGHIKLMNPQRSTVWY", weights=np.ones(200))
     np.testing.assert_allclose(result.scores, mean_field_scores(codes), atol=1e-10)
 
 
@@ -55,16 +58,16 @@ def test_states_take_the_letters_of_a_given_alphabet():
 
 
 def test_ambiguous_nucleotides_are_gaps_and_not_amino_acids():
-    result = jr.direct_couplings(np.array(list("R" + "ACGT" * 5))[CODES])
-    assert result.alphabet == "-ACGT"
-    np.testing.assert_allclose(result.scores, mean_field_scores(np.r_[0, [1, 2, 3, 4] * 5][CODES], 5), atol=1e-10)
+    codes, alphabet = encode(np.frombuffer(b"R" + b"ACGT" * 5, np.uint8)[CODES], alphabet=None)
+    assert alphabet == "-ACGT"
+    np.testing.assert_array_equal(codes, np.r_[0, [1, 2, 3, 4] * 5][CODES])
 
 
 def test_columns_that_never_vary_are_no_contacts():
-    expected, weights = np.zeros((13, 13)), np.ones(500)
-    expected[2:12, 2:12] = jr.direct_couplings(SEQUENCES, weights=weights).scores
-    result = jr.direct_couplings([f"C-{row}C" for row in SEQUENCES], weights=weights)
-    np.testing.assert_allclose(result.scores, expected, atol=1e-10)
+    varying = np.random.default_rng(1).integers(0, 21, (500, 7))
+    codes = np.c_[np.tile([2, 0], (500, 1)), varying, np.full(500, 2)]
+    result = jr.direct_couplings(codes, alphabet="-ACDEFGHIKLMNPQRSTVWY", weights=np.ones(500))
+    np.testing.assert_allclose(result.scores, np.pad(mean_field_scores(varying, identity=1), (2, 1)), atol=1e-10)
 
 
 def test_positions_survive_a_frame_and_must_match_a_selection():
@@ -72,13 +75,37 @@ def test_positions_survive_a_frame_and_must_match_a_selection():
     alignment = jr.Alignment(np.arange(500), letters, np.arange(10, 110, 10))
     pairs = jr.direct_couplings(alignment.to_frame()).to_frame()
     assert (len(pairs), *pairs.loc[0, ["position_1", "position_2"]]) == (45, 20, 90)
-    selection = jr.select_variables(alignment.take(columns=slice(0, 9)), 2, n_runs=1)
+    selection = Mock(jr.Selection, names=alignment.positions[:9], gap_share=np.zeros(9), best=np.array([1, 8]))
     with pytest.raises(ValueError, match="other positions"):
         jr.direct_couplings(alignment.take(columns=slice(1, 10)), columns=selection)
 
 
+def test_a_frame_of_states_keeps_the_numbers_of_its_columns():
+    result = jr.direct_couplings(pd.DataFrame(CODES, columns=range(10, 110, 10)), alphabet="-ACDEFGHIKLMNPQRSTVWY")
+    assert "best_pairs=[(20, 90), " in repr(result)
+    assert len(result.to_frame()) == 45
+
+
+def test_the_names_of_columns_reach_the_frame_the_summary_and_the_map():
+    result = jr.direct_couplings(pd.DataFrame(map(list, SEQUENCES), columns=list("abcdefghij")))
+    assert result.to_frame().loc[0, ["position_1", "name_1", "name_2"]].tolist() == [2, "b", "i"]
+    assert "best_pairs=[('b', 'i'), " in repr(result)
+    ax = result.plot(Figure().add_subplot(), top=1)
+    assert [label.get_text() for label in ax.get_xticklabels()] == list("abcdefghij")
+    assert ax.collections[0].get_offsets().tolist() == [[2, 9]]
+    assert ax.images[0].get_array()[1, 8] == result.scores[1, 8]
+
+
+def test_the_weights_obey_progress(capsys, monkeypatch):
+    monkeypatch.setattr("jaxrel.runtime.progress.DELAY_SECONDS", 0)
+    jr.direct_couplings(SEQUENCES, progress=True)
+    assert "weights" in capsys.readouterr().err
+
+
 def test_pseudolikelihood_is_maximised():
-    codes, weights, upper = CODES[:, [1, 8, 3]] % 3, RNG.random(500), np.triu(np.ones((3, 3)), 1)[:, :, None, None]
+    codes = np.tile(CODES[:, [1, 8, 3]] % 3, (12, 1))
+    weights = np.random.default_rng(1).random(6000) / 12
+    upper = np.triu(np.ones((3, 3)), 1)[:, :, None, None]
     rows, row = np.unique(codes, axis=0, return_inverse=True)
     seen, totals = np.eye(3)[rows], np.bincount(row, weights)
 
@@ -92,7 +119,8 @@ def test_pseudolikelihood_is_maximised():
     def cost(x):
         return 0.01 * x[:9] @ x[:9] + 0.4 * x[9:] @ x[9:] - totals @ (seen * conditionals(*unpack(x))).sum(axis=(1, 2))
 
-    result, best = jr.direct_couplings(codes, "pseudolikelihood", weights=weights), minimize(cost, np.zeros(90)).x
+    result = jr.direct_couplings(codes, "pseudolikelihood", weights=weights)
+    best = minimize(cost, np.zeros(90), method="L-BFGS-B", tol=1e-11).x
     np.testing.assert_allclose(conditionals(result.couplings, result.fields), conditionals(*unpack(best)), atol=5e-3)
     assert (result.alphabet, result.converged) == ("012", True)
 
@@ -124,7 +152,7 @@ def test_positions_survive_filtering_and_choosing(run, tmp_path):
         (SEQUENCES, {"columns": [0, 10]}, "indices from 0 to 9"),
         (SEQUENCES, {"weights": [1]}, "500 finite numbers"),
         (SEQUENCES, {"pseudocount": 0}, "pseudocount"),
-        (["W" * 2000, "Y" * 2000], {}, "GiB; the limit is 1,000 columns"),
+        (["W" * 2000, "Y" * 2000], {}, "2,000 columns would need .* GiB; the limit is 1,000"),
     ],
 )
 def test_bad_input_is_refused(data, options, message):

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 
 def states(n):
@@ -14,13 +14,33 @@ def states(n):
 def over_all_paths(couplings, fields, spins, outside=0.0):
     """The log likelihood, its gradient in the couplings and the fields, and the hidden means, by listing every path."""
     n_times, n_hidden = len(spins), len(fields) - spins.shape[1]
-    paths = states(n_times * n_hidden).reshape(-1, n_times, n_hidden)
+    paths = states(n_times * n_hidden).reshape(2 ** (n_times * n_hidden), n_times, n_hidden)
     x = np.concatenate([np.broadcast_to(spins, (len(paths), *spins.shape)), paths], axis=2)
     theta = fields + x[:, :-1] @ couplings.T + outside
     log_p = (x[:, 1:] * theta - np.logaddexp(theta, -theta)).sum(axis=(1, 2)) - n_hidden * np.log(2)
     share, residual = np.exp(log_p - logsumexp(log_p)), x[:, 1:] - np.tanh(theta)
     gradient = np.einsum("p,pti,ptj->ij", share, residual, x[:, :-1]), np.einsum("p,pti->i", share, residual)
     return logsumexp(log_p), *gradient, np.einsum("p,pth->th", share, paths)
+
+
+def forward_backward(couplings, fields, spins):
+    """The log likelihood and the hidden means, from the full matrix of each step between the hidden states."""
+    hidden = states(len(fields) - spins.shape[1])
+    both = np.array([[[*row, *state] for state in hidden] for row in spins])
+    theta = both[:-1] @ couplings.T + fields
+    steps = np.prod((1 + both[1:, None] * np.tanh(theta)[:, :, None]) / 2, axis=-1)
+    past, future = [np.full(len(hidden), 1 / len(hidden))], [np.ones(len(hidden))]
+    for step, late_step in zip(steps, steps[::-1], strict=True):
+        past.append(past[-1] @ step / past[-1].sum())
+        future.append(late_step @ future[-1] / future[-1].sum())
+    posterior = np.multiply(past, future[::-1])
+    return np.log(np.sum(past, axis=1)).sum(), posterior @ hidden / posterior.sum(axis=1, keepdims=True)
+
+
+def ising_probabilities(couplings, fields):
+    """Of each of `states`, in equilibrium."""
+    rows = states(len(fields))
+    return softmax(rows @ fields + np.einsum("si,ij,sj->s", rows, couplings, rows) / 2)
 
 
 def random_network(n_observed, n_hidden, gain=1.0, boost=1.0, seed=0):

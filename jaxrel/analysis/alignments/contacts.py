@@ -1,14 +1,14 @@
 """Direct coupling analysis."""
 
-from typing import Any
-
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel.analysis.alignments.filtering import sequence_weights
-from jaxrel.analysis.inputs.alignments import as_alignment, encode, from_states
+from jaxrel.analysis.alignments.potts import fit_potts
+from jaxrel.analysis.inputs.alignments import Sequences, as_alignment, encode
 from jaxrel.analysis.inputs.containers import unmasked
-from jaxrel.analysis.inputs.options import one_of, real_number, whole_number
+from jaxrel.analysis.inputs.options import check_size, one_of, real_number, whole_number
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.kernels.alignments import potts
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
@@ -18,6 +18,8 @@ from jaxrel.runtime.device import program, scope
 
 MAX_COLUMN_LETTERS = {"mean_field": 21_000, "pseudolikelihood": 10_500}
 _COPIES = {"mean_field": 5, "pseudolikelihood": 30}  # of the couplings, at the peak
+_L2_PER_COLUMN = 0.4  # the default penalty grows with the number of columns that each is coupled to
+_LEAST_PSEUDOCOUNT = 1e-6  # with none, the letters' covariance may have no inverse
 
 
 def _scored(couplings: jax.Array, fields: jax.Array, n_gaps: int) -> tuple[jax.Array, ...]:
@@ -25,14 +27,17 @@ def _scored(couplings: jax.Array, fields: jax.Array, n_gaps: int) -> tuple[jax.A
     return *potts.contact_scores(couplings[..., n_gaps:, n_gaps:]), couplings, fields
 
 
-def _mean_field(codes: jax.Array, weights: jax.Array, pseudocount: float, n_letters: int, n_gaps: int) -> Any:
+def _mean_field(
+    codes: jax.Array, weights: jax.Array, pseudocount: float, n_letters: int, n_gaps: int
+) -> tuple[jax.Array, ...]:
     return _scored(*potts.mean_field_couplings(potts.pair_frequencies(codes, weights, n_letters), pseudocount), n_gaps)
 
 
-_scored_program, _mean_field_program = program(_scored, "n_gaps"), program(_mean_field, "n_letters", "n_gaps")
+_scored_program = program(_scored, "n_gaps")
+_mean_field_program = program(_mean_field, "n_letters", "n_gaps")
 
 
-def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
+def _chosen(columns: Selection | ArrayLike | None, positions: np.ndarray) -> np.ndarray:
     """The indices of the columns to use, in order."""
     n = len(positions)
     if isinstance(columns, Selection) and len(columns.names) != n:
@@ -48,22 +53,20 @@ def _chosen(columns: Any, positions: np.ndarray) -> np.ndarray:
     return np.sort(chosen)
 
 
-def _weights(weights: Any, codes: np.ndarray, identity: float) -> np.ndarray:
-    if weights is None:
-        return sequence_weights(codes, identity)
+def _check_weights(weights: ArrayLike, n_sequences: int) -> np.ndarray:
     given = unmasked(weights, "weights", float)
-    if given.shape != (len(codes),) or not (np.isfinite(given).all() and given.min() >= 0 and given.any()):
-        raise ValueError(f"weights must be {len(codes):,} finite numbers, none negative and not all zero")
+    if given.shape != (n_sequences,) or not (np.isfinite(given).all() and given.min() >= 0 and given.any()):
+        raise ValueError(f"weights must be {n_sequences:,} finite numbers, none negative and not all zero")
     return given
 
 
 def direct_couplings(
-    alignment: Any,
+    alignment: Sequences,
     method: str = "mean_field",
     *,
-    columns: Any = None,
+    columns: Selection | ArrayLike | None = None,
     identity: float = 0.8,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     min_separation: int = 5,
     pseudocount: float = 0.5,
     l2: float | None = None,
@@ -87,40 +90,44 @@ def direct_couplings(
             For a table of states, the letter of each state in turn.
         max_iterations: For pseudolikelihood: the most passes over the data.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    Returns:
+        `DirectCouplings`, with the pairs' `scores`. Its `to_frame()` lists them, best first.
     """
-    method, (data, alphabet) = one_of("method", method, MAX_COLUMN_LETTERS), from_states(alignment, alphabet)
-    alignment = as_alignment(data)
-    chosen, (codes, alphabet) = _chosen(columns, alignment.positions), encode(alignment.letters, alphabet)
+    method = one_of("method", method, MAX_COLUMN_LETTERS)
+    whole, alphabet = as_alignment(alignment, alphabet)
+    chosen = _chosen(columns, whole.positions)
+    codes, alphabet = encode(whole.letters, alphabet)
     min_separation = whole_number("min_separation", min_separation, 0)
-    max_iterations, n_letters, n_gaps = (
-        whole_number("max_iterations", max_iterations, 1),
-        len(alphabet),
-        "-" in alphabet,
-    )
-    l2 = 0.4 * (len(chosen) - 1) if l2 is None else real_number("l2", l2)
-    if not (1e-6 <= real_number("pseudocount", pseudocount) < 1 and l2 > 0):
+    max_iterations = whole_number("max_iterations", max_iterations, 1)
+    l2 = _L2_PER_COLUMN * (len(chosen) - 1) if l2 is None else real_number("l2", l2)
+    if not (_LEAST_PSEUDOCOUNT <= real_number("pseudocount", pseudocount) < 1 and l2 > 0):
         raise ValueError(f"pseudocount must lie from 1e-6 to below 1, and l2 above 0; they are {pseudocount} and {l2}")
-    if (size := len(chosen) * n_letters) > MAX_COLUMN_LETTERS[method]:
-        raise ValueError(
-            f"{method} on {len(chosen):,} columns would need about {_COPIES[method] * 8 * size**2 / 2**30:,.0f} GiB;"
-            f" the limit is {MAX_COLUMN_LETTERS[method] // n_letters:,} columns"
-        )
+    n_bytes = _COPIES[method] * 8 * (len(chosen) * len(alphabet)) ** 2
+    most = MAX_COLUMN_LETTERS[method] // len(alphabet)
+    check_size(len(chosen), "columns", limit=most, n_bytes=n_bytes, remedy="Choose fewer of them")
     if not (codes[:, chosen] != codes[0, chosen]).any():
         raise ValueError("the sequences are all the same in these columns, so nothing can covary")
-    weights, codes, ending = _weights(weights, codes, identity), codes[:, chosen], (True, 0)
+    weights = sequence_weights(codes, identity, progress=progress) if weights is None else weights
+    weights = _check_weights(weights, len(codes))
+    notes = []
+    if weights.sum() / weights.max() < len(chosen):
+        notes.append(
+            f"{weights.sum():,.1f} effective sequences are too few to rank pairs of {len(chosen):,} columns well"
+        )
+    ending = None
     with scope():
         if method == "mean_field":
-            padded = (pad_to(x, bucket(len(codes), 256, 4), axis=0) for x in (codes, weights))
-            parts = _mean_field_program(*padded, float(pseudocount), n_letters, int(n_gaps))
+            padded = (pad_to(x, bucket(len(codes), 256, per_octave=4), axis=0) for x in (codes[:, chosen], weights))
+            parts = _mean_field_program(*padded, float(pseudocount), len(alphabet), alphabet.count("-"))
         else:
-            from jaxrel.analysis.alignments.potts import fit_potts
-
-            model, minimum = fit_potts(codes, weights, n_letters, l2, max_iterations, progress)
-            parts, ending = _scored_program(*model, int(n_gaps)), minimum[2:]
+            model, ending = fit_potts(
+                codes[:, chosen], weights, len(alphabet), l2=l2, max_iterations=max_iterations, progress=progress
+            )
+            parts = _scored_program(*model, alphabet.count("-"))
         scores, norms, couplings, fields = map(np.array, parts)
-    notes, part, effective = [], alignment.take(columns=chosen), float(weights.sum())
-    if weights.sum() / weights.max() < len(chosen):
-        notes.append(f"{effective:,.1f} effective sequences are too few to rank pairs of {len(chosen):,} columns well")
+    part = whole.take(columns=chosen)
+    headings = np.asarray(getattr(alignment, "columns", whole.positions))
     return DirectCouplings(
         scores=scores,
         norms=norms,
@@ -130,10 +137,11 @@ def direct_couplings(
         positions=part.positions,
         residues=part.residues,
         n_sequences=len(codes),
-        effective_sequences=effective,
+        effective_sequences=float(weights.sum()),
         method=method,
-        converged=ending[0],
+        converged=ending is None or ending.converged,
         min_separation=min_separation,
-        reference=alignment.reference,
-        notes=announce(notes, *ending),
+        reference=whole.reference,
+        notes=announce(notes, ending),
+        names=None if headings.dtype.kind in "iu" else headings[chosen],
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,17 @@ from jaxrel.runtime.data_passes import passes_per_look, to_device
 from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
 
+Objective: TypeAlias = Callable[[jax.Array], tuple[jax.Array, jax.Array]]
+"""From a point to the value there and its gradient."""
+
 _COMPILED_ITERATIONS = 8  # between two chances for the progress bar and Ctrl-C
+
+
+class Ending(NamedTuple):
+    """How a fit stopped."""
+
+    converged: bool
+    n_iterations: int
 
 
 class Minimum(NamedTuple):
@@ -23,8 +33,8 @@ class Minimum(NamedTuple):
 
     point: np.ndarray
     value: np.ndarray
-    converged: bool
-    n_iterations: int
+    gradient: jax.Array
+    ending: Ending
 
 
 class _State(NamedTuple):
@@ -62,8 +72,9 @@ _until_program = program(_advance_until)
 
 
 def minimize(
-    objective: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
+    objective: Objective,
     start: np.ndarray,
+    *,
     tolerance: float,
     max_iterations: int,
     progress: bool | None,
@@ -71,9 +82,9 @@ def minimize(
 ) -> Minimum:
     """Minimise until at most `tolerance` is left to gain. Each row of a 2-D `start` is a problem of its own.
 
-    `objective` gives the value and the gradient, through programs and `data_passes` alone, so that an accelerator is
-    not waited for. Or it is a `Partial` of pure JAX, which is compiled into the loop, as calls would cost more than
-    a small problem does. An iteration is one evaluation. Call this inside `scope`.
+    `objective` works through programs and `data_passes` alone, so that an accelerator is not waited for. Or it is a
+    `Partial` of pure JAX, which is compiled into the loop, as calls would cost more than a small problem does.
+    An iteration is one evaluation. Call this inside `scope`.
     """
     state = _start_program(start, memory_size)
     limit = to_device(tolerance)
@@ -90,7 +101,6 @@ def minimize(
             if np.asarray(state.over):
                 break
             advance(n)
-    point, value, gain, n_iterations = jax.device_get(
-        (state.descent.point, state.descent.value, state.descent.gain, state.n_iterations)
-    )
-    return Minimum(point, value, bool((gain < tolerance).all()), int(n_iterations))
+    end = state.descent
+    point, value, gain, n_iterations = jax.device_get((end.point, end.value, end.gain, state.n_iterations))
+    return Minimum(point, value, end.gradient, Ending(bool((gain < tolerance).all()), int(n_iterations)))

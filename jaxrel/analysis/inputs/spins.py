@@ -1,16 +1,25 @@
 """Checks on spins, trials and model parameters."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel.analysis.inputs.containers import has_masked
 from jaxrel.analysis.inputs.counts import dense, refuse_tracer
-from jaxrel.analysis.inputs.options import real_number
+from jaxrel.analysis.inputs.options import check_size, real_number
+from jaxrel.records.networks import IsingFit, KineticIsingFit
+
+Tables: TypeAlias = ArrayLike | Sequence[ArrayLike]
+"""An array or a frame with a row per time; or a stack or a list of them, one for each trial."""
 
 MAX_UNITS = 4096
 MAX_SPINS = 2**31
-DEFAULT_L2 = 1.0
+DEFAULT_L2 = 1.0  # a standard normal prior
+# Far more units than rows are a sign of transposed input. It is refused, or gets a note, from these numbers of units.
+_REFUSED_UNITS, _REFUSED_UNITS_PER_ROW = 100, 5
+_NOTED_UNITS, _NOTED_UNITS_PER_TIME = 30, 4
 
 
 class Trials(NamedTuple):
@@ -19,17 +28,17 @@ class Trials(NamedTuple):
     rows: np.ndarray
     lengths: np.ndarray
     names: np.ndarray | None
-    layout: str
-    """How they came: as "one" table, a "stack" of tables, or a "list"."""
+    layout: Literal["one", "stack", "list"]
+    """How the tables came."""
 
-    def unpack(self, rows: np.ndarray) -> Any:
+    def unpack(self, rows: np.ndarray) -> np.ndarray | list[np.ndarray]:
         """Other rows for the same times, laid out as these came."""
         if self.layout == "list":
             return np.split(rows, np.cumsum(self.lengths)[:-1])
         return rows.reshape(len(self.lengths), self.lengths[0], rows.shape[1]) if self.layout == "stack" else rows
 
 
-def _numbers(table: Any, name: str) -> np.ndarray:
+def _numbers(table: object, name: str) -> np.ndarray:
     refuse_tracer(table, "kinetic_likelihood")
     table = dense(table)
     if has_masked(table):
@@ -44,14 +53,15 @@ def _numbers(table: Any, name: str) -> np.ndarray:
     return array
 
 
-def as_trials(data: Any, name: str) -> Trials:
+def as_trials(data: Tables, name: str) -> Trials:
     """A table, a stack of tables or a list of tables, joined."""
     if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
         data = list(data)  # as a MATLAB cell array of trials is read
-    is_list = isinstance(data, list | tuple) and len(data) > 0 and _numbers(data[0], name).ndim == 2
-    tables = [_numbers(table, name) for table in (data if is_list else [data])]
-    if (n_cells := sum(table.size for table in tables)) > MAX_SPINS:
-        raise ValueError(f"{name} has {n_cells:,} values; the limit is {MAX_SPINS:,}")
+    given = data if isinstance(data, list | tuple) and data and _numbers(data[0], name).ndim == 2 else [data]
+    is_list = given is data
+    tables = [_numbers(table, name) for table in given]
+    size = sum(table.size for table in tables)
+    check_size(size, f"values of {name}", limit=MAX_SPINS, n_bytes=size * tables[0].itemsize, remedy="Pass fewer rows")
     first = tables[0]
     if first.ndim == 3 and first.size:
         return Trials(first.reshape(-1, first.shape[2]), np.full(len(first), first.shape[1]), None, "stack")
@@ -61,7 +71,7 @@ def as_trials(data: Any, name: str) -> Trials:
                 f"{name} must have a row per time and a column per variable, or be a list of such trials with the same"
                 f" columns; {f'trial {index}' if is_list else 'it'} has shape {table.shape}"
             )
-    columns = [list(table.columns) for table in (data if is_list else [data]) if hasattr(table, "columns")]
+    columns = [list(table.columns) for table in given if hasattr(table, "columns")]
     if any(other != columns[0] for other in columns):
         raise ValueError(f"the trials of {name} differ in the names or the order of their columns")
     names = np.fromiter(columns[0], object) if columns else None
@@ -69,7 +79,7 @@ def as_trials(data: Any, name: str) -> Trials:
     return Trials(rows, np.array(list(map(len, tables))), names, "list" if is_list else "one")
 
 
-def as_spins(data: Any) -> Trials:
+def as_spins(data: Tables) -> Trials:
     """Booleans, 0 and 1, or -1 and +1, as int8 -1 and +1."""
     trials = as_trials(data, "spins")
     rows = trials.rows
@@ -96,30 +106,35 @@ def as_spins(data: Any) -> Trials:
 
 def check_layout(trials: Trials) -> list[str]:
     """Refuse spins to fit whose rows can only be units; and give a note if they may be."""
-    (n_rows, n_units), longest = trials.rows.shape, trials.lengths.max()
+    n_rows, n_units = trials.rows.shape
+    longest = trials.lengths.max()
     remedy = "rows must be times and columns units, so transpose it if its rows are units"
-    if n_units >= 100 and n_units > 5 * n_rows:
+    if n_units >= _REFUSED_UNITS and n_units > _REFUSED_UNITS_PER_ROW * n_rows:
         raise ValueError(f"spins has {n_units:,} units but only {n_rows:,} rows, too few to fit; {remedy}")
-    if n_units >= 30 and (n_units > n_rows or n_units > 4 * longest):
+    if n_units >= _NOTED_UNITS and n_units > min(n_rows, _NOTED_UNITS_PER_TIME * longest):
         return [f"spins has {n_units:,} units but no trial of over {longest:,} rows; {remedy}"]
     return []
 
 
-def check_l2(l2: Any) -> float:
+def check_names(trials: Trials, name: str, expected: np.ndarray | None) -> None:
+    """Refuse columns that are named otherwise than those of a fit."""
+    if not (trials.names is None or expected is None or list(trials.names) == list(expected)):
+        raise ValueError(f"the columns of {name} differ from the fit's in their names or their order")
+
+
+def check_l2(l2: float) -> float:
     """The penalty as a float."""
     if (value := real_number("l2", l2)) < 0:
         raise ValueError(f"l2 must be 0 or more, not {l2}")
     return value
 
 
-def as_model(model: Any, fields: Any) -> tuple[np.ndarray, np.ndarray]:
+def as_model(model: IsingFit | KineticIsingFit | ArrayLike, fields: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
     """The couplings and fields of a fit, or a matrix of couplings with `fields`."""
-    if hasattr(model, "couplings"):
-        model, fields = model.couplings, model.fields if fields is None else fields
-    couplings = _numbers(model, "couplings").astype(float)
+    couplings = _numbers(getattr(model, "couplings", model), "couplings").astype(float)
     if couplings.ndim != 2 or not 0 < len(couplings) == couplings.shape[1] <= MAX_UNITS:
         raise ValueError(f"couplings must be a square matrix of up to {MAX_UNITS:,} units, not {couplings.shape}")
-    fields = _numbers(0 if fields is None else fields, "fields").astype(float)
+    fields = _numbers(getattr(model, "fields", 0) if fields is None else fields, "fields").astype(float)
     if fields.ndim and fields.shape[-1] != len(couplings):
         raise ValueError(f"fields must have one value for each of the {len(couplings)} units, not shape {fields.shape}")
     if not (np.isfinite(couplings).all() and np.isfinite(fields).all()):

@@ -1,19 +1,19 @@
 """Fitting the kinetic Ising model."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxrel.analysis.inputs.options import Seed, key_of, one_of, whole_number
-from jaxrel.analysis.inputs.spins import DEFAULT_L2, check_l2
+from jaxrel.analysis.inputs.options import Seed, check_size, key_of, one_of, whole_number
+from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
 from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.starts import common_inputs, starting_point, with_hidden
-from jaxrel.analysis.networks.visible import VisibleFit, covariances, fit_visible
+from jaxrel.analysis.networks.visible import VisibleFit, fit_visible, parameter_errors
 from jaxrel.records.networks import KineticIsingFit
 from jaxrel.runtime.device import scope
 
@@ -21,9 +21,10 @@ METHODS = "auto", "exact", "stochastic", "mean_field", "tap"
 MAX_HIDDEN = 256
 MAX_HIDDEN_VALUES = 2**27
 MAX_ITERATIONS = 2000
-_FEW_HIDDEN = 6
+_FEW_HIDDEN = 6  # up to here the exact method, whose cost grows as 4^H, is the default
 _MOST_STARTS = 4
 _SHORT_DESCENT = 60  # iterations; fits to simulated networks that ended on a lesser maximum all took more
+_ASTRAY = 5  # nats below the fit without hidden units, which a fit with them could have equalled
 
 
 class Plan(NamedTuple):
@@ -37,14 +38,14 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    recording: Recording, n_hidden: int, method: str, coupled: bool | None, n_starts: int | None, max_iterations: int
+    recording: Recording, n_hidden: int, *, method: str, coupled: bool | None, n_starts: int | None, max_iterations: int
 ) -> Plan:
     """Check the options, choose the method, and refuse a fit that is too large."""
-    n_hidden, method = whole_number("n_hidden", n_hidden, 0), one_of("method", method, METHODS)
+    n_hidden = whole_number("n_hidden", n_hidden, 0)
     n_rows = len(recording.moves)
     if n_hidden > MAX_HIDDEN:
         raise ValueError(f"n_hidden is {n_hidden:,}; the limit is {MAX_HIDDEN}")
-    if method == "tap" and coupled:
+    if one_of("method", method, METHODS) == "tap" and coupled:
         raise ValueError("method 'tap' is unsound with couplings among hidden units; leave them out, or use 'exact'")
     if method == "auto" or not n_hidden:
         few = n_hidden <= _FEW_HIDDEN and n_rows * 2**n_hidden <= MAX_HIDDEN_VALUES
@@ -53,11 +54,9 @@ def make_plan(
         raise ValueError(
             f"method 'exact' takes up to {MAX_EXACT_HIDDEN} hidden units, not {n_hidden}; use 'stochastic'"
         )
-    if n_hidden and (size := n_rows * (2**n_hidden if method == "exact" else n_hidden)) > MAX_HIDDEN_VALUES:
-        raise ValueError(
-            f"method {method!r} with {n_hidden} hidden units and {n_rows:,} times would need about"
-            f" {64 * size / 2**30:,.0f} GiB; use fewer of either{', or method stochastic' * (method == 'exact')}"
-        )
+    size = n_rows * (2**n_hidden if n_hidden and method == "exact" else n_hidden)
+    remedy = "Use fewer times or hidden units" + ", or method 'stochastic'" * (method == "exact")
+    check_size(size, "hidden values", limit=MAX_HIDDEN_VALUES, n_bytes=64 * size, remedy=remedy)
     n_starts = None if n_starts is None else whole_number("n_starts", n_starts, 1)
     coupled = method != "tap" if coupled is None else bool(coupled)
     return Plan(n_hidden, method, coupled, n_starts, whole_number("max_iterations", max_iterations, 1))
@@ -69,20 +68,31 @@ def fit_hidden(
     """The likeliest fit among the plan's starts."""
     if not plan.n_hidden:
         means = np.zeros((len(recording.moves), 0))
-        return HiddenFit(visible.network, visible.log_likelihood, means, *visible.minimum[2:])
+        return HiddenFit(visible.network, visible.log_likelihood, means, visible.minimum.ending)
     inputs, share = common_inputs(recording, visible, plan.n_hidden)
     share = share if plan.method == "exact" else 1  # EM steps as if the hidden units were seen
-    coordinates = with_hidden(visible.coordinates, recording.n_steps, plan.n_hidden, plan.coupled, l2, share)
+    coordinates = with_hidden(
+        visible.coordinates, n_steps=recording.n_steps, n_hidden=plan.n_hidden, coupled=plan.coupled, l2=l2, share=share
+    )
 
     def fit_from(number: int) -> HiddenFit:
         own_key = jax.random.fold_in(key, number)
         start = starting_point(visible, coordinates, inputs, own_key, number)
         if plan.method == "exact":
-            return fit_exactly(recording, coordinates, start, plan.max_iterations, progress)
-        return fit_by_sweeps(recording, coordinates, start, plan.method, plan.max_iterations, own_key, progress)
+            return fit_exactly(recording, coordinates, start, max_iterations=plan.max_iterations, progress=progress)
+        return fit_by_sweeps(
+            recording,
+            coordinates,
+            start,
+            own_key,
+            method=plan.method,
+            max_iterations=plan.max_iterations,
+            progress=progress,
+        )
 
     fit = fit_from(0)
-    in_doubt = plan.method == "exact" and plan.n_hidden > 1 and fit.converged and fit.n_iterations > _SHORT_DESCENT
+    converged, n_iterations = fit.ending
+    in_doubt = plan.method == "exact" and plan.n_hidden > 1 and converged and n_iterations > _SHORT_DESCENT
     for number in range(1, plan.n_starts or (_MOST_STARTS if in_doubt else 1)):
         other = fit_from(number)
         # A hidden unit with nothing to explain gains about one nat per observed unit, so less is no difference.
@@ -90,17 +100,18 @@ def fit_hidden(
         fit = max(fit, other, key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
         if agree and plan.n_starts is None:
             break
-    return fit._replace(converged=False) if _went_astray(fit, visible, plan) else fit
+    return fit._replace(ending=fit.ending._replace(converged=False)) if _went_astray(fit, visible, plan) else fit
 
 
 def _went_astray(fit: HiddenFit, visible: VisibleFit, plan: Plan) -> bool:
     """Whether the fit is worse than one in which the hidden units do nothing, as far as that can be told."""
-    return plan.n_hidden <= MAX_EXACT_HIDDEN and not fit.log_likelihood > visible.log_likelihood - 5
+    return plan.n_hidden <= MAX_EXACT_HIDDEN and not fit.log_likelihood > visible.log_likelihood - _ASTRAY
 
 
 def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> KineticIsingFit:
     """The fit in the covariates' own units, with an order and a sign for the hidden units, which the model lacks."""
-    n, (centre, spread) = recording.n_units, recording.covariate_scale
+    n = recording.n_units
+    centre, spread = recording.covariate_scale
     couplings, fields, weights, offsets = map(np.asarray, fit.network)
     order = np.r_[np.arange(n), n + np.argsort(-np.square(couplings[:n, n:]).sum(axis=0), kind="stable")]
     sign = np.r_[np.ones(n), np.where(couplings[:n, order[n:]].sum(axis=0) < 0, -1, 1)]
@@ -110,8 +121,8 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
         fields=fields[order] * sign - (weights * centre).sum(axis=1),
         log_likelihood=fit.log_likelihood,
         hidden_means=recording.spins.unpack(fit.means[: len(recording.moves), order[n:] - n] * sign[n:]),
-        converged=fit.converged,
-        n_iterations=fit.n_iterations,
+        converged=fit.ending.converged,
+        n_iterations=fit.ending.n_iterations,
         method=plan.method,
         n_hidden=plan.n_hidden,
         n_steps=recording.n_steps,
@@ -125,31 +136,14 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
     )
 
 
-def _standard_errors(recording: Recording, visible: VisibleFit, l2: float) -> dict[str, Any]:
-    n, (centre, spread) = recording.n_units, recording.covariate_scale
-    # An input that never varies has its weight held at 0, so its part of the drive belongs to the field.
-    spins, covariates = recording.spins.rows[recording.moves], recording.covariates.rows[recording.moves]
-    fixed = np.where(np.ptp(spins, axis=0) == 0, spins[0], 0)
-    field, variances = np.r_[fixed, np.where(np.ptp(covariates, axis=0) > 0, -centre / spread, 0), 1], []
-    for unit in range(n):
-        covariance = covariances(recording, visible, l2, unit)
-        variances.append(np.r_[np.diag(covariance)[:-1], np.einsum("i,ij,j", field, covariance, field)])
-    errors = np.sqrt(np.abs(variances))
-    return {
-        "standard_errors": errors[:, :n],
-        "covariate_errors": errors[:, n:-1] / spread,
-        "field_errors": errors[:, -1],
-    }
-
-
 def fit_kinetic_ising(
-    spins: Any,
+    spins: Tables,
     n_hidden: int = 0,
     seed: Seed = 0,
     *,
     method: str = "auto",
     hidden_couplings: bool | None = None,
-    covariates: Any = None,
+    covariates: Tables | None = None,
     field_window: int | None = None,
     l2: float = DEFAULT_L2,
     standard_errors: bool = False,
@@ -177,17 +171,28 @@ def fit_kinetic_ising(
             had far to go starts again until two agree, up to four times in all.
         max_iterations: The most passes over the data, for each start.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
+
+    Returns:
+        A `KineticIsingFit`, whose `couplings[i, j]` is from j to i, with the observed units first.
     """
-    recording, l2, key = as_recording(spins, covariates, field_window), check_l2(l2), key_of(seed)
-    plan = make_plan(recording, n_hidden, method, hidden_couplings, n_starts, max_iterations)
+    recording = as_recording(spins, covariates, field_window)
+    l2 = check_l2(l2)
+    key = key_of(seed)
+    plan = make_plan(
+        recording, n_hidden, method=method, coupled=hidden_couplings, n_starts=n_starts, max_iterations=max_iterations
+    )
     if standard_errors and plan.n_hidden:
         raise ValueError("standard errors are for fits with no hidden units; leave out one or the other")
     with scope():
-        visible = fit_visible(recording, l2, MAX_ITERATIONS if plan.n_hidden else plan.max_iterations, progress)
+        most = MAX_ITERATIONS if plan.n_hidden else plan.max_iterations
+        visible = fit_visible(recording, l2, max_iterations=most, progress=progress)
         fit = fit_hidden(recording, visible, plan, l2, key, progress)
-        errors = _standard_errors(recording, visible, l2) if standard_errors else {}
+        result = _record(recording, fit, plan, l2)
+        if standard_errors:
+            couplings, weights, fields = parameter_errors(recording, visible, l2)
+            result = replace(result, standard_errors=couplings, covariate_errors=weights, field_errors=fields)
     notes = list(visible.notes)
     if _went_astray(fit, visible, plan):
         remedy = "; TAP is unstable on sparse spikes, so use method 'exact' or 'stochastic'" * (plan.method == "tap")
         notes.append(f"this fit is less likely than one with no hidden units, so do not use it{remedy}")
-    return replace(_record(recording, fit, plan, l2), notes=announce(notes, fit.converged, fit.n_iterations), **errors)
+    return replace(result, notes=announce(notes, fit.ending))

@@ -1,5 +1,6 @@
 """The likelihood of a kinetic model with hidden units, chunk by chunk."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import jax
@@ -13,6 +14,7 @@ from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.runtime.chunks import width
 from jaxrel.runtime.data_passes import add_up, parallel_map, split_rows, to_device
 from jaxrel.runtime.device import Program, program
+from jaxrel.runtime.progress import progress_bar
 
 MAX_EXACT_HIDDEN = 10
 N_PARTICLES = 1024
@@ -21,6 +23,7 @@ _MOST_SEGMENT_STATES = 256  # with more, one product of transfer matrices takes 
 _FILTER_ROWS = 256  # steps per call, so that one program serves every length
 
 
+@program
 def _filter_lanes(
     key: jax.Array, network: Network, lanes: Steps, particles: jax.Array, first_times: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
@@ -33,7 +36,6 @@ _backward = program(exact.backward, "n_segments")
 _gradient = program(exact.posterior_gradient, "units_at_once")
 _whole = program(exact.kinetic_likelihood, "n_segments", "units_at_once")
 _visible = program(visible_step_likelihoods)
-_filter = program(_filter_lanes)
 
 
 def _n_states(network: Network, steps: Steps) -> int:
@@ -49,6 +51,16 @@ def _n_segments(n_rows: int, n_states: int) -> int:
     return 1 << (most.bit_length() - 1)
 
 
+def _carry(
+    through: Program, chunks: Iterable[exact.StepWeights], n_states: int, n_segments: int
+) -> Iterator[list[jax.Array]]:
+    """Carry a message, uniform at first, `through` each chunk in turn; and give what else that pass returns."""
+    message = np.full(n_states, 1 / n_states)
+    for weights in chunks:
+        message, *rest = through(weights, message, n_segments)
+        yield rest
+
+
 def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[jax.Array, Network, list[jax.Array]]:
     """Terms that sum to the log likelihood, its gradient, and the hidden units' means in each chunk."""
     n_rows = len(chunks[0].moves)
@@ -60,15 +72,8 @@ def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[jax.Array, Ne
         return value, gradient, [means]
     weights = parallel_map(partial(_weights, network), chunks)
 
-    def carry(through: Program, order: list[exact.StepWeights]) -> list[list[jax.Array]]:
-        message = np.full(n_states, 1 / n_states)
-        results = []
-        for part in order:
-            message, *rest = through(part, message, n_segments)
-            results.append(rest)
-        return results
-
-    ahead, back = parallel_map(carry, (_forward, _backward), (weights, weights[::-1]))
+    passes = _carry(_forward, weights, n_states, n_segments), _carry(_backward, weights[::-1], n_states, n_segments)
+    ahead, back = parallel_map(list[list[jax.Array]], passes)
     past, log_p = zip(*ahead, strict=True)
     future = [messages for (messages,) in back[::-1]]
     parts = parallel_map(lambda *part: _gradient(network, *part, units_at_once), chunks, weights, past, future)
@@ -86,29 +91,32 @@ def _lane_starts(moves: np.ndarray, n_lanes: int) -> np.ndarray:
     return np.unique(np.r_[0, cuts[cuts < len(moves) - 1]])
 
 
-def _by_particles(network: Network, steps: Steps, key: jax.Array) -> np.ndarray:
+def _by_particles(network: Network, steps: Steps, key: jax.Array, progress: bool | None) -> np.ndarray:
     """A particle filter's estimate for each step. It is serial within a trial, but trials can run side by side."""
     n_rows, n_observed = steps.spins.shape
     n_units = len(network.fields)
-    moves = np.asarray(steps.moves)
-    n_trials = int(np.count_nonzero(moves[:-1] & ~moves[1:]))
+    n_trials = int(np.count_nonzero(steps.moves[:-1] & ~steps.moves[1:]))
     lane_bytes = 64 * n_units * N_PARTICLES + 32 * _FILTER_ROWS * (n_units + steps.covariates.shape[1])
-    starts = _lane_starts(moves, width(n_trials, 2 * lane_bytes))
+    starts = _lane_starts(steps.moves, width(n_trials, 2 * lane_bytes))
     lengths = np.diff(starts, append=n_rows)
     first_times = np.resize(starts, bucket(len(starts), 1, per_octave=4))
     drawn = host_generator(key).choice([-1.0, 1.0], (n_units - n_observed, N_PARTICLES))
     particles = np.broadcast_to(drawn, (len(first_times), *drawn.shape))
     results = []
-    for first in range(0, lengths.max(), _FILTER_ROWS):
-        times = first_times[:, None] + first + np.arange(_FILTER_ROWS)
-        lanes = jax.tree.map(partial(np.take, indices=times, axis=0, mode="clip"), steps)
-        particles, log_p = _filter(key, network, lanes, particles, times[:, 0])
-        results.append(log_p)
+    with progress_bar(lengths.max(), "steps", progress) as advance:
+        for first in range(0, lengths.max(), _FILTER_ROWS):
+            times = first_times[:, None] + first + np.arange(_FILTER_ROWS)
+            lanes = jax.tree.map(partial(np.take, indices=times, axis=0, mode="clip"), steps)
+            particles, log_p = _filter_lanes(key, network, lanes, particles, times[:, 0])
+            results.append(log_p)
+            advance(min(_FILTER_ROWS, lengths.max() - first))
     by_lane = np.concatenate(jax.device_get(results), axis=1)[: len(starts)]
     return by_lane[np.arange(by_lane.shape[1]) < lengths[:, None]]
 
 
-def step_likelihoods(network: Network, steps: Steps, chunk_rows: int, key: jax.Array) -> np.ndarray:
+def step_likelihoods(
+    network: Network, steps: Steps, chunk_rows: int, key: jax.Array, progress: bool | None
+) -> np.ndarray:
     """The log probability of each step given those before it: exact, or by a particle filter for many hidden units.
 
     `steps` are on the host.
@@ -116,14 +124,15 @@ def step_likelihoods(network: Network, steps: Steps, chunk_rows: int, key: jax.A
     network = to_device(network)
     n_states = _n_states(network, steps)
     if n_states > 2**MAX_EXACT_HIDDEN:
-        return _by_particles(network, steps, key)
+        return _by_particles(network, steps, key, progress)
     chunks = split_rows(steps, chunk_rows)
     if n_states == 1:
         results = parallel_map(partial(_visible, network), chunks)
     else:
-        message = np.full(n_states, 1 / n_states)
+        weights = map(partial(_weights, network), chunks)
         results = []
-        for chunk in chunks:
-            message, _, log_p = _forward(_weights(network, chunk), message, _n_segments(chunk_rows, n_states))
-            results.append(log_p)
+        with progress_bar(len(chunks), "chunks", progress) as advance:
+            for _, log_p in _carry(_forward, weights, n_states, _n_segments(chunk_rows, n_states)):
+                results.append(log_p)
+                advance(1)
     return np.concatenate(jax.device_get(results))[: len(steps.moves)]

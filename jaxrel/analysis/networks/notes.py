@@ -4,17 +4,21 @@ import warnings
 
 import numpy as np
 
+from jaxrel.analysis.engine.minimize import Ending
+from jaxrel.records.display import sample_names
 
-def _listed(labels: list[str], n: int) -> str:
-    return ", ".join(labels[:5]) + (f" and {n - 5:,} more" if n > 5 else "")
+_MOST_LISTED = 5
+
+
+def _listed(noun: str, first: list[str], n: int) -> str:
+    """`n` things by their noun and the `first` of them."""
+    return f"{noun}{'s' * (n > 1)} {', '.join(first)}" + f" and {n - len(first):,} more" * (n > len(first))
 
 
 def name_units(which: np.ndarray, names: np.ndarray | None) -> str:
     """The units of a mask, for a note."""
-    units = np.flatnonzero(which)
-    return f"unit{'s' * (len(units) > 1)} " + _listed(
-        [str(i if names is None else names[i]) for i in units], len(units)
-    )
+    labels = sample_names(names, len(which))[which]
+    return _listed("unit", list(map(str, labels[:_MOST_LISTED])), len(labels))
 
 
 def held_by(l2: float) -> str:
@@ -29,7 +33,7 @@ def unseen_pairs(products: np.ndarray, first: np.ndarray, second: np.ndarray, n:
 
 
 def describe_gaps(
-    constant: np.ndarray, unseen: np.ndarray, link: str, names: np.ndarray | None, l2: float
+    constant: np.ndarray, unseen: np.ndarray, *, link: str, names: np.ndarray | None, l2: float
 ) -> list[str]:
     """Notes on units that never change, and on the pairs in `unseen`, as [target, source]."""
     notes = []
@@ -39,19 +43,19 @@ def describe_gaps(
             " couplings there, which are left at 0"
         )
     if n := int(unseen.sum()):
-        label = np.arange(len(unseen)) if names is None else names
-        pairs = _listed([f"{label[j]} {link} {label[i]}" for i, j in np.argwhere(unseen)[:5]], n)
+        label = sample_names(names, len(unseen))
+        pairs = [f"{label[j]} {link} {label[i]}" for i, j in np.argwhere(unseen)[:_MOST_LISTED]]
         notes.append(
-            f"the data are separable for the coupling{'s' * (n > 1)} {pairs}: one of the two spins' four joint states"
+            f"the data are separable for the {_listed('coupling', pairs, n)}: one of the two spins' four joint states"
             f" never occurs, so the size is set by {held_by(l2)}"
         )
     return notes
 
 
-def announce(notes: list[str], converged: bool, n_iterations: int) -> tuple[str, ...]:
+def announce(notes: list[str], ending: Ending | None = None) -> tuple[str, ...]:
     """Warn the caller of a public function of each note, and of a fit that has not converged."""
-    if not converged:
-        notes = [*notes, f"the fit has not converged after {n_iterations:,} iterations; raise max_iterations or l2"]
+    if ending and not ending.converged:
+        notes.append(f"the fit has not converged after {ending.n_iterations:,} iterations; raise max_iterations or l2")
     for note in notes:
         warnings.warn(note, RuntimeWarning, stacklevel=3)
     return tuple(notes)

@@ -1,19 +1,20 @@
 """A recording as steps on the device, in chunks of one size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import islice
 
 import jax
 import numpy as np
 
-from jaxrel.analysis.inputs.options import whole_number
-from jaxrel.analysis.inputs.spins import Trials, as_spins, as_trials
+from jaxrel.analysis.inputs.options import check_size, whole_number
+from jaxrel.analysis.inputs.spins import Tables, Trials, as_spins, as_trials
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.kernels.networks.kinetic import Steps
 from jaxrel.runtime.data_passes import rows_per_chunk, split_rows
 
+MAX_COVARIATES = 1024
 MAX_FIELD_OFFSETS = 2**23
 
 
@@ -26,6 +27,7 @@ class Recording:
     field_window: int | None
     moves: np.ndarray
     """Which rows begin a step that counts."""
+    _chunks_by_size: dict[int, list[Steps]] = field(default_factory=dict, init=False)
 
     @property
     def n_units(self) -> int:
@@ -45,18 +47,16 @@ class Recording:
         values = self.covariates.rows[self.moves]
         return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
 
-    def steps(self, standardise: bool, moves: np.ndarray | None = None) -> Steps:
+    def steps(self, *, standardise: bool, moves: np.ndarray | None = None) -> Steps:
         """Every row as a step, on the host. `moves` chooses other steps than the recording's own."""
         moves = self.moves if moves is None else moves
-        spins, lengths, covariates = self.spins.rows, self.spins.lengths, self.covariates.rows
+        spins, lengths = self.spins.rows, self.spins.lengths
         window = np.zeros(len(spins), np.int32)
         if self.field_window:
             time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
             window[:] = time // self.field_window * moves
-        if standardise:
-            covariates = (covariates - self.covariate_scale[0]) / self.covariate_scale[1]
-        parts: Any = spins, np.roll(spins, -1, axis=0), covariates, window, moves
-        return Steps(*parts)
+        centre, spread = self.covariate_scale if standardise else (0, 1)
+        return Steps(spins, np.roll(spins, -1, axis=0), (self.covariates.rows - centre) / spread, window, moves)
 
     def row_bytes(self, n_hidden: int) -> int:
         """About the most memory that the work on one step takes."""
@@ -67,10 +67,6 @@ class Recording:
         """How many steps to compute at once."""
         return rows_per_chunk(len(self.moves), self.row_bytes(n_hidden))
 
-    @cached_property
-    def _chunks_by_size(self) -> dict[int, list[Steps]]:
-        return {}
-
     def chunks(self, n_hidden: int = 0) -> list[Steps]:
         """The steps on the device, with covariates standardised so that their units change nothing."""
         if (size := self.chunk_rows(n_hidden)) not in self._chunks_by_size:
@@ -79,25 +75,26 @@ class Recording:
         return self._chunks_by_size[size]
 
 
-def _as_columns(covariates: Any, lengths: np.ndarray) -> Any:
+def _as_columns(covariates: Tables, lengths: np.ndarray) -> Tables:
     """A lone covariate, given as a vector or as a vector per trial, in the form of several."""
     if isinstance(covariates, Mapping):
         raise ValueError("covariates must be a table with a row per time; for named columns, pass a DataFrame")
     if hasattr(covariates, "to_frame"):
         return covariates.to_frame()
-    if hasattr(covariates, "columns") or not hasattr(covariates, "__len__") or not np.size(covariates[:1]):
+    if hasattr(covariates, "columns") or not np.iterable(covariates):
         return covariates
-    if np.ndim(covariates[0]) == 0:
-        return np.reshape(covariates, (-1, 1))
-    if len(covariates) == len(lengths) and [np.shape(x) for x in covariates] == [(n,) for n in lengths]:
-        return [np.reshape(x, (-1, 1)) for x in covariates]
+    leading = list(islice(covariates, len(lengths) + 1))
+    if leading and np.ndim(leading[0]) == 0:
+        return np.asanyarray(covariates).reshape(-1, 1)
+    if [np.shape(x) for x in leading] == [(n,) for n in lengths]:
+        return [np.reshape(x, (-1, 1)) for x in leading]
     return covariates
 
 
-def as_covariates(covariates: Any, lengths: np.ndarray) -> Trials:
+def as_covariates(covariates: Tables | None, lengths: np.ndarray) -> Trials:
     """A row of floats for each time of each trial. One trial's rows serve for all, if they are of one length."""
     if covariates is None:
-        return Trials(np.zeros((lengths.sum(), 0)), lengths, None, "one")
+        return Trials(np.zeros((lengths.sum(), 0)), lengths, names=None, layout="one")
     trials = as_trials(_as_columns(covariates, lengths), "covariates")
     rows = trials.rows.astype(float)
     if trials.layout == "one" and (lengths == len(rows)).all():
@@ -110,12 +107,12 @@ def as_covariates(covariates: Any, lengths: np.ndarray) -> Trials:
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise ValueError(f"covariates must be finite, but row {row}, column {column} holds {rows[row, column]}")
-    if rows.shape[1] > 1024:
-        raise ValueError(f"there are {rows.shape[1]:,} covariates; the limit is 1,024")
+    if rows.shape[1] > MAX_COVARIATES:
+        raise ValueError(f"there are {rows.shape[1]:,} covariates; the limit is {MAX_COVARIATES:,}")
     return trials._replace(rows=rows, lengths=lengths)
 
 
-def as_recording(spins: Any, covariates: Any, field_window: int | None) -> Recording:
+def as_recording(spins: Tables, covariates: Tables | None, field_window: int | None) -> Recording:
     """Check the data of a kinetic model."""
     trials = as_spins(spins)
     moves = np.ones(len(trials.rows), bool)
@@ -126,6 +123,6 @@ def as_recording(spins: Any, covariates: Any, field_window: int | None) -> Recor
     if window == 1 and len(trials.lengths) == 1:
         raise ValueError("field_window=1 gives each step its own field, so it needs repeats: pass spins as trials")
     recording = Recording(trials, as_covariates(covariates, trials.lengths), window, moves)
-    if (n_offsets := recording.n_windows * recording.n_units) > MAX_FIELD_OFFSETS:
-        raise ValueError(f"field_window={window} makes {n_offsets:,} fields; the limit is {MAX_FIELD_OFFSETS:,}")
+    size = recording.n_windows * recording.n_units  # L-BFGS remembers 20 floats for each
+    check_size(size, "varying fields", limit=MAX_FIELD_OFFSETS, n_bytes=20 * 8 * size, remedy="Raise field_window")
     return recording

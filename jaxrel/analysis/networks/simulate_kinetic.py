@@ -1,14 +1,14 @@
 """Simulating the kinetic Ising model."""
 
 from contextlib import nullcontext
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
-from jaxrel.analysis.inputs.options import Seed, key_of, whole_number
-from jaxrel.analysis.inputs.spins import MAX_SPINS, Trials, as_model
+from jaxrel.analysis.inputs.options import Seed, check_size, key_of, whole_number
+from jaxrel.analysis.inputs.spins import MAX_SPINS, Tables, Trials, as_model, check_names
 from jaxrel.analysis.networks.recording import as_covariates
 from jaxrel.kernels.networks.kinetic import Network, outside_drive, run_network
 from jaxrel.records.networks import IsingFit, KineticIsingFit
@@ -23,42 +23,47 @@ _LEAST_DEVICE_WORK = 2**19
 _NOISE_WORK = 128  # drawing a unit's noise costs a CPU as much as this many of those products
 
 
+@program
 def _block(
     key: jax.Array, numbers: jax.Array, index: int, couplings: jax.Array, outside: jax.Array, before: jax.Array
 ) -> jax.Array:
+    drives = jnp.broadcast_to(outside, before.shape[1:])
+
     def run(key: jax.Array, start: jax.Array) -> jax.Array:
-        return run_network(
-            jax.random.fold_in(key, index), couplings, jnp.broadcast_to(outside, before.shape[1:]), start
-        )
+        return run_network(jax.random.fold_in(key, index), couplings, drives, start)
 
     return jax.vmap(run)(replicate_keys(key, 0, numbers), before[:, -1])
 
 
-_block_program, _outside = program(_block), program(outside_drive)
+_outside = program(outside_drive)
 
 
-def network_of(fit: KineticIsingFit, covariates: Trials, n_windows: int) -> Network:
-    """The parameters of `fit`, if it can serve for these covariates and this many windows."""
+def network_of(fit: KineticIsingFit, covariates: Trials) -> Network:
+    """The parameters of `fit`, if it can serve for these covariates, in trials of their lengths."""
     if (n := fit.covariate_weights.shape[1]) != covariates.rows.shape[1]:
         raise ValueError(f"the fit has {n} covariates, but {covariates.rows.shape[1]} were given")
-    if not (fit.covariate_names is None or covariates.names is None or [*fit.covariate_names] == [*covariates.names]):
-        raise ValueError("the columns of covariates differ from the fit's in their names or their order")
-    if n_windows > len(fit.field_offsets):
-        raise ValueError(
-            f"the fit's fields cover {len(fit.field_offsets) * (fit.field_window or 0):,} steps of a trial"
-        )
-    parts: Any = fit.couplings, fit.fields, fit.covariate_weights, fit.field_offsets
-    return Network(*parts)
+    check_names(covariates, "covariates", fit.covariate_names)
+    if fit.field_window and covariates.lengths.max() - 1 > (n_covered := len(fit.field_offsets) * fit.field_window):
+        raise ValueError(f"the fit's fields cover {n_covered:,} steps of a trial")
+    return Network(fit.couplings, fit.fields, fit.covariate_weights, fit.field_offsets)
+
+
+def _outside_drive(fit: KineticIsingFit, fields: np.ndarray, covariates: Tables | None, n_times: int) -> np.ndarray:
+    """`fields`, with what the fit's covariates and field offsets add at each time."""
+    given = as_covariates(covariates, np.array([n_times]))
+    window = np.minimum(np.arange(n_times), max(n_times - 2, 0)) // (fit.field_window or n_times)
+    with scope():
+        return np.asarray(_outside(network_of(fit, given)._replace(fields=fields), given.rows, window))
 
 
 def simulate_kinetic_ising(
-    model: Any,
+    model: KineticIsingFit | ArrayLike,
     n_times: int,
     n_trials: int | None = None,
     seed: Seed = 0,
     *,
-    fields: Any = None,
-    covariates: Any = None,
+    fields: ArrayLike | None = None,
+    covariates: Tables | None = None,
     burn_in: int = 100,
     progress: bool | None = None,
 ) -> np.ndarray:
@@ -77,19 +82,18 @@ def simulate_kinetic_ising(
     """
     if isinstance(model, IsingFit):
         raise ValueError("this is an equilibrium model; draw from it with sample_ising")
-    (couplings, outside), key = as_model(model, fields), key_of(seed)
-    n_times, burn_in = whole_number("n_times", n_times, 1), whole_number("burn_in", burn_in, 0)
-    n, n_units = 1 if n_trials is None else whole_number("n_trials", n_trials, 1), len(couplings)
-    if (size := n * (n_times + burn_in) * n_units) > MAX_SPINS:
-        raise ValueError(f"{size:,} spins would need {2 * size / 2**30:,.1f} GiB; the limit is {MAX_SPINS:,}")
+    couplings, outside = as_model(model, fields)
+    key = key_of(seed)
+    n_times = whole_number("n_times", n_times, 1)
+    burn_in = whole_number("burn_in", burn_in, 0)
+    n = 1 if n_trials is None else whole_number("n_trials", n_trials, 1)
+    n_units = len(couplings)
+    size = n * (n_times + burn_in) * n_units
+    check_size(size, "spins", limit=MAX_SPINS, n_bytes=2 * size, remedy="Lower n_times or n_trials")
     if outside.shape[:-1] not in ((), (n_times,)):
         raise ValueError(f"fields must have shape ({n_units},) or ({n_times}, {n_units}), not {outside.shape}")
     if isinstance(model, KineticIsingFit):
-        given, width = as_covariates(covariates, np.array([n_times])), model.field_window or n_times
-        network = network_of(model, given, -(-(n_times - 1) // width) if model.field_window else 0)
-        with scope():
-            window = np.minimum(np.arange(n_times), max(n_times - 2, 0)) // width
-            outside = np.asarray(_outside(network._replace(fields=outside), given.rows, window))  # type: ignore[arg-type]
+        outside = _outside_drive(model, outside, covariates, n_times)
     elif covariates is not None:
         raise ValueError(
             "covariates need a fit's weights; with a matrix, pass their effect as a row of fields per time"
@@ -97,11 +101,11 @@ def simulate_kinetic_ising(
 
     def run(numbers: np.ndarray) -> np.ndarray:
         weights, rows, trials = to_device((couplings, outside if outside.ndim == 1 else None, numbers))
-        blocks: list[Any] = [np.zeros((len(numbers), _BLOCK, n_units), np.int8)]  # so the first step has no couplings
+        blocks = [np.zeros((len(numbers), _BLOCK, n_units), np.int8)]  # so the first step has no couplings
         for first in range(0, burn_in + n_times, _BLOCK):
             if outside.ndim > 1:
                 rows = outside[np.clip(np.arange(first, first + _BLOCK) - burn_in - 1, 0, n_times - 1)]
-            blocks.append(_block_program(key, trials, first, weights, rows, blocks[-1]))
+            blocks.append(_block(key, trials, first, weights, rows, blocks[-1]))
         return np.concatenate(jax.device_get(blocks[1:]), axis=1)[:, burn_in : burn_in + n_times]
 
     # Each step needs the one before it, so only trials and units can fill a device.

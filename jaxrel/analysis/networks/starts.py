@@ -1,7 +1,6 @@
 """Where a fit with hidden units begins."""
 
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
@@ -23,26 +22,26 @@ def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> t
 
     Also gives the share of the information about such a unit that is left when it cannot be seen.
     """
-    covariance = (
-        np.asarray(sum_over_chunks(partial(_residuals, visible.network), recording.chunks())) / recording.n_steps
-    )
+    products = sum_over_chunks(partial(_residuals, visible.network), recording.chunks())
+    covariance = np.asarray(products) / recording.n_steps
     spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
     strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
-    strength, directions = np.maximum(strength[::-1][:n_hidden], 1), directions[:, ::-1][:, :n_hidden]
-    couplings = directions * np.sqrt(strength - 1) / np.maximum(spread, 0.3)[:, None]
+    strength = np.maximum(strength[::-1][:n_hidden], 1)
+    couplings = directions[:, ::-1][:, :n_hidden] * np.sqrt(strength - 1) / np.maximum(spread, 0.3)[:, None]
     return pad_to(couplings, n_hidden), max(float(np.mean(1 - 1 / strength)), 0.1)
 
 
 def with_hidden(
-    visible: Coordinates, n_steps: int, n_hidden: int, coupled: bool, l2: float, share: float
+    visible: Coordinates, *, n_steps: int, n_hidden: int, coupled: bool, l2: float, share: float
 ) -> Coordinates:
     """Coordinates with rows and columns for hidden units, which are taken to be up half of the time.
 
     `share` scales the curvature that their parameters would have if they were seen.
     """
-    mean, axes, scale, precision = map(np.asarray, visible)
+    mean, axes, scale, precision = visible
     n, n_inputs = len(scale), len(mean)
-    at, unit_scale = [n] * n_hidden, 1 / np.sqrt(share * n_steps + l2)
+    at = [n] * n_hidden
+    unit_scale = 1 / np.sqrt(share * n_steps + l2)
     axes = np.insert(np.insert(axes, at, 0, axis=0), at, 0, axis=1)
     axes[n : n + n_hidden, n : n + n_hidden] = np.eye(n_hidden)
     field_scale = scale[:, n_inputs]
@@ -52,8 +51,7 @@ def with_hidden(
     scale = np.vstack([np.insert(scale, at, from_hidden[:, None], axis=1), np.tile(own, (n_hidden, 1))])
     precision = np.vstack([np.insert(precision, at, l2, axis=1), np.full((n_hidden, len(own)), l2)])
     precision[n:, n_inputs + n_hidden] = 0.01  # or a hidden unit with nothing to do could drift to a constant
-    parts: Any = np.insert(mean, at, 0), axes, scale, precision
-    return Coordinates(*parts)
+    return Coordinates(np.insert(mean, at, 0), axes, scale, precision)
 
 
 def _varimax(couplings: np.ndarray) -> np.ndarray:
@@ -76,15 +74,18 @@ def starting_point(
     That fit credits the observed units with the memory of a slow hidden one, and can leave it at a lesser maximum. So
     every second start has no couplings among observed units, and slow hidden ones that mostly keep them at rest.
     """
-    (n, n_hidden), rng = couplings.shape, host_generator(key)
+    n, n_hidden = couplings.shape
+    rng = host_generator(key)
     turn = _varimax(couplings) if number < 2 else np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
     weights = np.einsum("ih,hk->ik", couplings, turn) + rng.normal(0, 0.02, couplings.shape)
     point = pad_to(np.insert(visible.minimum.point, [n] * n_hidden, 0, axis=1), n + n_hidden, axis=0)
-    mean, scale = np.asarray(coordinates.mean), np.asarray(coordinates.scale)
-    added, hidden = np.zeros(point.shape), slice(n, n + n_hidden)
+    mean, _, scale, _ = coordinates
+    hidden = slice(n, n + n_hidden)
+    added = np.zeros(point.shape)
     added[:n, hidden] = weights
     if number % 2:
-        point[:, :n], rest = 0, 0.6 * np.sign(mean[:n] @ weights)
+        point[:, :n] = 0
+        rest = 0.6 * np.sign(mean[:n] @ weights)
         added[:, hidden] = np.vstack([1.5 * weights, np.eye(n_hidden)])
         added[:, len(mean)] = np.r_[np.zeros(n), np.arctanh(rest)] - added[:, hidden] @ rest
     return point + np.divide(added, scale, out=np.zeros(point.shape), where=scale > 0)

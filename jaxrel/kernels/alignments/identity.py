@@ -20,7 +20,8 @@ def differences(one: jax.Array, planes: jax.Array) -> tuple[jax.Array, jax.Array
     def add(word: jax.Array, totals: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         unequal = filled = jnp.uint32(0)
         for own, others in zip(one[word], planes[word], strict=True):
-            unequal, filled = unequal | (own ^ others), filled | own | others
+            unequal = unequal | (own ^ others)
+            filled = filled | own | others
         return totals[0] + lax.population_count(unequal), totals[1] + lax.population_count(filled)
 
     zeros = jnp.zeros(planes.shape[-1], jnp.uint32)

@@ -25,8 +25,10 @@ def _inverse(matrix: jax.Array) -> jax.Array:
 
     Its corner from any row on needs only that corner of the Cholesky factor, so in strips it takes under half the work.
     """
-    (factor, _), n = cho_factor(matrix, lower=True), len(matrix)
-    width, strips = max(-(-n // 6), 256), []
+    factor, _ = cho_factor(matrix, lower=True)
+    n = len(matrix)
+    width = max(-(-n // 6), 256)
+    strips = []
     for first in range(0, n, width):
         units = jnp.eye(n - first, min(width, n - first), dtype=matrix.dtype)
         strips.append(jnp.pad(cho_solve((factor[first:, first:], True), units).T, ((0, 0), (first, 0))))
@@ -45,9 +47,11 @@ def pair_frequencies(codes: jax.Array, weights: jax.Array, n_letters: int) -> ja
 
     Counting takes `n_letters` squared times fewer steps than a product of one-hot matrices.
     """
-    n, codes = codes.shape[1], codes.astype(jnp.int32)
-    columns, shares = jnp.arange(n, dtype=jnp.int32), jnp.repeat(weights / weights.sum(), n)
-    first, twice = (columns * n_letters + codes) * n_letters, jnp.tile(codes, 2)
+    n = codes.shape[1]
+    columns = jnp.arange(n, dtype=jnp.int32)
+    shares = jnp.repeat(weights / weights.sum(), n)
+    first = (columns * n_letters + codes.astype(jnp.int32)) * n_letters
+    twice = jnp.tile(codes.astype(jnp.int32), 2)
 
     def count(offset: jax.Array) -> jax.Array:
         cells = (first + lax.dynamic_slice_in_dim(twice, offset, n, axis=1)).ravel()
@@ -56,7 +60,8 @@ def pair_frequencies(codes: jax.Array, weights: jax.Array, n_letters: int) -> ja
     # Offsets up to half way round the columns reach every pair, in one order or the other.
     offsets = jnp.arange(n // 2 + 1)
     counts = lax.map(count, offsets).reshape(-1, n, n_letters, n_letters)
-    others, pairs = (columns + offsets[:, None]) % n, jnp.zeros((n, n, n_letters, n_letters), weights.dtype)
+    others = (columns + offsets[:, None]) % n
+    pairs = jnp.zeros((n, n, n_letters, n_letters), weights.dtype)
     return pairs.at[columns, others].set(counts).at[others, columns].set(counts.swapaxes(2, 3))
 
 
@@ -68,7 +73,8 @@ def mean_field_couplings(pairs: jax.Array, pseudocount: float = 0.5) -> tuple[ja
     """
     n, n_letters = pairs.shape[1:3]
     single = (1 - pseudocount) * jnp.einsum("iiaa->ia", pairs) + pseudocount / n_letters
-    kept, same = single[:, 1:], jnp.eye(n, dtype=bool)[:, :, None, None]
+    kept = single[:, 1:]
+    same = jnp.eye(n, dtype=bool)[:, :, None, None]
     joint = (1 - pseudocount) * pairs[..., 1:, 1:] + pseudocount / n_letters**2
     joint = jnp.where(same, kept[:, None, :, None] * jnp.eye(n_letters - 1), joint)
     varies = jnp.count_nonzero(jnp.einsum("iiaa->ia", pairs), axis=1) > 1
@@ -90,16 +96,17 @@ def zero_sum_gauge(couplings: jax.Array, fields: jax.Array) -> tuple[jax.Array, 
 def contact_scores(couplings: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Each pair's Frobenius norm less the average-product correction (Dunn et al. 2008), and the norm itself."""
     norms = jnp.sqrt(jnp.sum(couplings**2, axis=(2, 3)))
-    norms, n = (norms + norms.T) / 2, len(norms)
+    norms = (norms + norms.T) / 2
     sums = norms.sum(axis=1)
     n_coupled = jnp.maximum(jnp.count_nonzero(sums), 2)
     correction = jnp.outer(sums, sums) * n_coupled / ((n_coupled - 1) * jnp.where(sums.any(), sums.sum(), 1))
-    return jnp.where(jnp.eye(n, dtype=bool), 0, norms - correction), norms
+    return jnp.where(jnp.eye(len(norms), dtype=bool), 0, norms - correction), norms
 
 
 def potts_at(point: jax.Array, scale: jax.Array, single: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Couplings and fields from a vector: the fields at the mean sequence, then each pair's couplings once."""
-    (n, n_letters), scaled = single.shape, point * scale
+    n, n_letters = single.shape
+    scaled = point * scale
     pairs = scaled[single.size :].reshape(-1, n_letters, n_letters)
     upper = jnp.zeros((n, n, n_letters, n_letters), point.dtype).at[jnp.triu_indices(n, 1)].set(pairs)
     couplings = upper + upper.transpose(1, 0, 3, 2)

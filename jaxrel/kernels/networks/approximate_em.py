@@ -1,6 +1,6 @@
 """Approximate EM: one sweep over the hidden units, then one step of Adam on the parameters."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,19 +18,20 @@ _ADAM = optax.scale_by_adam(b2=0.99)
 class Learner(NamedTuple):
     """The state of approximate EM."""
 
+    key: jax.Array
     point: jax.Array
     hidden: jax.Array
     """A path of the hidden spins, or the fields that give their means."""
-    moments: Any
+    moments: optax.ScaleByAdamState
 
 
-def start_learner(point: jax.Array, hidden: jax.Array) -> Learner:
+def start_learner(key: jax.Array, point: jax.Array, hidden: jax.Array) -> Learner:
     """Begin at `point`."""
-    return Learner(point, hidden, _ADAM.init(point))
+    return Learner(key, point, hidden, _ADAM.init(point))
 
 
 def learn(
-    key: jax.Array, learner: Learner, coordinates: Coordinates, tiles: Steps, rates: jax.Array, n: int, method: str
+    learner: Learner, coordinates: Coordinates, tiles: Steps, rates: jax.Array, n: int, method: str
 ) -> tuple[Learner, jax.Array, jax.Array]:
     """Sweep with the first `n` learning `rates`; and sum over the sweeps the gradient and the hidden spins' means.
 
@@ -38,15 +39,15 @@ def learn(
     """
 
     def step(index: jax.Array, state: tuple[Learner, jax.Array, jax.Array]) -> tuple[Learner, jax.Array, jax.Array]:
-        (point, hidden, moments), slopes, means = state
+        (key, point, hidden, moments), slopes, means = state
         network = network_at(point, coordinates)
         if method == "stochastic":
             hidden, gradient = gibbs_sweep(jax.random.fold_in(key, moments.count), network, tiles, hidden)
         else:
             hidden, gradient = variational_sweep(network, tiles, hidden, method)
-        _, slope = penalised(point, coordinates, gradient)
+        _, slope = penalised(point, coordinates, jnp.zeros(()), gradient)
         update, moments = _ADAM.update(slope, moments)
         means = means + (hidden if method == "stochastic" else tanh(hidden))
-        return Learner(point - rates[index] * update, hidden, moments), slopes + slope, means
+        return Learner(key, point - rates[index] * update, hidden, moments), slopes + slope, means
 
     return lax.fori_loop(0, n, step, (learner, jnp.zeros_like(learner.point), jnp.zeros_like(learner.hidden)))

@@ -6,31 +6,39 @@ import jax
 import jax.numpy as jnp
 
 from jaxrel.kernels.networks.kinetic import Network
+from jaxrel.records.spectrum import AnyArray
 
 
 class Coordinates(NamedTuple):
     """A point has a row per unit: its weights along `axes`, its field at the `mean` input, and its field offsets."""
 
-    mean: jax.Array
+    mean: AnyArray
     """Of the inputs: all spins, then the covariates."""
-    axes: jax.Array
+    axes: AnyArray
     """Orthogonal, so that the penalty is the same along them as on the weights."""
-    scale: jax.Array
+    scale: AnyArray
     """Of each coordinate; 0 holds it at zero."""
-    precision: jax.Array
+    precision: AnyArray
     """Of each coordinate's normal prior, before scaling."""
 
 
 def network_at(point: jax.Array, coordinates: Coordinates) -> Network:
-    """The parameters at `point`."""
-    n_units, n_inputs, scaled = len(point), len(coordinates.mean), point * coordinates.scale
+    """The parameters at `point`, which may be flat."""
+    scaled = point.reshape(coordinates.scale.shape) * coordinates.scale
+    n_units, n_inputs = len(scaled), len(coordinates.mean)
     weights = scaled[:, :n_inputs] @ coordinates.axes.T
     fields = scaled[:, n_inputs] - weights @ coordinates.mean
     return Network(weights[:, :n_units], fields, weights[:, n_units:], scaled[:, n_inputs + 1 :].T)
 
 
-def penalised(point: jax.Array, coordinates: Coordinates, gradient: Network) -> tuple[jax.Array, jax.Array]:
-    """Each unit's penalty; and the gradient at `point` of the penalty less the log likelihood, from the latter's."""
-    stiffness = coordinates.precision * coordinates.scale**2
+def penalised(
+    point: jax.Array, coordinates: Coordinates, terms: jax.Array, gradient: Network
+) -> tuple[jax.Array, jax.Array]:
+    """The penalty less the log likelihood, and its gradient at `point`; from the latter's `terms` and `gradient`.
+
+    A flat point has one cost. A point with a row per unit takes a term for each, and has a cost for each.
+    """
+    stiffness = (coordinates.precision * coordinates.scale**2).reshape(point.shape)
     (slope,) = jax.linear_transpose(lambda x: network_at(x, coordinates), point)(gradient)
-    return jnp.sum(stiffness * point**2, axis=1) / 2, stiffness * point - slope
+    log_likelihood = terms.sum() if point.ndim == 1 else terms
+    return jnp.sum(stiffness * point**2, axis=-1) / 2 - log_likelihood, stiffness * point - slope

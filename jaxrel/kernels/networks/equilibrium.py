@@ -1,5 +1,7 @@
 """The pairwise maximum-entropy model, p(s) proportional to exp(h.s + s.J s / 2), with J symmetric and no diagonal."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -8,6 +10,7 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.networks.exact import all_states
 from jaxrel.kernels.networks.kinetic import flip_thresholds, log_two_cosh
 from jaxrel.kernels.numerics.precision import full_precision
+from jaxrel.records.spectrum import AnyArray
 
 
 def log_weight(couplings: jax.Array, fields: jax.Array, spins: jax.Array) -> jax.Array:
@@ -21,7 +24,8 @@ def all_log_weights(couplings: jax.Array, fields: jax.Array) -> jax.Array:
     The states of two halves of the units form a table, so the work is one matrix product.
     """
     n = len(fields) // 2
-    low, high = all_states(n, fields.dtype), all_states(len(fields) - n, fields.dtype)
+    low = all_states(n, fields.dtype)
+    high = all_states(len(fields) - n, fields.dtype)
     within = log_weight(couplings[n:, n:], fields[n:], high)[:, None] + log_weight(couplings[:n, :n], fields[:n], low)
     return (within + high @ ((couplings[n:, :n] + couplings[:n, n:].T) / 2) @ low.T).ravel()
 
@@ -40,11 +44,20 @@ def log_pseudolikelihood(couplings: jax.Array, fields: jax.Array, spins: jax.Arr
     return jnp.sum(counts[:, None] * (spins * theta - log_two_cosh(theta)))
 
 
-def ising_at(point: jax.Array, scale: jax.Array, mean: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The couplings, from above the diagonal of `point`; and the fields, which it gives at the `mean` spins."""
-    scaled = point.reshape(scale.shape) * scale
+class IsingCoordinates(NamedTuple):
+    """A point times `scale` has the couplings above its diagonal, and on it the fields at the `mean` spins."""
+
+    scale: AnyArray
+    mean: AnyArray
+    stiffness: AnyArray
+    """The penalty's curvature along each coordinate."""
+
+
+def ising_at(point: jax.Array, coordinates: IsingCoordinates) -> tuple[jax.Array, jax.Array]:
+    """The couplings and the fields at `point`."""
+    scaled = point.reshape(coordinates.scale.shape) * coordinates.scale
     couplings = jnp.triu(scaled, 1) + jnp.triu(scaled, 1).T
-    return couplings, jnp.diag(scaled) - couplings @ mean
+    return couplings, jnp.diag(scaled) - couplings @ coordinates.mean
 
 
 @full_precision

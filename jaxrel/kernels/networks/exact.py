@@ -56,27 +56,28 @@ def _sum_log_two_cosh(a: jax.Array, b: jax.Array) -> jax.Array:
     return lax.scan(add_group, jnp.abs(a).sum(0) + jnp.abs(b).sum(0)[:, None] + len(a) * math.log(2), groups)[0]
 
 
-def _hidden_drive(network: Network, n_observed: int) -> tuple[jax.Array, jax.Array]:
-    """Every hidden state, and what it adds to each unit's theta as [unit, state]."""
+def _drives(network: Network, steps: Steps) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Every hidden state; and the two terms of theta: that of each step, and that of each state as [unit, state]."""
+    n_observed = steps.spins.shape[1]
     states = all_states(len(network.fields) - n_observed, network.fields.dtype)
-    return states, network.couplings[:, n_observed:] @ states.T
+    return states, drive(network, steps), network.couplings[:, n_observed:] @ states.T
 
 
 def step_weights(network: Network, steps: Steps) -> StepWeights:
     """Factor the probability of each step."""
-    n, moves = steps.spins.shape[1], steps.moves[:, None]
-    a, (states, b) = drive(network, steps), _hidden_drive(network, n)
-    following = steps.following.astype(a.dtype)
-    leave, enter = following @ b[:n] - _sum_log_two_cosh(a.T, b).T, a[:, n:] @ states.T
-    link = b[n:].T @ states.T
-    leave = leave + link.max(axis=1)
-    top_leave, top_enter = leave.max(axis=1, keepdims=True), jnp.abs(a[:, n:]).sum(axis=1, keepdims=True)
+    n = steps.spins.shape[1]
+    states, of_step, of_state = _drives(network, steps)
+    following = steps.following.astype(of_step.dtype)
+    link = of_state[n:].T @ states.T
+    leave = following @ of_state[:n] - _sum_log_two_cosh(of_step.T, of_state).T + link.max(axis=1)
+    top_leave = leave.max(axis=1, keepdims=True)
+    top_enter = jnp.abs(of_step[:, n:]).sum(axis=1, keepdims=True)
     return StepWeights(
-        jnp.where(moves, jnp.exp(leave - top_leave), 1),
-        jnp.exp(link - link.max(axis=1, keepdims=True)),
-        jnp.where(moves, jnp.exp(enter - top_enter), 1),
-        (top_leave + top_enter)[:, 0] + (following * a[:, :n]).sum(axis=1),
-        steps.moves,
+        leave=jnp.where(steps.moves[:, None], jnp.exp(leave - top_leave), 1),
+        link=jnp.exp(link - link.max(axis=1, keepdims=True)),
+        enter=jnp.where(steps.moves[:, None], jnp.exp(of_step[:, n:] @ states.T - top_enter), 1),
+        log_scale=(top_leave + top_enter)[:, 0] + (following * of_step[:, :n]).sum(axis=1),
+        moves=steps.moves,
     )
 
 
@@ -135,23 +136,25 @@ def posterior_gradient(
     network: Network, steps: Steps, weights: StepWeights, past: jax.Array, future: jax.Array, units_at_once: int
 ) -> tuple[Network, jax.Array]:
     """The gradient of the log likelihood and the hidden units' means, from the messages of `forward` and `backward`."""
-    n, moves = steps.spins.shape[1], steps.moves[:, None]
-    a, (states, b) = drive(network, steps), _hidden_drive(network, n)
+    moves = steps.moves[:, None]
+    states, of_step, of_state = _drives(network, steps)
     left, right = past * weights.leave, future * weights.enter
     ahead = right @ weights.link.T
     left = jnp.where(moves, left / (left * ahead).sum(axis=1, keepdims=True), 0)
-    now, then = left * ahead, left @ weights.link * right
-    basis, by_state = jnp.concatenate([jnp.ones((1, len(states)), a.dtype), states.T]), now.T
+    now, then = left * ahead, left @ weights.link * right  # the hidden state's posterior before and after each step
+    basis = jnp.concatenate([jnp.ones((1, len(states)), states.dtype), states.T])
+    by_state = now.T
 
     def expected_tanh(unit: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        a_up, a_down, b_up, b_down = unit
-        up, down = b_up[:, None] * a_up, b_down[:, None] * a_down
+        step_up, step_down, state_up, state_down = unit
+        up, down = state_up[:, None] * step_up, state_down[:, None] * step_down
         sums = basis @ (by_state * (up - down) / (up + down))
         return sums[0], sums[1:].sum(axis=1)
 
     batch_size = units_at_once if units_at_once > 1 else None
-    mean_tanh, tanh_by_hidden = lax.map(expected_tanh, (*halves(a.T), *halves(b)), batch_size=batch_size)
-    following, means = jnp.where(moves, steps.following, 0).astype(a.dtype), now @ states
+    mean_tanh, tanh_by_hidden = lax.map(expected_tanh, (*halves(of_step.T), *halves(of_state)), batch_size=batch_size)
+    following = jnp.where(moves, steps.following, 0).astype(states.dtype)
+    means = now @ states
     gradient = pull_back(network, steps, jnp.concatenate([following, then @ states], axis=1) - mean_tanh.T)
     pairs = states.T @ (left.T @ right * weights.link).T @ states
     from_hidden = jnp.concatenate([following.T @ means, pairs]) - tanh_by_hidden

@@ -1,7 +1,7 @@
 """The kinetic Ising model: all spins update at once, and log p(x'|x) = x'.theta - log 2cosh theta."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,17 +10,18 @@ from jax import lax
 from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.sampling.bits import key_words, random_bits
+from jaxrel.records.spectrum import AnyArray
 
 
 class Network(NamedTuple):
     """The parameters of theta = fields + couplings x + covariate_weights c + field_offsets[window]."""
 
-    couplings: jax.Array
+    couplings: AnyArray
     """`(units, units)`; [i, j] is from j to i. Observed units come first."""
-    fields: jax.Array
-    covariate_weights: jax.Array
+    fields: AnyArray
+    covariate_weights: AnyArray
     """`(units, covariates)`, perhaps with no column."""
-    field_offsets: jax.Array
+    field_offsets: AnyArray
     """`(windows, units)`, perhaps with no row."""
 
     def rows(self, units: slice) -> "Network":
@@ -33,11 +34,11 @@ class Network(NamedTuple):
 class Steps(NamedTuple):
     """Part of a recording. Each row is one step, from time t to t + 1, of the observed units."""
 
-    spins: jax.Array
-    following: jax.Array
-    covariates: jax.Array
-    window: jax.Array
-    moves: jax.Array
+    spins: AnyArray
+    following: AnyArray
+    covariates: AnyArray
+    window: AnyArray
+    moves: AnyArray
     """False where there is no step: at the end of a trial, and in padding."""
 
 
@@ -86,12 +87,12 @@ def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.A
     )
 
 
-def _by_spin(formula: Callable[[jax.Array, jax.Array], Any], network: Network, steps: Steps) -> Any:
-    """With no hidden units: `formula` of each following spin and its theta."""
+def _by_spin(network: Network, steps: Steps, *formulas: Callable[[jax.Array, jax.Array], jax.Array]) -> list[jax.Array]:
+    """With no hidden units: each of `formulas` of each following spin and its theta."""
     theta = drive(network, steps)
     # Flat arrays fill the CPU's vectors whatever the number of units.
-    results = formula(*lax.optimization_barrier((steps.following.ravel(), theta.ravel())))
-    return jax.tree.map(lambda x: x.reshape(theta.shape), lax.optimization_barrier(results))
+    flat = lax.optimization_barrier((steps.following.ravel(), theta.ravel()))
+    return [x.reshape(theta.shape) for x in lax.optimization_barrier([formula(*flat) for formula in formulas])]
 
 
 def _log_p(spin: jax.Array, theta: jax.Array) -> jax.Array:
@@ -101,14 +102,14 @@ def _log_p(spin: jax.Array, theta: jax.Array) -> jax.Array:
 @full_precision
 def visible_likelihood(network: Network, steps: Steps) -> tuple[jax.Array, Network]:
     """With no hidden units: the log likelihood of each unit, and the gradient of their sum."""
-    terms, residual = _by_spin(lambda spin, theta: (_log_p(spin, theta), spin - tanh(theta)), network, steps)
+    terms, residual = _by_spin(network, steps, _log_p, lambda spin, theta: spin - tanh(theta))
     moves = steps.moves.astype(terms.dtype)
     return moves @ terms, pull_back(network, steps, moves[:, None] * residual)
 
 
 def visible_step_likelihoods(network: Network, steps: Steps) -> jax.Array:
     """With no hidden units: the log probability of each step."""
-    terms = _by_spin(_log_p, network, steps)
+    (terms,) = _by_spin(network, steps, _log_p)
     return jnp.where(steps.moves, terms @ jnp.ones(terms.shape[1], terms.dtype), 0)
 
 

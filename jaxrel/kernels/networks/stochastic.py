@@ -48,12 +48,13 @@ def gibbs_sweep(key: jax.Array, network: Network, tiles: Steps, hidden: jax.Arra
 
     `tiles` and `hidden` hold the whole recording, cut along a leading axis into parts of even length.
     """
-    n, words = tiles.spins.shape[-1], key_words(key)
+    n = tiles.spins.shape[-1]
+    words = key_words(key)
     own = network.rows(slice(n, None))
     from_observed = lax.map(lambda steps: drive(own, steps), tiles)
 
     def paired(x: jax.Array) -> jax.Array:
-        return x.reshape(len(x), x.shape[1] // 2, 2, *x.shape[2:])
+        return jnp.asarray(x).reshape(len(x), x.shape[1] // 2, 2, *x.shape[2:])
 
     def half_sweep(parity: jax.Array, hidden: jax.Array) -> jax.Array:
         incoming = shifted(jnp.where(tiles.moves[..., None], from_observed + hidden @ own.couplings[:, n:].T, 0), 1)
@@ -62,7 +63,7 @@ def gibbs_sweep(key: jax.Array, network: Network, tiles: Steps, hidden: jax.Arra
         drawn = lax.map(lambda tile: _update_units(network, *tile), (steps, (*rows, uniform)))
         return paired(hidden).at[:, :, parity].set(drawn).reshape(hidden.shape)
 
-    def add_tile(total: Network, tile: tuple) -> tuple[Network, None]:
+    def add_tile(total: Network, tile: tuple[Steps, jax.Array, jax.Array]) -> tuple[Network, None]:
         return jax.tree.map(jnp.add, total, complete_gradient(network, *tile)), None
 
     hidden = lax.fori_loop(0, 2, half_sweep, hidden)
@@ -78,7 +79,8 @@ def filter_particles(
     The product of the estimates of p is unbiased, so the sum of their logarithms errs low. A step's draws depend on the
     key and its time, counted from `first_time`, so a recording can be filtered in parts.
     """
-    n, n_particles, words = steps.spins.shape[1], particles.shape[1], key_words(key)
+    n, n_particles = steps.spins.shape[1], particles.shape[1]
+    words = key_words(key)
 
     def step(particles: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
         time, base, following, moves = row

@@ -10,7 +10,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-_MOST_TRIALS = 40
+_MOST_TRIALS = 40  # along one direction, after which the line search has failed
+# The weak Wolfe conditions: a step gains this share of what the slope promised, and leaves at most this share of it.
+_LEAST_GAIN = 1e-4
+_MOST_SLOPE = 0.9
 
 
 class Memory(NamedTuple):
@@ -45,7 +48,8 @@ class Descent(NamedTuple):
 def start_memory(point: jax.Array, size: int) -> Memory:
     """Room for `size` pairs."""
     zeros = partial(jnp.zeros, dtype=point.dtype)
-    return Memory(zeros((size, len(point))), zeros((size, len(point))), zeros(size), zeros((size, size)), jnp.int32(0))
+    rows = zeros((size, len(point)))
+    return Memory(moves=rows, changes=rows, curvatures=zeros(size), inverse=zeros((size, size)), n_pairs=jnp.int32(0))
 
 
 def start_descent(point: jax.Array) -> Descent:
@@ -113,9 +117,10 @@ def descend(
     """Take the trial if it meets the weak Wolfe conditions, or else bisect; then choose the next."""
     rounding = 64 * jnp.finfo(value.dtype).eps * jnp.abs(value)
     new_slope = gradient @ descent.direction
-    lower = jnp.isfinite(value + new_slope) & (value <= descent.value + 1e-4 * descent.step * descent.slope + rounding)
+    highest = descent.value + _LEAST_GAIN * descent.step * descent.slope + rounding
+    lower = jnp.isfinite(value + new_slope) & (value <= highest)
     over = is_over(descent, tolerance)
-    taken = lower & (new_slope >= 0.9 * descent.slope) & ~over
+    taken = lower & (new_slope >= _MOST_SLOPE * descent.slope) & ~over
 
     move = descent.trial - descent.point
     change = gradient - descent.gradient

@@ -1,12 +1,12 @@
 import gzip
 
-import numpy as np
 import pytest
 
 import jaxrel as jr
-from jaxrel.runtime.device import Accelerator, emulating
 
 CLEAN = ["AC-DE", "ACWDE", "-CWD-"]
+
+
 FILES = {
     "a.fasta": ">p/11-14 first\nAC-\nDE\n\n>q\nacwde\n>q\n.CWD-\n",
     "a.a2m": ">p/11-16 first\nACgg-.DE\n>q\nAC..WkDE\n>q\n-C..W.D-\n",
@@ -26,6 +26,7 @@ def saved(tmp_path, name, content):
     return tmp_path / name
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_match_columns_also_gzipped_from_windows(tmp_path, name):
     (tmp_path / f"{name}.gz").write_bytes(gzip.compress(FILES[name].replace("\n", "\r\n").encode("utf-8-sig")))
@@ -71,50 +72,6 @@ def test_bad_alignments_name_the_cause(tmp_path, content, options, cause):
         jr.read_alignment(saved(tmp_path, "a.fa", content), **options)
 
 
-def family(n_columns=55):
-    rng = np.random.default_rng(0)
-    letters = np.frombuffer(b"-ACDEFGHIKLMNPQRSTVWY", np.uint8)
-    rows = rng.choice(letters, (5, n_columns))[rng.integers(0, 5, 300)]
-    rows = np.where(rng.random(rows.shape) < 0.3 * rng.random((300, 1)), rng.choice(letters, rows.shape), rows)
-    rows[::7, :30] = ord("-")
-    return jr.Alignment(np.arange(300).astype(str), rows, np.arange(1, n_columns + 1))
-
-
-def test_weights_count_the_neighbours():
-    alignment = family()
-    matches = (alignment.letters[:, None] == alignment.letters).sum(axis=2)
-    assert (matches == 44).any()
-    np.testing.assert_array_equal(jr.sequence_weights(alignment), 1 / (matches >= 44).sum(axis=1))
-
-
-@pytest.mark.parametrize("percent", [75, 90, 100])
-def test_thinning_equals_a_plain_loop_in_which_shared_gaps_do_not_count(percent):
-    alignment, kept = family(), []
-    for index, row in enumerate(alignment.letters):
-        others = alignment.letters[kept]
-        filled = (others != ord("-")) | (row != ord("-"))
-        same = ((others == row) & filled).sum(axis=1)
-        if not np.any((100 * same > percent * filled.sum(axis=1)) | (same == filled.sum(axis=1))):
-            kept.append(index)
-    assert len(kept) < 300
-    assert jr.filter_alignment(alignment, max_identity=percent / 100).names.astype(int).tolist() == kept
-
-
-@pytest.mark.parametrize("accelerator", [None, Accelerator("gpu", 2**30)])
-def test_a_sequence_that_is_dropped_removes_no_other(tmp_path, accelerator):
-    """Each sequence is too like its two neighbours alone, so every second one stays."""
-    records = (f">{n}\n{'A' * n}{'C' * (100 - n)}\n" for n in range(100))
-    alignment = jr.read_alignment(saved(tmp_path, "a.fa", "".join(records)))
-    with emulating(accelerator):
-        thinned = jr.filter_alignment(alignment, max_identity=0.985)
-    assert thinned.names.astype(int).tolist() == list(range(0, 100, 2))
-
-
-def test_thinning_keeps_the_reference(tmp_path):
-    path = saved(tmp_path, "a.fa", ">a\nAAAAC\n>copy\nAAAAD\n>ref\nAAAAD\n>b\nWWWWW\n")
-    assert jr.read_alignment(path, reference="ref", max_identity=0.5).names.tolist() == ["ref", "b"]
-
-
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
@@ -126,8 +83,3 @@ def test_thinning_keeps_the_reference(tmp_path):
 )
 def test_real_alignments(data, name, shape):
     assert jr.read_alignment(data(f"proteins/{name}")).letters.shape == shape
-
-
-def test_effective_size_of_a_real_family_is_that_of_plmc(data):
-    weights = jr.sequence_weights(jr.read_alignment(data("proteins/PF00014_mgap6.fasta.gz")))
-    assert weights.sum() == pytest.approx(4363.9, abs=0.05)

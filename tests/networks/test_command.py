@@ -1,0 +1,43 @@
+"""`jaxrel network`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxrel as jr
+from tests.networks.models import SPINS
+
+
+def test_command_reads_trials_and_writes_files(run, spins, tmp_path):
+    frame = pd.DataFrame(spins > 0, columns=["=a", "$b$", *"cdef"]).assign(Trial=np.arange(6000) // 2000)
+    frame.to_csv(source := tmp_path / "spins.csv", index=False)
+    options = "--hidden", 1, "--choose", "--json"
+    files = "--output", tmp_path / "w.csv", "--states", tmp_path / "z.csv", "--plot", tmp_path / "w.svg"
+    status, out, _ = run("network", source, *options, *files)
+    fit = jr.fit_kinetic_ising(spins.reshape(3, -1, 6), 1)
+    figures = json.loads(out)
+    assert (status, figures["n_steps"], figures["sweep"]["best"]) == (0, 5997, 1)
+    np.testing.assert_array_equal(figures["couplings"], fit.couplings)
+    assert pd.read_csv(tmp_path / "w.csv").iloc[1].tolist() == ["$b$", "'=a", pytest.approx(fit.couplings[0, 1])]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "z.csv")["hidden 1"], fit.hidden_means.ravel())
+    assert "$b$" in (tmp_path / "w.svg").read_text()
+
+
+def test_command_bins_spike_times(run, spins, tmp_path):
+    step, unit = np.nonzero(spins > 0)
+    pd.DataFrame({"unit": unit, "time": (step + 0.5) / 100}).to_csv(source := tmp_path / "spikes.csv", index=False)
+    status, out, _ = run("network", source, "--bin=0.01", "--start=0", "--stop=60", "--top=30")
+    assert status == 0
+    assert f"1 -> 0 {jr.fit_kinetic_ising(spins).couplings[0, 1]:.4f}" in " ".join(out.split())
+    status, _, error = run("network", source)
+    assert status == 1
+    assert "--bin" in error
+
+
+def test_command_fits_the_equilibrium_model(run, tmp_path):
+    np.save(source := tmp_path / "spins.npy", SPINS)
+    status, out, _ = run("network", source, "--equilibrium")
+    assert status == 0
+    assert f"0 -- 1 {jr.fit_ising(SPINS).couplings[0, 1]:.4f}" in " ".join(out.split())
