@@ -1,6 +1,5 @@
 """Simulating the kinetic Ising model."""
 
-from contextlib import nullcontext
 
 import jax
 import jax.numpy as jnp
@@ -109,6 +108,6 @@ def simulate_kinetic_ising(
         return np.concatenate(jax.device_get(blocks[1:]), axis=1)[:, burn_in : burn_in + n_times]
 
     # Each step needs the one before it, so only trials and units can fill a device.
-    with on_host() if n * n_units * (n_units + _NOISE_WORK) < _LEAST_DEVICE_WORK else nullcontext():
+    with on_host(when=n * n_units * (n_units + _NOISE_WORK) < _LEAST_DEVICE_WORK):
         spins = map_rows(run, np.arange(n), (32 * _BLOCK + burn_in + n_times) * n_units, "trials", progress)
     return spins[0] if n_trials is None else spins
