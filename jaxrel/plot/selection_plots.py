@@ -14,7 +14,7 @@ _MOST_NAMES = 30  # that fit along an axis; with more columns, only the best are
 def subset_scores(result: SubsetScores, ax: Axes | None = None) -> Axes:
     """Each subset's relevance against its resolution, coloured by its number of columns."""
     ax = axes_or_new(ax)
-    points = ax.scatter(result.resolution, result.relevance, c=result.subsets.sum(axis=-1), s=12)
+    points = ax.scatter(result.resolution, result.relevance, c=result.subsets.sum(axis=-1), vmin=0, s=12)
     ax.figure.colorbar(points, ax=ax, label="columns", ticks=MaxNLocator(integer=True))
     unit = unit_name(result.base)
     ax.set(xlabel=f"resolution ({unit})", ylabel=f"relevance ({unit})")

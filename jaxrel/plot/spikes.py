@@ -12,7 +12,7 @@ _MOST_NAMES = 25  # that fit along an axis
 
 
 def raster(spikes: Spikes, ax: Axes | None = None) -> Axes:
-    """A tick for each spike, in a band for each unit. Within a band each trial has a row."""
+    """A tick for each spike, in a band for each unit. Within a band each trial has a row. Zoom with `set_xlim`."""
     ax = axes_or_new(ax)
     n_units = len(spikes.units)
     trials = spikes.trials or [np.zeros(len(train)) for train in spikes.trains]

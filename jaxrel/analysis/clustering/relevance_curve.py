@@ -24,7 +24,7 @@ from jaxrel.records.types import Base
 from jaxrel.runtime.progress import progress_bar
 
 MAX_POINTS = 2**24
-_BYTES_PER_POINT = 300  # of a linkage, while its cuts are found
+_BYTES_PER_POINT = 320  # of a linkage, while its cuts are found
 _GLANCE = 100  # rows or labels that are looked at to tell what they are
 
 Clusterings: TypeAlias = Clustering | Mapping[str, ArrayLike] | Mapping[int, ArrayLike] | Iterable[ArrayLike]
@@ -129,12 +129,12 @@ def relevance_curve(
     settings = Settings(check_prior(prior))
     partition = one_of("partition", partition, PARTITIONS)
     cuts, names = _cuts(clusterings)
-    is_linkage = isinstance(cuts, np.ndarray)
-    unit = nats_per_unit(base, np.array(len(cuts) + 1 if is_linkage else len(cuts[0])))
+    n_cuts = len(cuts) if isinstance(cuts, list) else len(cuts) + 1
+    unit = nats_per_unit(base, sample_size=np.array(len(cuts[0]) if isinstance(cuts, list) else n_cuts))
     parts = []
-    with progress_bar(len(cuts) + is_linkage, "cuts", progress) as advance:
-        for spectra in cut_spectra(cuts) if isinstance(cuts, np.ndarray) else [_spectra(cuts, names)]:
-            parts.append(evaluate(as_batch(spectra, "relevance"), _POINT, settings))
+    with progress_bar(n_cuts, "cuts", progress) as advance:
+        for spectra in [_spectra(cuts, names)] if isinstance(cuts, list) else cut_spectra(cuts):
+            parts.append(evaluate(as_batch(spectra, "relevance"), _POINT, settings, progress=False))
             advance(len(spectra.frequency))
     resolution, relevance, partition_relevance, rand_index, n_clusters = map(np.concatenate, zip(*parts, strict=True))
     return RelevanceCurve(

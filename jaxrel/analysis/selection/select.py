@@ -1,6 +1,6 @@
 """Critical Variable Selection (Grigolon, Franz & Marsili 2016; Battistin, Dunn & Roudi 2016)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -66,14 +66,17 @@ class _Sweep:
         """The selection for each variant and then each goal. Replicate i is run i of them all."""
         searches = lru_cache(1)(self._searches)  # one table at a time is in memory
 
+        def each() -> Iterator[Search]:
+            return (search for variant in variants for search in searches(variant))
+
         def compute(first: int, stop: int, show: bool | None) -> list[Runs]:
-            return [search.runs(first, stop, show) for variant in variants for search in searches(variant)]
+            return [search.runs(first, stop, show) for search in each()]
 
         # A table forgets the order of its rows, on which the other variants depend.
         rows = self.columns.codes if len(variants) > 1 else ()
         identity = searches(variants[0])[0].table, len(self.columns.names), self.goals, self.key, variants, rows
-        runs = iter(Job(self.n_runs, identity, "runs", self.progress, checkpoint, first_segment=4).run(compute))
-        return [x.selection(next(runs), self.base, self.progress) for variant in variants for x in searches(variant)]
+        found = Job(self.n_runs, identity, "runs", self.progress, checkpoint, first_segment=4).run(compute)
+        return [search.selection(runs, self.base, self.progress) for search, runs in zip(each(), found, strict=True)]
 
     def run(self, n_null: int, n_subsamples: int, checkpoint: FilePath | None, *, saves_all: bool) -> list[Selection]:
         """Each goal's selection, with its nulls and subsamples. The checkpoint holds their runs too if `saves_all`."""
@@ -150,7 +153,7 @@ def selection_sweep(
     partitions = [partitions] if isinstance(partitions, str) else partitions
     sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
     priors = {name: prior_for(name, prior) for name in partitions}
-    goals = [(n, prior) for prior in priors.values() for n in sizes]
+    goals = [(n, priors[name]) for name in priors for n in sizes]
     if not goals:
         raise ValueError("a sweep needs at least one size and one partition")
     sweep = _Sweep(as_columns(data, missing), goals, n_runs, seed=seed, base=base, progress=progress)
