@@ -39,6 +39,14 @@ def x64():
 
 
 @pytest.fixture
+def unoptimised():
+    """Compile quickly to slow code, for small programs that no other test shares, such as an accelerator's."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
 def run(capsys):
     """Run the command in this process; gives its status, stdout and stderr."""
 
