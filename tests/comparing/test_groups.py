@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import jaxrel as jr
@@ -21,6 +22,7 @@ def welch_t(first, second, axis=-1):
     return np.abs(stats.ttest_ind(first, second, axis=axis, equal_var=False).statistic)
 
 
+@pytest.mark.quick
 def test_at_equal_depth_it_is_scipys_permutation_test_and_welchs_interval():
     result = jr.compare(EQUAL, GROUPS, "resolution", level=0.9)
     exact = stats.permutation_test((VALUES[:4], VALUES[4:]), welch_t, alternative="greater")
@@ -56,6 +58,12 @@ def test_few_shallow_samples_against_many_deep_ones_hold_the_nominal_rate():
     assert 0.06 < np.mean(np.less_equal(p_values, 0.1)) < 0.14
     other = np.where(groups[:, None], jr.populations.zipf(1.5, 20), P)
     assert jr.compare(rng.multinomial(200 * 10**groups, other), groups, "resolution").p_value < 0.01
+
+
+def test_the_plot_shows_each_sample_over_its_group():
+    ax = jr.plot.comparison(jr.compare(EQUAL, GROUPS, "resolution"), Figure().subplots())
+    assert [line.get_ydata() for line in ax.lines] == [pytest.approx(VALUES[:4]), pytest.approx(VALUES[4:])]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["=wet", "dry"]
 
 
 def test_equal_values_show_no_difference():

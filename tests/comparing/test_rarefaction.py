@@ -1,27 +1,23 @@
 import itertools
 import math
 from collections import Counter
-from fractions import Fraction
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy import stats
 
 import jaxrel as jr
+from jaxrel import kernels
 from jaxrel.analysis.engine import subsample_methods
-from jaxrel.kernels.comparing.diversity import expected_coverage
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling.bits import key_words
-from jaxrel.kernels.sampling.hypergeometric import multivariate_hypergeometric
 from jaxrel.kernels.sampling.tables.hypergeometric import plan_thinning
 from jaxrel.kernels.sampling.thinning import thinned_counts
+from tests.comparing.test_diversity import coverage
 
 HILL = ["hill_0", "hill_1", "hill_2"]
 SMALL = np.array([9, 4, 4, 2, 1])
@@ -31,12 +27,6 @@ KEYS = jax.random.split(jax.random.key(0), 20_000)
 
 def richness(counts, size):
     return np.sum(stats.hypergeom.sf(0, counts.sum(), counts[counts > 0], size))
-
-
-def coverage(counts, size):
-    total = int(sum(counts))
-    missed = (Fraction(k * math.comb(total - k, size), total * math.comb(total - 1, size)) for k in map(int, counts))
-    return float(1 - sum(missed))
 
 
 def assert_hypergeometric(drawn, size):
@@ -56,7 +46,7 @@ def test_subsamples_from_tables_follow_the_law():
 
 
 def test_subsamples_drawn_by_rejection_follow_the_law(x64):
-    draw = jax.jit(jax.vmap(multivariate_hypergeometric, (0, None, None)))
+    draw = jax.jit(jax.vmap(kernels.multivariate_hypergeometric, (0, None, None)))
     for size in (6, 14):
         assert_hypergeometric(draw(KEYS, size, SMALL), size)
     huge = np.array([4, 3, 2, 1, 0]) * 10**14
@@ -68,7 +58,9 @@ def test_subsamples_drawn_by_rejection_follow_the_law(x64):
 @pytest.mark.parametrize("counts", [[7], [0, 0, 5], [3, 0, 900, 1, 1, 0, 40, 2, 8, 0, 0]])
 def test_cuts_in_turn_and_side_by_side_draw_the_same(counts):
     in_turn, at_once = (
-        jax.vmap(partial(multivariate_hypergeometric, size=5, counts=np.array(counts), in_turn=x))(KEYS[:200])
+        jax.jit(jax.vmap(partial(kernels.multivariate_hypergeometric, size=5, counts=np.array(counts), in_turn=x)))(
+            KEYS[:200]
+        )
         for x in (True, False)
     )
     np.testing.assert_array_equal(in_turn, at_once)
@@ -111,14 +103,6 @@ def test_a_draw_depends_only_on_its_row_and_number(monkeypatch):
     assert draws(TABLE, 1000) == pytest.approx(expected, rel=1e-12)
 
 
-@given(st.lists(st.integers(1, 60), min_size=2, max_size=8), st.floats(0, 1))
-def test_expected_coverage_is_the_ratio_of_binomials(counts, share):
-    size = int(share * (sum(counts) - 1))
-    with jax.enable_x64(True):
-        found = jax.jit(expected_coverage)(jr.Spectrum(pad_to(np.array(counts), 8), jnp.arange(8) < len(counts)), size)
-    assert float(found) == pytest.approx(coverage(counts, size), abs=1e-12)
-
-
 def test_a_common_coverage_takes_the_smallest_size_that_reaches_it():
     for row, size in zip(TABLE, jr.rarefy(TABLE, HILL, coverage=0.75)["hill_0"].size.tolist(), strict=True):
         assert coverage(row, size - 1) < 0.75 <= coverage(row, size)
@@ -136,6 +120,15 @@ def test_samples_in_any_form_keep_their_names():
     }
     assert expected.index.tolist() == list("abc")
     assert jr.rarefy(samples, HILL)["hill_1"].to_frame().equals(expected)
+
+
+def test_the_plot_names_each_sample_the_unit_and_the_size():
+    result = jr.rarefy(pd.DataFrame(TABLE, list("abc")), ["hill_0", "resolution"], n_resamples=9, base=2)
+    ax = jr.plot.rarefaction(result["resolution"], Figure().subplots())
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(stats.entropy(TABLE[0], base=2))
+    assert [label.get_text() for label in ax.get_yticklabels()] == list("abc")
+    assert ax.get_xlabel() == "resolution (bits) at size 700"
+    assert result["hill_0"].plot(Figure().subplots()).get_xlabel() == "hill_0 at size 700"
 
 
 def test_a_curve_is_rarefy_at_each_size():

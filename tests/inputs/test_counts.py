@@ -14,6 +14,7 @@ from scipy.stats import entropy
 import jaxrel as jr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "counts",
     [
@@ -42,6 +43,7 @@ def test_names_carry_through():
     assert jr.analyze(table, n_resamples=0).to_frame()["n_blocks"].to_dict() == {"pond": 2, "lake": 1}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("counts", "cause"),
     [

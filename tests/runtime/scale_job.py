@@ -22,6 +22,7 @@ def results(**options):
         "estimate": boot.estimate,
         "simulate": jr.simulate([0.5, 0.3, 0.2], 20, "relevance", 3).samples,
         "reduced": jr.bootstrap(COUNTS, "relevance", 5001, reduce=True).histogram,
+        "subsamples": jr.rarefy(COUNTS, "relevance", 8, 5).samples,
         "chains": jr.maximize_relevance(30, 1.0, n_chains=5, n_steps=20).chains.objective,
         "selection": jr.select_variables(TABLE, 4, 3).subsets,
         "n_devices": boot.n_devices,

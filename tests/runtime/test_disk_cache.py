@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxrel as jr
 from jaxrel.runtime import disk_cache
 from jaxrel.runtime.device import program, scope
 
@@ -39,6 +40,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.quick
 def test_a_trace_is_found_again_only_by_the_same_call(folder):
     calls = [([2, 3], 2, 1), ([2, 3], 3, 1), ([2, 3], 2, 5), ([0.5, 3], 2, 1), ([2], 2, 1)]
     for values, power, offset in 2 * calls:
@@ -63,17 +65,25 @@ def test_a_folder_that_cannot_be_written_costs_only_time(folder):
     assert in_a_new_run([2], 2, plus(1)) == [5]
 
 
-def test_traces_are_kept_only_while_a_command_runs(run):
-    assert run("frontier", 20, "--mu", 1)[0] == 0
-    assert disk_cache._folder is None
-
-
-@pytest.mark.parametrize("chosen", ["", "gs://bucket"])
-def test_no_trace_is_kept_where_jax_has_no_folder(chosen, tmp_path):
+@pytest.fixture
+def jax_folder(request, tmp_path):
+    """Choose JAX's own cache folder for one test."""
     before = jax.config.values["jax_compilation_cache_dir"]
-    jax.config.update("jax_compilation_cache_dir", chosen)
-    try:
-        with disk_cache.programs_kept_in(tmp_path):
-            assert disk_cache._folder is None
-    finally:
-        jax.config.update("jax_compilation_cache_dir", before)
+    jax.config.update("jax_compilation_cache_dir", getattr(request, "param", str(tmp_path)))
+    yield
+    jax.config.update("jax_compilation_cache_dir", before)
+
+
+def test_traces_are_kept_only_while_a_command_runs(run, tmp_path, jax_folder, monkeypatch):
+    frontier = jr.frontier
+    monkeypatch.setattr(jr, "frontier", lambda *x, **y: in_a_new_run([2], 2, plus(1)) and frontier(*x, **y))
+    assert run("frontier", 20, "--mu", 1)[0] == 0
+    kept = set(tmp_path.glob("*.trace"))
+    in_a_new_run([2], 2, plus(2))
+    assert set(tmp_path.glob("*.trace")) == kept != set()
+
+
+@pytest.mark.parametrize("jax_folder", ["", "gs://bucket"], indirect=True)
+def test_no_trace_is_kept_where_jax_has_no_folder(jax_folder, tmp_path):
+    with disk_cache.programs_kept_in(tmp_path):
+        assert disk_cache._folder is None

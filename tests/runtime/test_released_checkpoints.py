@@ -41,6 +41,13 @@ def test_stored_replicates_are_kept_and_the_rest_computed(name, state, ending, t
     np.testing.assert_allclose(values[len(stored) :], released[len(stored) : len(values)], rtol=1e-10)
 
 
+@pytest.mark.quick
+def test_a_finished_checkpoint_is_extended_and_not_computed_again(tmp_path):
+    path, stored = marked_copy("simulate", "state_0", tmp_path)
+    extended, fresh = (jr.simulate(np.ones(64) / 64, 100, "relevance", 700, seed=1, checkpoint=x) for x in (path, None))
+    np.testing.assert_allclose(extended.samples, [*stored, *fresh.samples[600:]], rtol=1e-12)
+
+
 def test_a_stored_reduction_is_kept(tmp_path):
     path, stored_mean = marked_copy("reduced", "state_1", tmp_path)
     assert jr.bootstrap(COUNTS, "relevance", 3000, seed=1, checkpoint=path, reduce=True).mean == stored_mean[0]

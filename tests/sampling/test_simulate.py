@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import jax
@@ -164,6 +165,14 @@ def test_convergence_matches_the_enumerated_law_of_a_coin():
     assert row["coverage"] == pytest.approx(chance @ ((error > -0.1) & (error < 0.05)), abs=4 * row["coverage_se"])
     assert plugin["coverage"] == pytest.approx(chance @ (abs(error) < 1.96 * spread), abs=4 * plugin["coverage_se"])
     assert (row["width"], row["interval"], plugin["interval"]) == (pytest.approx(0.15), "own", "spread")
+
+
+def test_convergence_in_bits_scales_its_errors_and_keeps_its_coverage():
+    nats, bits = (jr.convergence([0.5, 0.5], 20, "plugin", 50, base=base) for base in (None, 2))
+    assert bits.rows[0].truth == pytest.approx(1)
+    assert bits.rows[0].rmse == pytest.approx(nats.rows[0].rmse / np.log(2))
+    assert bits.rows[0].coverage == nats.rows[0].coverage
+    assert re.search(rf"bits.*plugin +{bits.rows[0].bias:.4g}", repr(bits), re.S)
 
 
 def test_each_sample_is_judged_against_its_own_population():

@@ -1,0 +1,75 @@
+"""Every function of counts takes several samples in the same forms, and keeps their names."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import jaxrel as jr
+
+TABLE = pd.DataFrame([[9, 1, 1, 0, 2], [0, 6, 1, 1, 3]], ["pond", "lake"], ["frog", "newt", "toad", "eel", "carp"])
+FORMS = {
+    "dict of dicts": {name: row[row > 0].to_dict() for name, row in TABLE.iterrows()},
+    "dict of mixed forms": {"pond": TABLE.loc["pond"], "lake": jr.count(TABLE.columns.repeat(TABLE.loc["lake"]))},
+    "polars": pl.DataFrame(TABLE.rename_axis("site").reset_index().to_dict("list")),
+}
+FUNCTIONS = {
+    "resolution": jr.resolution,
+    "relevance": jr.relevance,
+    "entropy": jr.entropy,
+    "entropy_interval": jr.entropy_interval,
+    "unseen_mass": jr.unseen_mass,
+    "unseen_states": jr.unseen_states,
+    "log_evidence": partial(jr.log_evidence, labels="frequency"),
+    "analyze": partial(jr.analyze, n_resamples=0),
+    "fit_power_law": partial(jr.fit_power_law, n_resamples=0),
+    "bootstrap": partial(jr.bootstrap, statistic="relevance", n_resamples=9),
+    "rarefy": partial(jr.rarefy, statistic="relevance", n_resamples=9),
+}
+
+
+@pytest.mark.parametrize("name", [pytest.param("resolution", marks=pytest.mark.quick), *list(FUNCTIONS)[1:]])
+def test_each_form_gives_the_result_of_the_data_frame(name):
+    expected = FUNCTIONS[name](TABLE).to_frame()
+    assert expected.index.tolist() == ["pond", "lake"]
+    for counts in FORMS.values():
+        pd.testing.assert_frame_equal(FUNCTIONS[name](counts).to_frame(), expected)
+
+
+@pytest.mark.parametrize("counts", FORMS.values(), ids=FORMS)
+def test_states_are_matched_by_name(counts):
+    found, expected = (jr.optimal_partition(x).to_frame().set_index(["sample", "state"]) for x in (counts, TABLE))
+    pd.testing.assert_frame_equal(found.sort_index(), expected.sort_index())
+
+
+def test_states_without_names_are_matched_by_position():
+    result = jr.optimal_partition([[9, 1, 1, 0, 2], np.array([0, 6, 1])])
+    assert result.counts.tolist() == [[9, 1, 1, 0, 2], [0, 6, 1, 0, 0]]
+    assert result.states is None
+
+
+def test_states_that_share_a_name_stay_apart():
+    result = jr.optimal_partition({"pond": pd.Series([9, 1], ["frog", "frog"]), "lake": {"newt": 3, "frog": 2}})
+    assert result.states.tolist() == ["frog", "frog", "newt"]
+    assert result.counts.tolist() == [[9, 1, 0], [2, 0, 3]]
+
+
+def test_samples_that_cannot_be_matched_are_given_by_class():
+    result = jr.optimal_partition({"pond": {"frog": 9, "newt": 1, "toad": 1}, "lake": [3, 3]})
+    assert result.counts.tolist() == [[1, 9], [3, 0]]
+    assert result.multiplicity.tolist() == [[2, 1], [2, 0]]
+
+
+@pytest.mark.parametrize("function", [jr.entropy_interval, FUNCTIONS["bootstrap"]])
+def test_the_order_of_a_series_is_never_dropped_in_a_batch(function):
+    tallies = {"slow": jr.count(np.arange(400) // 4 % 7, block_length=4), "lake": [3, 1]}
+    with pytest.raises(ValueError, match=r"dependent observations.*one at a time"):
+        function(tallies)
+    assert jr.resolution(tallies)["slow"] == jr.resolution(tallies["slow"])
+
+
+def test_a_polars_frame_of_value_counts_is_not_many_samples():
+    with pytest.raises(ValueError, match="pass its column"):
+        jr.resolution(pl.Series("state", list("aab")).value_counts())
