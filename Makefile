@@ -1,5 +1,6 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 ifneq ($(wildcard ../shared/data),)
 export JAXREL_DATA ?= $(abspath ../shared/data)
@@ -7,29 +8,29 @@ endif
 
 .PHONY: demo test test-quick lint docs gallery bench accelerator
 
-demo: .venv/.plain
-	$(BIN)/python -c "from pydoc_data.topics import topics; open('.venv/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
-	$(BIN)/jaxrel analyze .venv/python-manual.txt --words
+demo: $(VENV)/.plain
+	$(BIN)/python -c "from pydoc_data.topics import topics; open('$(VENV)/python-manual.txt', 'w', encoding='utf-8').write('\n'.join(topics.values()))"
+	$(BIN)/jaxrel analyze $(VENV)/python-manual.txt --words
 
-test: .venv/.dev
+test: $(VENV)/.dev
 	JAXREL_QUICK=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --nbmake tests jaxrel README.md docs notebooks
 
-test-quick: .venv/.dev
+test-quick: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile -m quick tests
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/.dev
+docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict
 
-gallery: .venv/.dev
+gallery: $(VENV)/.dev
 	$(BIN)/python tools/gallery.py
 
-bench: .venv/.bench
+bench: $(VENV)/.bench
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.small_calls
 	$(BIN)/python -m bench.growth
@@ -45,16 +46,16 @@ accelerator:
 	$(PYTHON) -m bench.accelerator --output accelerator.md $(OPTIONS)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.plain: pyproject.toml | $(BIN)/python
+$(VENV)/.plain: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@ .venv/.plain
+	touch $@ $(VENV)/.plain
 
-.venv/.bench: .venv/.dev
+$(VENV)/.bench: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -17,6 +17,10 @@ from jaxrel.runtime.progress import progress_bar
 
 CPU_CHUNK_BYTES = 2**23  # a CPU is fastest on chunks that stay in its caches
 CPU_BUDGET_BYTES = 2**30  # for the chunks of all threads together
+
+Rows = TypeVar("Rows")
+Shared = TypeVar("Shared")
+Mapped = TypeVar("Mapped")
 
 Task = Callable[[], int]
 """Computes one chunk, stores its results, and returns how many items that was."""
@@ -46,7 +50,9 @@ def chunk_size(item_bytes: int, n_items: int, on_a_cpu: int | None = None) -> in
         most = min(256, bucket(share, 8))
     else:
         most = 256
-    return 1 if n_items == 1 else min(most, 1 << max(budget() // int(item_bytes), 1).bit_length() - 1)
+    n_fitting = max(budget() // int(item_bytes), 1)
+    power_of_two = 2 ** (n_fitting.bit_length() - 1)
+    return 1 if n_items == 1 else min(most, power_of_two)
 
 
 def width(n_items: int, item_bytes: int, on_a_cpu: int = 1) -> int:
@@ -79,11 +85,13 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     Each device takes the next task when it is free. Chunks loop for different times and may be redone with more room,
     so one sharded program would keep all devices waiting for the slowest.
     """
-    pending, devices = iter(tasks), local_devices()
-    lock, stop = threading.Lock(), threading.Event()
+    pending = iter(tasks)
+    devices = local_devices()
+    lock = threading.Lock()
+    stop = threading.Event()
     users_choice = jax.default_device.value
 
-    def work(device: Any, advance: Callable[[int], object]) -> None:
+    def work(device: jax.Device, advance: Callable[[int], object]) -> None:
         with jax.default_device(device), scope():
             done = 0
             while not stop.is_set():
@@ -111,8 +119,8 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
 
 
 def map_rows(
-    function: Callable[[Any], Any], rows: Any, item_bytes: int, label: str, progress: bool | None = None
-) -> Any:
+    function: Callable[[Rows], Mapped], rows: Rows, item_bytes: int, label: str, progress: bool | None = None
+) -> Mapped:
     """Apply a batched `function` to a tree of NumPy arrays in chunks of one fixed size, and join what it returns."""
     n_rows = len(jax.tree.leaves(rows)[0])
     size = chunk_size(item_bytes, n_rows)
@@ -134,21 +142,21 @@ def map_rows(
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(results[first] for first in sorted(results)))
 
 
-def _each(function: Callable[[Any, Any], Any], in_turn: bool, items: Any, shared: Any) -> Any:
+def _each(function: Callable[[Rows, Shared], Mapped], in_turn: bool, items: Rows, shared: Shared) -> Mapped:
     if len(jax.tree.leaves(items)[0]) == 1:
         return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], items), shared))
-    return (
-        jax.lax.map(lambda x: function(x, shared), items) if in_turn else jax.vmap(function, (0, None))(items, shared)
-    )
+    if in_turn:
+        return jax.lax.map(lambda x: function(x, shared), items)
+    return jax.vmap(function, (0, None))(items, shared)
 
 
 _each_program = program(_each, "function", "in_turn")
 
 
 def map_loops(
-    function: Callable[[Any, Any], Any],
-    items: Any,
-    shared: Any,
+    function: Callable[..., object],
+    items: object,
+    shared: object,
     *,
     item_bytes: int,
     label: str,

@@ -60,7 +60,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def current_device() -> Any:
+def current_device() -> jax.Device:
     """The device that the user's JAX settings select."""
     if _is_stranded:
         raise RuntimeError(
@@ -76,7 +76,7 @@ def is_pinned() -> bool:
     return not isinstance(jax.default_device.value, str | None)
 
 
-def local_devices() -> list[Any]:
+def local_devices() -> list[jax.Device]:
     """The devices of this process that share long work."""
     return [current_device()] if is_pinned() else jax.local_devices(backend=jax.default_device.value)
 
@@ -136,7 +136,7 @@ def scope() -> Iterator[None]:
 class Program:
     """A function that is compiled for whichever device is current when it is called."""
 
-    def __init__(self, function: Callable[..., Any], static: tuple[str, ...]) -> None:
+    def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
         self.function = function
         self.static = static
         cpu = wraps(function)(lambda *args: traced(function, "cpu", *args))
@@ -144,7 +144,7 @@ class Program:
         self._for_cpu = jax.jit(cpu, static_argnames=static, compiler_options=_CPU_OPTIONS)
         self._for_others = jax.jit(other, static_argnames=static)
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: object) -> Any:
         if on_cpu():
             return self._for_cpu(*args)
         for leaf in () if _has_64_bits() else jax.tree.leaves(args):
@@ -153,11 +153,11 @@ class Program:
         return self._for_others(*args)
 
 
-def program(function: Callable[..., Any], *static: str) -> Program:
+def program(function: Callable[..., object], *static: str) -> Program:
     """`jit` with jaxrel's compiler options; `static` names the arguments that select a program."""
     return Program(function, static)
 
 
-def preparation(compiled: Program, on_the_host: Callable[..., Any]) -> Callable[..., Any]:
+def preparation(compiled: Program, on_the_host: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
     """The way to prepare a large input in 64 bits: `compiled` where the host would keep the device waiting."""
     return compiled if _has_64_bits() and not on_cpu() else on_the_host

@@ -9,11 +9,13 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import jax
 
 from jaxrel._atomic_write import whole_file
+
+Output = TypeVar("Output")
 
 _folder: Path | None = None
 
@@ -43,7 +45,7 @@ def _source_digest() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
-def _name(*call: Any) -> str:
+def _name(*call: object) -> str:
     import cloudpickle
 
     settings = {name: value for name, value in jax.config.values.items() if name != "jax_default_device"}
@@ -52,14 +54,15 @@ def _name(*call: Any) -> str:
     return f"{hashlib.sha256(cloudpickle.dumps(description)).hexdigest()}.trace"
 
 
-def traced(function: Callable[..., Any], platform: str | None, *arguments: Any) -> Any:
+def traced(function: Callable[..., Output], platform: str | None, *arguments: object) -> Output:
     """Inside `jit`: `function(*arguments)`, from its stored trace if there is one. No `platform` is JAX's default."""
     if _folder is None:
         return function(*arguments)
     leaves, tree = jax.tree.flatten(arguments)
     inputs = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer)}
     types = [repr(jax.typeof(leaf)) if i in inputs else leaf for i, leaf in enumerate(leaves)]
-    path, out_tree = _folder / _name(function, tree, list(inputs), types, platform or jax.default_backend()), None
+    path = _folder / _name(function, tree, list(inputs), types, platform or jax.default_backend())
+    out_tree = None
 
     def flat(*values: jax.Array) -> list[jax.Array]:
         nonlocal out_tree

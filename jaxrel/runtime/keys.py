@@ -1,14 +1,18 @@
 """Random replicates. Replicate i of row r depends on its input and on (key, r, i) alone."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import on_cpu, program
+
+Operand = TypeVar("Operand")
+Drawn = TypeVar("Drawn")
 
 _VECTOR_BYTES = 2**14
 
@@ -18,27 +22,27 @@ def side_by_side(item_bytes: int) -> bool:
     return not on_cpu() or item_bytes <= _VECTOR_BYTES
 
 
-def replicate_keys(key: jax.Array, row: Any, numbers: jax.Array) -> jax.Array:
+def replicate_keys(key: jax.Array, row: ArrayLike, numbers: jax.Array) -> jax.Array:
     """Inside a program: the keys of a row's replicates."""
     row_key = jax.random.fold_in(key, row)
     return jax.vmap(lambda number: jax.random.fold_in(row_key, number))(numbers)
 
 
 def map_replicates(
-    draw: Callable[[jax.Array], Any], key: jax.Array, row: Any, numbers: jax.Array, vectorise: bool
-) -> Any:
+    draw: Callable[[jax.Array], Drawn], key: jax.Array, row: ArrayLike, numbers: jax.Array, vectorise: bool
+) -> Drawn:
     """Inside a program: `draw` with the keys of a row's replicates."""
     keys = replicate_keys(key, row, numbers)
     return jax.vmap(draw)(keys) if vectorise else lax.map(draw, keys)
 
 
-def _chunk(draw: Callable[[jax.Array, Any], Any], key: jax.Array, numbers: jax.Array, operand: Any) -> Any:
+def _chunk(draw: Callable[[jax.Array, Operand], Drawn], key: jax.Array, numbers: jax.Array, operand: Operand) -> Drawn:
     return map_replicates(lambda key: draw(key, operand), key, 0, numbers, vectorise=True)
 
 
 _chunk_program = program(_chunk, "draw")
 
 
-def replicate(draw: Callable[[jax.Array, Any], Any], key: jax.Array, operand: Any, n: int, item_bytes: int) -> Any:
+def replicate(draw: Callable[..., object], key: jax.Array, operand: object, n: int, item_bytes: int) -> Any:
     """`draw(key, operand)` for `n` replicates, as NumPy arrays. `draw` selects the program, so it must not be new."""
     return map_rows(lambda numbers: _chunk_program(draw, key, numbers, operand), np.arange(n), item_bytes, "runs")

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import jaxrel as jr
-from jaxrel.kernels import shuffle
+from jaxrel import kernels
 
 
 def plain_information(x, y):
@@ -18,19 +18,20 @@ def plain_information(x, y):
 
 @pytest.mark.parametrize("length", [0, 1, 700, 1000])
 def test_a_shuffle_is_the_same_in_turn_and_at_once(length):
-    in_turn, at_once = (shuffle(jax.random.key(length), jnp.arange(1000), length, x) for x in (True, False))
+    in_turn, at_once = (kernels.shuffle(jax.random.key(length), jnp.arange(1000), length, x) for x in (True, False))
     np.testing.assert_array_equal(in_turn, at_once)
 
 
 def test_every_order_is_equally_likely_and_padding_stays():
     keys = jax.random.split(jax.random.key(0), 24_000)
-    orders = np.asarray(jax.jit(jax.vmap(lambda key: shuffle(key, jnp.arange(6), jnp.int32(4))))(keys))
+    orders = np.asarray(jax.jit(jax.vmap(lambda key: kernels.shuffle(key, jnp.arange(6), jnp.int32(4))))(keys))
     assert (orders[:, 4:] >= 4).all()
     seen = Counter(map(tuple, orders[:, :4].tolist()))
     assert set(seen) == set(itertools.permutations(range(4)))
     assert stats.chisquare(list(seen.values())).pvalue > 1e-4
 
 
+@pytest.mark.quick
 def test_the_estimate_is_a_sum_of_three_entropies():
     rng = np.random.default_rng(0)
     rows = rng.integers(0, 2, (300, 4))

@@ -14,7 +14,7 @@ def has_masked(value: object) -> bool:
     return may_hide and any(map(has_masked, value))
 
 
-def unmasked(value: Any, name: str, dtype: type | None = None) -> np.ndarray:
+def unmasked(value: object, name: str, dtype: type | None = None) -> np.ndarray:
     """`value` as an array, for an argument in which a missing entry can have no meaning."""
     if has_masked(value):
         raise ValueError(f"{name} has masked values; fill them in, or leave them out")
@@ -28,7 +28,7 @@ def masked_as_none(value: Any) -> Any:
     return list(map(masked_as_none, value)) if isinstance(value, list | tuple) else value.tolist()
 
 
-def from_polars(value: Any) -> Any:
+def from_polars(value: object) -> object:
     """A polars frame or series as that of pandas, with each column in its own type. Anything else stays as it is."""
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(value, polars.DataFrame | polars.Series):

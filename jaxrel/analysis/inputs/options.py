@@ -14,6 +14,7 @@ from jaxrel.runtime.device import check_fits, scope
 Seed: TypeAlias = int | jax.Array
 
 MAX_SAMPLE_SIZE = 2**53  # float64 holds every whole number up to here
+MAX_VALUES = 2**29
 PARTITIONS = "frequency", "optimal"
 PRIOR_RANGE = 1e-12, 1e9
 
@@ -26,34 +27,41 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def check_sample_size(sample_size: Any, limit: int = MAX_SAMPLE_SIZE) -> int:
+def check_sample_size(sample_size: object, limit: int = MAX_SAMPLE_SIZE) -> int:
     """A sample size as an int."""
-    if whole_number("sample_size", sample_size, 1) > limit:
-        raise ValueError(f"sample_size is {sample_size:,.0f}; the limit here is {limit:,}")
-    check_fits(int(sample_size), "sample_size")
-    return int(sample_size)
+    size = whole_number("sample_size", sample_size, 1)
+    if size > limit:
+        raise ValueError(f"sample_size is {size:,}; the limit here is {limit:,}")
+    check_fits(size, "sample_size")
+    return size
 
 
-def real_number(name: str, value: Any) -> float:
+def _as_float(value: object) -> float:
+    """`value` if it is one real number, and otherwise NaN."""
+    array = np.asarray(value)
+    return float(array) if array.ndim == 0 and array.dtype.kind in "iuf" else math.nan
+
+
+def real_number(name: str, value: object) -> float:
     """`value` as a finite float."""
-    if np.ndim(value) or np.asarray(value).dtype.kind not in "iuf" or not np.isfinite(value):
+    if not math.isfinite(number := _as_float(value)):
         raise ValueError(f"{name} must be one finite number, not {value!r}")
-    return float(value)
+    return number
 
 
-def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """`value`, if it is among `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
     return value
 
 
-def check_prior(prior: Any) -> float:
+def check_prior(prior: object) -> float:
     """The Dirichlet prior as a float."""
     low, high = PRIOR_RANGE
-    if np.ndim(prior) or np.asarray(prior).dtype.kind not in "iuf" or not low <= prior <= high:
+    if not low <= _as_float(prior) <= high:
         raise ValueError(f"prior must be one positive number, from {low:g} to {high:g}, not {prior!r}")
-    return float(prior)
+    return _as_float(prior)
 
 
 def nats_per_unit(base: Base, sample_size: np.ndarray) -> np.ndarray:
@@ -65,19 +73,21 @@ def nats_per_unit(base: Base, sample_size: np.ndarray) -> np.ndarray:
     return np.full(np.shape(sample_size), 1.0 if base is None else math.log(base))
 
 
-def key_of(seed: Any) -> jax.Array:
+def key_of(seed: object) -> jax.Array:
     """A JAX key from an int, a key, or the two uint32 of an old-style key."""
     if isinstance(seed, jax.Array) and jax.dtypes.issubdtype(seed.dtype, jax.dtypes.prng_key) and seed.ndim == 0:
         return seed
-    if getattr(seed, "dtype", None) != np.uint32 or seed.shape != (2,):
-        if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**64:
-            raise ValueError(f"seed must be an int from 0 to 2**64 - 1, or one JAX key, not {seed!r}")
-        seed = np.array(divmod(int(seed), 2**32), np.uint32)
+    if isinstance(seed, jax.Array | np.ndarray) and seed.dtype == np.uint32 and seed.shape == (2,):
+        words = np.asarray(seed)
+    elif isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**64:
+        words = np.array(divmod(int(seed), 2**32), np.uint32)
+    else:
+        raise ValueError(f"seed must be an int from 0 to 2**64 - 1, or one JAX key, not {seed!r}")
     with scope():
-        return jax.random.wrap_key_data(seed, impl="threefry2x32")
+        return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
-def check_level(level: Any) -> float:
+def check_level(level: object) -> float:
     """An interval's probability as a float."""
     if not isinstance(level, numbers.Real) or not 1e-3 <= float(level) <= 1 - 1e-12:
         raise ValueError(f"level must lie between 0.001 and 1, such as 0.95, not {level!r}")
@@ -95,12 +105,9 @@ def check_size(size: int, what: str, *, limit: int, n_bytes: float, remedy: str)
         raise ValueError(f"{size:,} {what} would need {n_bytes / 2**30:,.1f} GiB; the limit is {limit:,}. {remedy}")
 
 
-MAX_VALUES = 2**29
-
-
-def check_values(name: str, n: Any, n_columns: int, remedy: str = "split the work") -> int:
+def check_values(name: str, n: object, n_columns: int, remedy: str = "split the work") -> int:
     """The number of replicates as an int, if `n_columns` values of each fit in memory."""
     n = whole_number(name, n, 1)
     size = n * n_columns
     check_size(size, "values", limit=MAX_VALUES, n_bytes=8 * size, remedy=f"Lower {name} or {remedy}")
-    return int(n)
+    return n

@@ -21,7 +21,8 @@ def _merged(counts: np.ndarray, multiplicity: np.ndarray | None, largest: int) -
         ordered = sorted_copy(counts, largest)
     else:
         order = np.argsort(counts)
-        ordered, multiplicity = np.take_along_axis(counts, order, 1), np.take_along_axis(multiplicity, order, 1)
+        ordered = np.take_along_axis(counts, order, 1)
+        multiplicity = np.take_along_axis(multiplicity, order, 1)
     first, lengths = runs(ordered)
     size = lengths if multiplicity is None else np.add.reduceat(multiplicity.ravel(), first)
     frequency = ordered.ravel()[first]
@@ -31,7 +32,8 @@ def _merged(counts: np.ndarray, multiplicity: np.ndarray | None, largest: int) -
     n_classes = np.bincount(first[seen] // ordered.shape[1], minlength=len(counts))
     filled = np.arange(max(n_classes.max(), 1)) < n_classes[:, None]
     spectrum = Spectrum(np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.int64))
-    spectrum.frequency[filled], spectrum.multiplicity[filled] = frequency[seen], size[seen]
+    spectrum.frequency[filled] = frequency[seen]
+    spectrum.multiplicity[filled] = size[seen]
     return spectrum
 
 

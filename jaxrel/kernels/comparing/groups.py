@@ -22,10 +22,12 @@ def _means(values: jax.Array, members: jax.Array) -> jax.Array:
 def welch(values: jax.Array, labels: jax.Array, n_groups: int) -> Differences:
     """Differences of means with errors that allow each group its own variance (Welch 1947)."""
     members = labels == jnp.arange(n_groups)[:, None]
-    means, freedom = _means(values, members), jnp.sum(members, axis=1) - 1
+    means = _means(values, members)
+    freedom = jnp.sum(members, axis=1) - 1
     variance = _means((values - means[:, None]) ** 2, members) / freedom
     first, second = jnp.triu_indices(n_groups, 1)
-    total, spread = variance[first] + variance[second], variance**2 / freedom
+    total = variance[first] + variance[second]
+    spread = variance**2 / freedom
     degrees = jnp.where(total > 0, total**2 / (spread[first] + spread[second]), 1)
     return Differences(means, means[second] - means[first], jnp.sqrt(total), degrees)
 

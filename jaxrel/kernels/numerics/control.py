@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -52,7 +52,7 @@ def batch_last(function: Callable[..., Result]) -> Callable[..., Result]:
     batched = jax.custom_batching.custom_vmap(function)
 
     @batched.def_vmap
-    def fold(size: int, is_batched: list[Any], operand: Any, *shared: Any) -> tuple[Any, Any]:
+    def fold(size: int, is_batched: list[object], operand: object, *shared: object) -> tuple[Result, object]:
         if any(jax.tree.leaves(is_batched[1:])):
             raise ValueError("under vmap, this kernel's settings must be the same for the whole batch")
 
@@ -64,7 +64,7 @@ def batch_last(function: Callable[..., Result]) -> Callable[..., Result]:
         result = jax.tree.map(lambda x: jnp.moveaxis(x.reshape(*x.shape[:-1], size, -1), -2, 0), result)
         return result, jax.tree.map(lambda _: True, result)
 
-    def of_one(operand: Any, *shared: Any) -> Result:
+    def of_one(operand: object, *shared: object) -> Result:
         return jax.tree.map(lambda x: x[..., 0], batched(jax.tree.map(lambda x: x[..., None], operand), *shared))
 
     return of_one

@@ -71,7 +71,8 @@ def _remainder_anywhere(x: jax.Array) -> jax.Array:
 
 
 def _remainder_slope(x: jax.Array) -> jax.Array:
-    t, n = 1 / x, len(_REMAINDER)
+    t = 1 / x
+    n = len(_REMAINDER)
     return -t * t * (1 / 12 + t * t * _polynomial(tuple((n + 2 - i) * c for i, c in enumerate(_REMAINDER)), t))
 
 

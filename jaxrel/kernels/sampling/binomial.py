@@ -30,7 +30,8 @@ def _by_inversion(key: jax.Array, n: jax.Array, p: jax.Array) -> jax.Array:
 
 def _by_rejection(key: jax.Array, n: jax.Array, p: jax.Array, wanted: jax.Array) -> jax.Array:
     """Hoermann's BTRS (1993), for n p >= 10, as an offset from the mode so that no digit is lost."""
-    size, q = as_float(n), 1 - p
+    size = as_float(n)
+    q = 1 - p
     spread = jnp.sqrt(size * p * q)
     b = 1.15 + 2.53 * spread
     a = -0.0873 + 0.0248 * b + 0.01 * p

@@ -35,6 +35,7 @@ def random_shares(words: jax.Array, stream: jax.Array, index: jax.Array) -> jax.
 
 def scale(bits: jax.Array, n: jax.Array) -> jax.Array:
     """Random bits as a whole number below `n`: floor(bits * n / 2^32), without 64-bit integers."""
-    low, high, n_low, n_high = bits & 0xFFFF, bits >> 16, n & 0xFFFF, n >> 16
+    low, high = bits & 0xFFFF, bits >> 16
+    n_low, n_high = n & 0xFFFF, n >> 16
     middle = high * n_low + ((low * n_low) >> 16)
     return high * n_high + (middle >> 16) + ((low * n_high + (middle & 0xFFFF)) >> 16)

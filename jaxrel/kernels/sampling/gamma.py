@@ -12,7 +12,9 @@ from jaxrel.kernels.sampling.bits import key_words, random_shares
 
 def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:
     """A draw for each entry of the vector `shape`, which is at least 1 (Marsaglia & Tsang 2000)."""
-    words, index, centre = key_words(key), jnp.arange(len(shape), dtype=jnp.uint32), shape - 1 / 3
+    words = key_words(key)
+    index = jnp.arange(len(shape), dtype=jnp.uint32)
+    centre = shape - 1 / 3
     spread = lax.rsqrt(9 * centre)
 
     def attempt(state: tuple[jax.Array, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array, jax.Array]:

@@ -27,7 +27,8 @@ def _attempt(shares: list[jax.Array], n: jax.Array, few: jax.Array, many: jax.Ar
 
     It works on the offset from the mode, so that no digit is lost.
     """
-    (u, v), total = shares, jnp.maximum(few + many, 2)
+    u, v = shares
+    total = jnp.maximum(few + many, 2)
     mean = n * few / total
     width = math.sqrt(8 / math.e) * jnp.sqrt(mean * many / total * (total - n) / (total - 1) + 0.5)
     width += 3 - 2 * math.sqrt(3 / math.e)
@@ -73,18 +74,22 @@ def _make_cuts(
     def advance(now: _Cutting) -> _Cutting:
         reach = now.cut & -now.cut
         low, high = now.cut - reach, now.cut + reach
-        drawn_before, held_before = at(now.drawn, low), at(held, low)
+        drawn_before = at(now.drawn, low)
+        held_before = at(held, low)
         n = at(now.drawn, high) - drawn_before
         left = at(held, now.cut) - held_before
         total = at(held, high) - held_before
-        few, taken = jnp.minimum(left, total - left), jnp.minimum(n, total - n)
+        few = jnp.minimum(left, total - left)
+        taken = jnp.minimum(n, total - n)
 
         number = now.n_failed + jnp.arange(n_attempts, dtype=jnp.uint32)[:, None, None]
         shares = [random_shares(words, 2 * number + i, now.cut) for i in (0, 1)]
         proposed, stands = _attempt(shares, *(as_float(x[None]) for x in (taken, few, total - few)))
-        fewer, accept = proposed[0], stands[0]
+        fewer = proposed[0]
+        accept = stands[0]
         for attempt in range(1, n_attempts):
-            fewer, accept = jnp.where(accept, fewer, proposed[attempt]), accept | stands[attempt]
+            fewer = jnp.where(accept, fewer, proposed[attempt])
+            accept = accept | stands[attempt]
 
         fewer = jnp.where(taken == n, fewer, few - fewer)
         here = drawn_before + jnp.where(left == few, fewer, n - fewer)
@@ -120,7 +125,8 @@ def marginal_counts(words: jax.Array, size: jax.Array, counts: jax.Array, in_tur
 
 @partial(jax.jit, static_argnames="in_turn")
 def _draw(key: jax.Array, size: ArrayLike, counts: ArrayLike, in_turn: bool) -> jax.Array:
-    counts, size = jnp.asarray(counts, int), jnp.asarray(size, int)
+    counts = jnp.asarray(counts, int)
+    size = jnp.asarray(size, int)
     possible = (size >= 0) & (size <= jnp.sum(counts)) & jnp.all(counts >= 0)
     return marginal_counts(key_words(key)[:, None], size[None], jnp.where(possible, counts, 0)[:, None], in_turn)[:, 0]
 

@@ -12,7 +12,8 @@ from jaxrel.records.spectrum import Spectrum
 
 def _partners(key: jax.Array, size: int) -> jax.Array:
     """For each i, a place from 0 to i. Step i of the shuffle moves what is there to place i, and puts value i there."""
-    index, words = jnp.arange(size, dtype=jnp.uint32), key_words(key)
+    index = jnp.arange(size, dtype=jnp.uint32)
+    words = key_words(key)
     high, low = (random_bits(words, jnp.uint32(stream), index) for stream in (0, 1))
     fraction = high * (index + 1)
     return scale(high, index + 1) + (fraction + scale(low, index + 1) < fraction)  # from 64 random bits
@@ -63,7 +64,8 @@ def circular_shift(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.
     """`values` with the first `length` turned as a ring by a random amount, which keeps their serial dependence."""
     position = jnp.arange(len(values), dtype=jnp.int32)
     source = position + jax.random.randint(key, (), 0, length, jnp.int32)
-    return values[jnp.where(position < length, jnp.where(source < length, source, source - length), position)]
+    around = jnp.where(source < length, source, source - length)
+    return jnp.asarray(values)[jnp.where(position < length, around, position)]
 
 
 def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None) -> Spectrum:

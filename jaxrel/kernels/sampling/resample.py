@@ -58,7 +58,8 @@ def draw_counts(key: jax.Array, sampler: Sampler) -> tuple[jax.Array, jax.Array]
 
 def _tail_counts(key: jax.Array, tail: Tail, n_draws: jax.Array) -> jax.Array:
     """Spread `n_draws` over the tail's states. Gives the counts of those that were hit, padded with zeros."""
-    index, n_states = jnp.arange(tail.room, dtype=jnp.int32), len(tail.tables)
+    index = jnp.arange(tail.room, dtype=jnp.int32)
+    n_states = len(tail.tables)
     for_group, for_state = (random_bits(key_words(key), jnp.uint32(stream), index) for stream in (0, 1))
     start = alias_draw(for_group, tail.groups, 0, tail.group_mask) * TAIL_GROUP
     state = start + alias_draw(for_state, tail.tables, start.astype(jnp.uint32), jnp.uint32(TAIL_GROUP - 1))

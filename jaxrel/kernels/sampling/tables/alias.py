@@ -5,7 +5,6 @@ Probabilities are thereby rounded to multiples of 2^-32.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -73,7 +72,7 @@ def even_tables_in_parts(weights: np.ndarray) -> np.ndarray:
     return np.concatenate(list(map(even_tables, np.array_split(weights, -(-weights.size // _GROUP)))))
 
 
-def _tables(weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_sum: Callable[[Any], AnyArray]) -> Any:
+def _tables(weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_sum: Callable[[AnyArray], AnyArray]) -> AnyArray:
     """Each slot's table has 2^`n_bits` slots from `start`. Only in JAX must every length be known beforehand."""
     xp = weights.__array_namespace__()
     n = len(weights)
@@ -91,7 +90,8 @@ def _tables(weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_su
     is_over = spare > 0
     donors = xp.flatnonzero(is_over, **positions)
     lack = xp.maximum(-spare, 0)
-    lacked, spared = xp.cumsum(lack), xp.cumsum(spare * is_over)[donors]
+    lacked = xp.cumsum(lack)
+    spared = xp.cumsum(spare * is_over)[donors]
     last_served = xp.searchsorted(lacked, spared)
     finishing = xp.bincount(last_served, **histogram)
     turn = xp.where(is_over, xp.cumsum(is_over), xp.cumsum(finishing) - finishing)

@@ -52,7 +52,8 @@ def plan_thinning(spectra: Spectrum, size: np.ndarray, n_entries: int, n_slots: 
     """Build the tables on the host. Frequencies must descend, and the spectra's width must be a power of two."""
     frequency, multiplicity = spectra
     n_draws, chance, lowest, sizes, class_size = aim(spectra, size)
-    seen, in_table = multiplicity > 0, np.arange(frequency.shape[1]) < class_size[:, None]
+    seen = multiplicity > 0
+    in_table = np.arange(frequency.shape[1]) < class_size[:, None]
     lowest, sizes, whole = lowest[seen], sizes[seen], frequency[seen]
     odds = np.repeat(chance / (1 - chance), spectra.n_classes)
     _, binomials = tabulate(lowest, sizes, lambda count: (np.repeat(whole + 1, sizes) - count) * np.repeat(odds, sizes))

@@ -32,7 +32,8 @@ def _n_heavy_classes(mean: np.ndarray, multiplicity: np.ndarray) -> int:
     def from_here(x: np.ndarray) -> np.ndarray:
         return np.append(np.cumsum(x[::-1])[::-1], 0)
 
-    n_light, entries = from_here(multiplicity), from_here(20 * np.sqrt(mean) + 16)
+    n_light = from_here(multiplicity)
+    entries = from_here(20 * np.sqrt(mean) + 16)
     n_heavy = n_light[0] - n_light
     # Nanoseconds per sample on a CPU, with the tables' cost spread over a thousand samples.
     cost = 20 * np.sqrt(from_here(mean * multiplicity)) + 0.05 * entries + 200.0 * n_heavy + 30_000 * (n_heavy > 0)
