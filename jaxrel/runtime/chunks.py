@@ -119,8 +119,8 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
 
 
 def map_rows(
-    function: Callable[[Rows], Mapped], rows: Rows, item_bytes: int, label: str, progress: bool | None = None
-) -> Mapped:
+    function: Callable[[Rows], object], rows: Rows, item_bytes: int, label: str, progress: bool | None = None
+) -> Any:
     """Apply a batched `function` to a tree of NumPy arrays in chunks of one fixed size, and join what it returns."""
     n_rows = len(jax.tree.leaves(rows)[0])
     size = chunk_size(item_bytes, n_rows)

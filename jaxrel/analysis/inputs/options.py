@@ -84,7 +84,7 @@ def key_of(seed: object) -> jax.Array:
     else:
         raise ValueError(f"seed must be an int from 0 to 2**64 - 1, or one JAX key, not {seed!r}")
     with scope():
-        return jax.random.wrap_key_data(words, impl="threefry2x32")
+        return jax.random.wrap_key_data(jax.device_put(words), impl="threefry2x32")
 
 
 def check_level(level: object) -> float:

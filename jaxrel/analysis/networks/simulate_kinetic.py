@@ -1,6 +1,5 @@
 """Simulating the kinetic Ising model."""
 
-
 import jax
 import jax.numpy as jnp
 import numpy as np

@@ -44,9 +44,7 @@ def variational_sweep(network: Network, tiles: Steps, fields: jax.Array, method:
     """
     hidden = tanh(fields)
 
-    def add_tile(
-        total: Network, tile: tuple[jax.Array, jax.Array, Steps]
-    ) -> tuple[Network, list[jax.Array]]:
+    def add_tile(total: Network, tile: tuple[jax.Array, jax.Array, Steps]) -> tuple[Network, list[jax.Array]]:
         gradient, *slopes = jax.grad(_energy, (0, 1, 2))(network, *tile, method)
         return jax.tree.map(jnp.add, total, gradient), slopes
 

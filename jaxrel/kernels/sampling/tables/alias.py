@@ -72,7 +72,9 @@ def even_tables_in_parts(weights: np.ndarray) -> np.ndarray:
     return np.concatenate(list(map(even_tables, np.array_split(weights, -(-weights.size // _GROUP)))))
 
 
-def _tables(weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_sum: Callable[[AnyArray], AnyArray]) -> AnyArray:
+def _tables(
+    weights: AnyArray, n_bits: AnyArray | int, start: AnyArray, table_sum: Callable[[AnyArray], AnyArray]
+) -> AnyArray:
     """Each slot's table has 2^`n_bits` slots from `start`. Only in JAX must every length be known beforehand."""
     xp = weights.__array_namespace__()
     n = len(weights)
