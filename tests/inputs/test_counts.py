@@ -125,6 +125,7 @@ before = dict(jax.config.values)
 jr.bootstrap(jr.count([1, 1, 2]), "relevance", 5), jr.kernels
 assert dict(jax.config.values) == before
 assert not {"pandas", "matplotlib", "optax"} & set(sys.modules)
+assert jr.resolution({"pond": [3, 3]}, base=2)["pond"] == 1  # which needs pandas, and imports it
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

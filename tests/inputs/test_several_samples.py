@@ -50,6 +50,10 @@ def test_states_without_names_are_matched_by_position():
     assert result.states is None
 
 
+def test_a_list_of_tables_is_a_batch_with_two_axes():
+    np.testing.assert_array_equal(jr.resolution([TABLE, TABLE]), [jr.resolution(TABLE)] * 2)
+
+
 def test_states_that_share_a_name_stay_apart():
     result = jr.optimal_partition({"pond": pd.Series([9, 1], ["frog", "frog"]), "lake": {"newt": 3, "frog": 2}})
     assert result.states.tolist() == ["frog", "frog", "newt"]

@@ -1,14 +1,9 @@
 """Containers that `numpy.asarray` would misread: it drops masks, and gives a frame's columns one common type."""
 
 import sys
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Given = TypeVar("Given")
 
 
 def has_masked(value: object) -> bool:
@@ -33,7 +28,7 @@ def masked_as_none(value: Any) -> Any:
     return list(map(masked_as_none, value)) if isinstance(value, list | tuple) else value.tolist()
 
 
-def from_polars(value: Given) -> "Given | pd.DataFrame | pd.Series":
+def from_polars(value: object) -> Any:
     """A polars frame or series as that of pandas, with each column in its own type. Anything else stays as it is."""
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(value, polars.DataFrame | polars.Series):

@@ -123,7 +123,11 @@ class Batch:
 
     def named(self, values: np.ndarray) -> Any:
         """One number per sample: like `unflatten`, but a Series if the samples came with names."""
-        return self.unflatten(values) if self.names is None else sys.modules["pandas"].Series(values, self.names)
+        if self.names is None:
+            return self.unflatten(values)
+        import pandas as pd
+
+        return pd.Series(values, self.names)
 
     def per_state(self, *per_class: np.ndarray) -> list[np.ndarray]:
         """Spread values from the classes of the spectra over the entries of `counts`; 0 where a count is 0."""
@@ -333,9 +337,9 @@ def _as_pandas(counts: object) -> object:
 
 
 def _is_sample(part: object) -> bool:
-    """Whether an entry of a list or a dict holds counts, and is not itself one count or one label."""
+    """Whether an entry of a list or a dict can be one sample: no single count, label or table."""
     is_container = isinstance(part, Iterable | Tally) and not isinstance(part, str | bytes)
-    return is_container and getattr(part, "ndim", 1) > 0
+    return is_container and getattr(part, "ndim", 1) == 1
 
 
 def _are_separate(parts: Sequence[Any]) -> bool:
