@@ -1,13 +1,13 @@
 """Giving a tally the order of its observations."""
 
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from jaxrel.analysis.dependence.lags import Scan, scan_lags
+from jaxrel.analysis.dependence.lags import LAPS, Scan, scan_lags
 from jaxrel.analysis.dependence.sorted_rows import is_sorted
-from jaxrel.analysis.inputs.options import whole_number
+from jaxrel.analysis.inputs.options import check_size, whole_number
 from jaxrel.records.dependence import Order, Series
 from jaxrel.records.tally import Tally
 
@@ -16,10 +16,10 @@ BlockLength: TypeAlias = int | Literal["auto", "detect"] | None
 MAX_SERIES_LENGTH = 2**30
 
 
-def check_block_length(block_length: Any) -> BlockLength:
+def check_block_length(block_length: BlockLength) -> BlockLength:
     """`block_length`, if it is None, "auto", "detect" or a whole number."""
     if block_length is None or (isinstance(block_length, str) and block_length in ("auto", "detect")):
-        return block_length  # type: ignore[return-value]
+        return block_length
     if isinstance(block_length, str):
         raise ValueError(f"block_length must be a whole number, 'auto' or 'detect', not {block_length!r}")
     return whole_number("block_length", block_length, 1)
@@ -27,18 +27,16 @@ def check_block_length(block_length: Any) -> BlockLength:
 
 def check_length(n_rows: int) -> None:
     """Refuse a series too long to keep in order."""
-    if n_rows > MAX_SERIES_LENGTH:
-        raise ValueError(
-            f"keeping {n_rows:,} observations in order would need up to {4 * n_rows / 2**30:,.0f} GiB; the limit is"
-            f" {MAX_SERIES_LENGTH:,}. If they are independent, give a block length of 1"
-        )
+    remedy = "If they are independent, give a block length of 1"
+    check_size(n_rows, "observations in order", limit=MAX_SERIES_LENGTH, n_bytes=4 * n_rows, remedy=remedy)
 
 
 def order_of(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_series: bool) -> tuple[Order, Scan]:
     """What kind of order `codes` are in, with the scan behind that."""
-    scan = scan_lags(codes if 1 < len(counts) < len(codes) else codes[:0])  # else every order is alike
-    if is_series and len(counts) == 1 and len(codes) > 5:  # it may be stuck, for all that it shows
-        return "dependent", scan._replace(block_length=len(codes) // 3, spacing=len(codes) // 3)
+    scan = scan_lags(codes) if 1 < len(counts) < len(codes) else Scan()  # else every order is alike
+    longest = len(codes) // LAPS
+    if is_series and len(counts) == 1 and longest > 1:  # it may be stuck, for all that it shows
+        return "dependent", Scan(block_length=longest, spacing=longest)
     if scan.block_length == 1:
         return "independent", scan
     if is_sorted(codes, states, counts, is_series):
@@ -60,18 +58,20 @@ def with_series(tally: Tally, codes: np.ndarray, block_length: BlockLength, tria
     if not len(codes):
         raise ValueError("there are no observations to put in blocks or trials")
     check_length(len(codes))
-    codes, starts = codes.astype(np.min_scalar_type(len(tally) - 1), copy=False), None
+    codes = codes.astype(np.min_scalar_type(len(tally) - 1), copy=False)
+    starts = order = None
     if trials is not None:
         codes, starts = by_trial(codes, trials)
     if isinstance(block_length, int):
         if block_length > len(codes):
             raise ValueError(f"block_length is {block_length:,}, longer than the {len(codes):,} observations")
-        order, scan, length = None, scan_lags(codes if block_length > 1 else codes[:0]), block_length
+        scan = scan_lags(codes) if block_length > 1 else Scan()
+        length = block_length
     elif starts is not None:
-        order, scan = None, scan_lags(codes)
+        scan = scan_lags(codes)
         length = min(scan.block_length, int(np.diff(starts, append=len(codes)).max()))
     else:
-        order, scan = order_of(codes, tally.states, tally.counts, block_length == "auto")
+        order, scan = order_of(codes, tally.states, tally.counts, is_series=block_length == "auto")
         length = scan.block_length
-    series = Series(codes, length, min(scan.spacing, length), scan.lingering, starts, order == "sorted")
+    series = Series(codes, length, min(scan.spacing, length), scan.lingering, starts, is_sorted=order == "sorted")
     return replace(tally, series=series)

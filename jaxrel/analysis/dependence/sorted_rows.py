@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,23 @@ _PIECE = 2**20
 _MOST_RUNS = 2**18  # beyond one for each state
 _GROUPS_TESTED = 4
 _GLANCE = 512  # observations that rule most series out before all states are ranked
+_MOST_STEPS_BACK = 0.4  # of the steps in such a glance. Without an order, half of them go back
+
+# Fewer states than these could stand in order by chance.
+_FEWEST_BY_NAME = 4
+_FEWEST_BY_COUNT = 6
+
+# Sorted parts are told from a chain's laps by a chi-square test, which needs enough states and parts to tell.
+_FEWEST_RUNS_PER_PART = 3
+_FEWEST_DEGREES = 4
+_EXCESS_OF_MEAN = 1.2  # random parts stay below so many times the statistic's mean, plus so many standard deviations
+_EXCESS_DEVIATIONS = 4
 
 
 def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None) -> np.ndarray | None:
     """Where each run of equal states, or of equal `value_of` them, starts; None if there are more than `most`."""
-    starts, n_runs = [np.zeros(1, np.intp)], 1
+    starts = [np.zeros(1, np.intp)]
+    n_runs = 1
     for first in range(0, len(codes), _PIECE):
         piece = codes[first : first + _PIECE + 1]
         piece = piece if value_of is None else value_of[piece]
@@ -31,7 +42,7 @@ def _run_starts(codes: np.ndarray, most: int, value_of: np.ndarray | None = None
 def _rankings(states: np.ndarray) -> Iterator[np.ndarray]:
     """The states' ranks in each order that people sort by: as labels, as text in any case, as numbers."""
 
-    def numbers(label: Any) -> Any:
+    def numbers(label: str | float | tuple[str | float, ...]) -> float | tuple[float, ...]:
         return tuple(map(float, label)) if isinstance(label, tuple) else float(label)
 
     labels = state_labels(states).tolist()
@@ -46,19 +57,38 @@ def _in_like_parts(codes: np.ndarray, starts: np.ndarray, falls: np.ndarray, cou
 
     A chain that goes round its states in order also has such parts, but the time that it stays varies far more.
     """
-    part, lengths = np.append(0, np.cumsum(falls)), np.diff(starts, append=len(codes))
-    freedom = int(part[-1]) * (len(counts) - 1)
-    if len(starts) < 3 * (part[-1] + 1) or freedom < 4:
+    part = np.append(0, np.cumsum(falls))
+    n_parts = int(part[-1]) + 1
+    degrees = (n_parts - 1) * (len(counts) - 1)
+    if len(starts) < _FEWEST_RUNS_PER_PART * n_parts or degrees < _FEWEST_DEGREES:
         return False
+    lengths = np.diff(starts, append=len(codes))
     expected = np.bincount(part, lengths)[part] * counts[codes[starts]] / len(codes)
-    return bool(np.sum(lengths**2 / expected) - len(codes) < 1.2 * freedom + 4 * np.sqrt(2 * freedom))
+    chi_square = np.sum(lengths**2 / expected) - len(codes)
+    return bool(chi_square < _EXCESS_OF_MEAN * degrees + _EXCESS_DEVIATIONS * np.sqrt(2 * degrees))
 
 
 def _mostly_in_order(codes: np.ndarray, states: np.ndarray) -> bool:
     """Whether successive states seldom fall, or seldom rise, in some ranking."""
     seen, codes = np.unique(codes, return_inverse=True)
     steps = (np.diff(rank[codes]) for rank in _rankings(states[seen]))
-    return any(min(np.sum(x < 0), np.sum(x > 0)) <= 0.4 * len(x) for x in steps)
+    return any(min(np.sum(x < 0), np.sum(x > 0)) <= _MOST_STEPS_BACK * len(x) for x in steps)
+
+
+def _sorted_by_name(codes: np.ndarray, starts: np.ndarray, states: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the runs at `starts` go up or down some ranking of the states, throughout or within like parts."""
+    visited = codes[starts]
+    for rank in _rankings(states) if _mostly_in_order(visited[:_GLANCE], states) else ():
+        steps = np.diff(rank[visited])
+        for falls in (steps < 0, steps > 0):
+            if (len(counts) >= _FEWEST_BY_NAME and not falls.any()) or _in_like_parts(codes, starts, falls, counts):
+                return True
+    return False
+
+
+def _sorted_by_count(counts: np.ndarray) -> bool:
+    """Whether states with these counts, in this order, stand with the commonest first."""
+    return len(counts) >= _FEWEST_BY_COUNT and counts[0] > counts[-1] and bool(np.all(np.diff(counts) <= 0))
 
 
 def _group_starts(codes: np.ndarray, column: np.ndarray) -> np.ndarray | None:
@@ -89,14 +119,9 @@ def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_seri
     """
     starts = _run_starts(codes, len(counts) + _MOST_RUNS)
     if starts is not None:
-        grouped, visited = len(starts) == len(counts), codes[starts]
-        commonest_first = len(counts) > 5 and np.ptp(counts) > 0 and np.all(np.diff(counts[visited]) <= 0)
-        if grouped and (commonest_first or not is_series):
+        grouped = len(starts) == len(counts)
+        if grouped and (not is_series or _sorted_by_count(counts[codes[starts]])):
             return True
-        rankings = list(_rankings(states)) if _mostly_in_order(visited[:_GLANCE], states) else []
-        for rank in rankings:
-            steps = np.diff(rank[visited])
-            for falls in (steps < 0, steps > 0):
-                if (len(counts) > 3 and not falls.any()) or _in_like_parts(codes, starts, falls, counts):
-                    return True
+        if _sorted_by_name(codes, starts, states, counts):
+            return True
     return _sorted_by_a_column(codes, states)

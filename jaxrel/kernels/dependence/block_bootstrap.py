@@ -33,7 +33,8 @@ class Units:
 
 def resample_units(key: jax.Array, units: Units) -> Spectrum:
     """The spectrum of as many units as there are, drawn with replacement."""
-    index, n_units = jnp.arange(units.n_slots, dtype=jnp.uint32), units.n_units.astype(jnp.uint32)
+    index = jnp.arange(units.n_slots, dtype=jnp.uint32)
+    n_units = units.n_units.astype(jnp.uint32)
     chosen = scale(random_bits(key_words(key), jnp.uint32(0), index), n_units)
     copies = jnp.zeros(units.n_slots, jnp.int32).at[chosen].add((index < n_units).astype(jnp.int32))
     added = copies.at[units.unit].get(mode="promise_in_bounds") * units.times

@@ -1,8 +1,11 @@
 """The entropy's interval when observations depend on one another."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import ndtri
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.estimators.interval import Interval
 from jaxrel.kernels.numerics.special import as_float
@@ -17,7 +20,7 @@ def surprise_variances(
 
     State `state[i]` occurs `times[i]` times in unit `unit[i]`, which is below `n_slots`.
     """
-    counts, times = as_float(counts), as_float(times)
+    counts, times = map(as_float, (counts, times))
     n = jnp.sum(counts)
     surprise = jnp.log(n / jnp.maximum(counts, 1))
     surprise -= jnp.sum(counts * surprise) / n
@@ -26,24 +29,28 @@ def surprise_variances(
     return jnp.stack([jnp.sum(counts * surprise**2) / n, jnp.sum(total**2 / (n * (n - size)))])
 
 
-def dependent_interval(
-    whole: Interval,
-    spaced: Interval,
-    spaced_variance: jax.Array,
-    variance: jax.Array,
-    drift: jax.Array,
-    critical: jax.Array,
-    level: jax.Array,
-) -> Interval:
+class SeriesErrors(NamedTuple):
+    """What dependence does to the mean of subsamples that are spaced so widely that each is an independent sample."""
+
+    spaced_variance: ArrayLike
+    """The first-order variance of one subsample's few observations, which its own interval includes."""
+    variance: ArrayLike
+    """That of the whole series, which takes its place for their mean."""
+    critical: ArrayLike
+    """The critical value that goes with `variance`."""
+    drift: ArrayLike
+    """How far slow modes that outlast the spacing lower every subsample on average: their excess of repeats over M."""
+
+
+def dependent_interval(whole: Interval, spaced: Interval, errors: SeriesErrors, level: jax.Array) -> Interval:
     """An interval for the entropy behind dependent observations.
 
     Dependence makes repeats, so `whole`, which takes all observations as independent, is biased low. `spaced` holds
-    the intervals of subsamples spaced so widely that they are independent, padded with NaN. Their mean is free of
-    that bias, but each one's error includes `spaced_variance`, the first-order variance of its few observations. For
-    the mean, the whole series' `variance` takes its place, with its own `critical` value. Slow modes that outlast
-    the spacing lower every subsample alike, by `drift` on average: their excess of repeats, summed over lags, over M.
+    the intervals of the spaced subsamples, padded with NaN. Their mean is free of that bias.
     """
-    centre, margin = jnp.nanmean(spaced.estimate), critical * jnp.sqrt(variance)
+    spaced_variance, variance, critical, drift = errors
+    centre = jnp.nanmean(spaced.estimate)
+    margin = critical * jnp.sqrt(variance)
     below, above = (jnp.nanmedian(x) for x in (spaced.estimate - spaced.low, spaced.high - spaced.estimate))
     replaced = ndtri((1 - level) / 2) ** 2 * spaced_variance
     below, above = (jnp.sqrt(jnp.maximum(x**2 - replaced, 0) + margin**2) for x in (below, above))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxrel.kernels.counting.spectrum import as_floats, resolution
 from jaxrel.records.spectrum import Spectrum
 
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.05  # observations with a smaller effect between them count as independent, however clear it is
 
 
 class LagProfile(NamedTuple):
@@ -53,10 +53,11 @@ def lag_profile(spectrum: Spectrum, repeats: jax.Array, frequencies: jax.Array, 
         excess, n_pairs * variance, n_pairs * jnp.maximum(cube - 3 * mean * square + 2 * mean**3, 0)
     )
 
-    present, position = frequencies > 0, jnp.arange(len(frequencies), dtype=jnp.int32)
+    present = frequencies > 0
+    position = jnp.arange(len(frequencies), dtype=jnp.int32)
     surprise = jnp.log(n / jnp.maximum(frequencies, 1)) - resolution(spectrum)
     surprise = jnp.where(present & (jnp.sum(multiplicity > 0) > 1), surprise, 0)
-    spread, skew = jnp.sum(surprise**2) / n, jnp.sum(surprise**3) / n
+    spread, skew = (jnp.sum(surprise**power) / n for power in (2, 3))
     ring = surprise[position % n.astype(jnp.int32)]
     running = jnp.pad(jnp.cumsum(ring) - ring, (0, len(ring)))
     up_to = jax.lax.map(lambda lag: jnp.sum(surprise * jax.lax.dynamic_slice(running, (lag,), ring.shape)), edges)
