@@ -24,7 +24,7 @@ def as_floats(spectrum: Spectrum) -> tuple[jax.Array, jax.Array]:
     return jnp.where(seen, frequency, 1), jnp.where(seen, multiplicity, 0)
 
 
-def states_seen(spectrum: Spectrum, times: int) -> jax.Array:
+def states_seen(spectrum: Spectrum, times: ArrayLike) -> jax.Array:
     """The number of states seen exactly `times` times, as a float."""
     frequency, multiplicity = as_floats(spectrum)
     return jnp.sum(multiplicity * (frequency == times))

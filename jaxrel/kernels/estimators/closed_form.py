@@ -78,7 +78,8 @@ def chao_wang_jost(spectrum: Spectrum) -> jax.Array:
 def shrinkage(spectrum: Spectrum) -> jax.Array:
     """The entropy of the frequencies shrunk toward a uniform law on the seen states (Hausser & Strimmer 2009)."""
     frequency, multiplicity = as_floats(spectrum)
-    sample_size, uniform = jnp.sum(frequency * multiplicity), 1 / jnp.sum(multiplicity)
+    sample_size = jnp.sum(frequency * multiplicity)
+    uniform = 1 / jnp.sum(multiplicity)
     p = frequency / sample_size
     noise = jnp.sum(multiplicity * p * (1 - p))
     distance = (sample_size - 1) * jnp.sum(multiplicity * (p - uniform) ** 2)
@@ -93,10 +94,13 @@ def dirichlet(spectrum: Spectrum, n_states: ArrayLike, prior: ArrayLike = 1.0) -
     It is NaN if more states than that were seen.
     """
     frequency, multiplicity = as_floats(spectrum)
-    n_states, prior, sample_size = as_float(n_states), as_float(prior), jnp.sum(frequency * multiplicity)
+    n_states, prior = map(as_float, (n_states, prior))
+    sample_size = jnp.sum(frequency * multiplicity)
     n_unseen = n_states - jnp.sum(multiplicity)
-    frequency, multiplicity = jnp.append(frequency, 0), jnp.append(multiplicity, n_unseen)
-    total, others = sample_size + prior * n_states, sample_size - frequency + prior * (n_states - 1)
+    frequency = jnp.append(frequency, 0)
+    multiplicity = jnp.append(multiplicity, n_unseen)
+    total = sample_size + prior * n_states
+    others = sample_size - frequency + prior * (n_states - 1)
     value = jnp.sum(multiplicity * (frequency + prior) / total * digamma_gap(frequency + prior + 1, others, total + 1))
     return jnp.where((n_unseen >= 0) & (sample_size > 0), value, jnp.nan)
 

@@ -21,6 +21,11 @@ from jaxrel.kernels.numerics.special import as_float, digamma_gap, log1p
 from jaxrel.records.spectrum import Spectrum
 
 _HORIZON = 1e5  # in sample sizes; even a power law is taken to end there
+_EXPONENTIAL = 1e-6  # the bend of the steepest tail; that of a power law is 1
+
+# These constants and the margins in `entropy_interval` were chosen for coverage on simulated populations.
+_RARE = 3  # the highest count at which states may also be taken as Poisson
+_LONG_TAIL = 5  # nats that a new kind of draw may add where no doubleton limits the tail
 
 
 class Interval(NamedTuple):
@@ -53,7 +58,7 @@ def _variance(spectrum: Spectrum, per_singleton: jax.Array, per_doubleton: jax.A
     # number of states of each count, sharp for rare ones.
     by_observation = frequency * (last_step - mean_step) ** 2
     by_state = (frequency * (surprise / sample_size - mean_step) + tail) ** 2
-    return jnp.sum(multiplicity * jnp.where(frequency <= 3, jnp.minimum(by_observation, by_state), by_observation))
+    return jnp.sum(multiplicity * jnp.where(frequency <= _RARE, jnp.minimum(by_observation, by_state), by_observation))
 
 
 def _critical_value(level: jax.Array, gap: jax.Array) -> jax.Array:
@@ -69,12 +74,15 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
     If no state repeats, `high` is infinite.
     """
     frequency, multiplicity = as_floats(spectrum)
-    level, sample_size = as_float(level), jnp.sum(frequency * multiplicity)
+    level = as_float(level)
+    sample_size = jnp.sum(frequency * multiplicity)
     f1, f2, f3 = (states_seen(spectrum, times) for times in (1, 2, 3))
-    estimate, z = chao_wang_jost(spectrum), -ndtri((1 - level) / 2)
+    estimate = chao_wang_jost(spectrum)
+    z = -ndtri((1 - level) / 2)
     pairs = f2 + 0.5
     curvature = 3 * (f3 + 0.5 * z * jnp.sqrt(f3 + 1)) / pairs - 2 * pairs / jnp.maximum(f1, 1)
-    steepest, slowest = as_float(1e-6), jnp.clip(curvature, 1e-6, 1)
+    steepest = as_float(_EXPONENTIAL)
+    slowest = jnp.clip(curvature, _EXPONENTIAL, 1)
 
     def error(bend: jax.Array, f2_limit: jax.Array, per_rare_draw: ArrayLike) -> jax.Array:
         # The tail is far from linear in f2, so its slope is taken out to f2's own limit on this side.
@@ -87,7 +95,7 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
     gap = _tail(f1, pairs, slowest, sample_size) - _tail(f1, pairs, steepest, sample_size)
     below = error(steepest, (jnp.sqrt(f2 + 1) + z / 2) ** 2, 1.0)
     # A new kind of draw adds its own surprise; and where no doubletons limit it, a long tail as well.
-    per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + 5 / (1 + f2) ** 2
+    per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + _LONG_TAIL / (1 + f2) ** 2
     above = error(slowest, jnp.maximum(jnp.sqrt(pairs) - z / 2, 0.1) ** 2, per_rare_draw)
     z = _critical_value(level, gap / jnp.maximum(below, above))
     high = jnp.where(sample_size == jnp.sum(multiplicity), jnp.inf, estimate + gap + z * above)

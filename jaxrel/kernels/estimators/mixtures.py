@@ -15,7 +15,8 @@ def nsb(spectrum: Spectrum, n_states: ArrayLike) -> jax.Array:
     """`dirichlet` averaged over its prior, weighted so that every entropy is about equally likely beforehand
     (Nemenman, Shafee & Bialek 2002)."""
     frequency, multiplicity = as_floats(spectrum)
-    n_states, sample_size = as_float(n_states), jnp.sum(frequency * multiplicity)
+    n_states = as_float(n_states)
+    sample_size = jnp.sum(frequency * multiplicity)
 
     def at(log_total: jax.Array) -> tuple[jax.Array, jax.Array]:
         total = jnp.exp(log_total)
@@ -28,14 +29,15 @@ def nsb(spectrum: Spectrum, n_states: ArrayLike) -> jax.Array:
         return jnp.where(jnp.isnan(log_weight), -jnp.inf, log_weight), dirichlet(spectrum, n_states, prior)
 
     high = jnp.minimum(jnp.log(n_states) + jnp.log(sample_size) + 30, jnp.log(jnp.finfo(sample_size.dtype).max) - 3)
-    return jnp.where(n_states == 1, dirichlet(spectrum, 1), average(at, -30.0, high, 6, 256)[1])
+    return jnp.where(n_states == 1, dirichlet(spectrum, 1), average(at, -30.0, high, n_zooms=6, n_nodes=256)[1])
 
 
 def pitman_yor(spectrum: Spectrum) -> jax.Array:
     """The posterior mean under a mixture of Pitman-Yor processes (Archer, Park & Pillow 2014), with their default
     prior exp(-10 / (1 - gamma)) on discount and concentration. It diverges, to NaN, with fewer than two repeats."""
     frequency, multiplicity = as_floats(spectrum)
-    sample_size, n_seen = jnp.sum(frequency * multiplicity), jnp.sum(multiplicity)
+    sample_size = jnp.sum(frequency * multiplicity)
+    n_seen = jnp.sum(multiplicity)
 
     def at_discount(discount: jax.Array) -> tuple[jax.Array, jax.Array]:
         # Up to a constant, the product over states of gamma(k - d) / gamma(1 - d).
@@ -53,17 +55,14 @@ def pitman_yor(spectrum: Spectrum) -> jax.Array:
             new_states = (n_seen - 1) * (jnp.log(concentration + n_seen * discount) - 1)
             new_states += rising_rest(concentration / discount + 1, n_seen - 1)
             log_evidence = new_states + log_beta(concentration + 1, jnp.maximum(sample_size - 1, 1))
-            log_prior = (
-                -10
-                * (digamma(concentration + 1) - tail)
-                / digamma_gap(jnp.ones_like(tail), concentration, concentration + 1)
-            )
+            harmonic = digamma_gap(jnp.ones_like(tail), concentration, concentration + 1)
+            log_prior = -10 * (digamma(concentration + 1) - tail) / harmonic
             total = concentration + sample_size
             value = digamma_gap(sample_size + 1, concentration, total + 1)
             value += (within + (concentration + n_seen * discount) * (digamma(sample_size + 1) - tail)) / total
             return log_evidence + log_prior + log_concentration, value
 
-        log_weight, value = average(at, -18.0, 2 * jnp.log(sample_size) + 26, 5, 64)
+        log_weight, value = average(at, -18.0, 2 * jnp.log(sample_size) + 26, n_zooms=5, n_nodes=64)
         return log_weight + jnp.sum(multiplicity * repeats), value
 
-    return jnp.where(sample_size - n_seen >= 2, average(at_discount, 0.0, 1.0, 4, 48)[1], jnp.nan)
+    return jnp.where(sample_size - n_seen >= 2, average(at_discount, 0.0, 1.0, n_zooms=4, n_nodes=48)[1], jnp.nan)

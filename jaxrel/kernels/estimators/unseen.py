@@ -5,15 +5,15 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting.spectrum import as_floats
+from jaxrel.kernels.counting.spectrum import as_floats, states_seen
 from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
 
-_HIGHEST_CUT = 24
-_TERMS = 24
+_HIGHEST_CUT = 24  # the highest count below which a filter is looked for
+_TERMS = 24  # of each of the exact test's two sums
 _WINDOW = 4  # counts from the lowest up; in more, a long tail would hide the cut
-_LEVEL = 0.005
+_LEVEL = 0.005  # of each of the two tests
 
 
 def _chance_of_so_few(spectrum: Spectrum) -> jax.Array:
@@ -88,7 +88,7 @@ def states_cut(spectrum: Spectrum) -> jax.Array:
     """
     frequency, multiplicity = as_floats(spectrum)
     k = jnp.min(jnp.where(multiplicity > 0, frequency, jnp.inf))
-    at, above = (jnp.sum(multiplicity * (frequency == count)) for count in (k, k + 1))
+    at, above = (states_seen(spectrum, count) for count in (k, k + 1))
     return k / (k + 1) * at * (at - 1) / (above + 1)
 
 
@@ -96,5 +96,6 @@ def unseen_block(spectrum: Spectrum, n_blocks: ArrayLike, prior: ArrayLike = 1.0
     """What a block of unseen states adds to the log evidence of a partition (eq. 19, before the prior odds), and
     the probability under that model that the next observation is new (eq. 20)."""
     frequency, multiplicity = as_floats(spectrum)
-    sample_size, n_blocks, prior = jnp.sum(frequency * multiplicity), as_float(n_blocks), as_float(prior)
+    sample_size = jnp.sum(frequency * multiplicity)
+    n_blocks, prior = map(as_float, (n_blocks, prior))
     return block_charge(n_blocks, sample_size, prior), prior / (sample_size + prior * (n_blocks + 1))

@@ -24,7 +24,8 @@ def adjusted_rand_index(first: ArrayLike, second: ArrayLike, sizes: ArrayLike) -
 
     Entry i stands for `sizes[i]` items; pass a spectrum's multiplicity to compare partitions of its states.
     """
-    labels, sizes = jnp.stack([jnp.asarray(first), jnp.asarray(second)], axis=1), as_float(sizes)
+    labels = jnp.stack([jnp.asarray(first), jnp.asarray(second)], axis=1)
+    sizes = as_float(sizes)
 
     def pairs_together(rows: jax.Array) -> jax.Array:
         return _pairs(jnp.zeros_like(sizes).at[first_equal_row(rows, sizes > 0)].add(sizes))
@@ -36,7 +37,8 @@ def adjusted_rand_index(first: ArrayLike, second: ArrayLike, sizes: ArrayLike) -
 def rand_index_with_classes(spectrum: Spectrum, labels: jax.Array) -> jax.Array:
     """`adjusted_rand_index` of K with the partition of the states that puts class i in block `labels[i]`."""
     _, multiplicity = as_floats(spectrum)
-    in_class, in_block = _pairs(multiplicity), _pairs(jnp.zeros_like(multiplicity).at[labels].add(multiplicity))
+    in_class = _pairs(multiplicity)
+    in_block = _pairs(jnp.zeros_like(multiplicity).at[labels].add(multiplicity))
     return _adjusted(in_class, in_class, in_block, _pairs(jnp.sum(multiplicity)))
 
 

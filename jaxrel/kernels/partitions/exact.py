@@ -1,13 +1,7 @@
 """The best partition of the frequency classes into consecutive runs.
 
-The log evidence is h + g(N): a sum h of block scores, and a convex function of the number of blocks. With g
-replaced by a fixed charge per block, a dynamic programme finds the best value V(charge). Convexity then gives
-
-- a bound: no partition into N blocks beats V - charge N + g(N);
-- a partition that reaches this bound for N = n and n + 1, when the charge is g(n + 1) - g(n).
-
-So we try charges until no bound is above the best value reached. The programme looks only at blocks up to a
-given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
+It tries charges in the programme of `recurrence.py` until no bound is above the best value reached. It looks only at
+blocks up to a given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
 
 Inside the search every array has a batch of spectra on its last axis. `at_once` is how many charges a round tries, and
 how many classes a step of each loop takes. More means fewer steps and more work, and the same answer.
@@ -27,6 +21,7 @@ from jax.typing import ArrayLike
 from jaxrel.kernels.numerics.control import batch_last, checked_jit, redo_unless
 from jaxrel.kernels.numerics.special import log1p
 from jaxrel.kernels.partitions.evidence import PartitionResult
+from jaxrel.kernels.partitions.recurrence import Choice, best_values, better, block_starts, larger, pick
 from jaxrel.kernels.partitions.scores import (
     Block,
     Classes,
@@ -38,9 +33,11 @@ from jaxrel.kernels.partitions.scores import (
 )
 from jaxrel.records.spectrum import Spectrum
 
-NARROW, WIDE = 4, 8  # values of `at_once` that suit a CPU and an accelerator
+NARROW = 4  # the `at_once` that suits a CPU
+WIDE = 8  # and an accelerator
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
+_ROUNDING = 0.01  # nats by which a start must be beaten, so that rounding cannot certify too narrow a band
 
 
 class _Scores(NamedTuple):
@@ -70,9 +67,9 @@ def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -
     last = below(0)
     wider, table = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
     # For a >= 1/2 the scores obey the quadrangle inequality: a start that is beaten by a later start stays
-    # beaten as the end moves on. For a < 1/2 it can catch up, by at most the first term; the second is for rounding.
+    # beaten as the end moves on. For a < 1/2 it can catch up, by at most this much.
     recovery = jnp.maximum(0.5 - prior, 0) * log1p((wider.total - last.total) / (last.total + prior - 0.5))
-    return _Scores(table, recovery + 0.01)
+    return _Scores(table, recovery + _ROUNDING)
 
 
 def _next_values(known: jax.Array, scores: jax.Array, charges: jax.Array) -> jax.Array:
@@ -85,15 +82,13 @@ def _next_values(known: jax.Array, scores: jax.Array, charges: jax.Array) -> jax
         [jnp.pad(scores[:, end], ((end, n_ends - 1 - end), (0, 0)), constant_values=-jnp.inf) for end in range(n_ends)],
         axis=1,
     )
-    from_known = _column_max(known[:, None] + by_start[:width, :, None])
-    values: list[jax.Array] = []
-    for end in range(n_ends):
-        from_new = (value + by_start[width + start, end] for start, value in enumerate(values))
-        values.append(reduce(_larger, from_new, from_known[end]) + charges)
-    return jnp.stack(values)
+    options = known[:, None] + by_start[:width, :, None]
+    from_known = lax.reduce(options, jnp.array(-jnp.inf, options.dtype), larger, (0,))
+    among_new = [[by_start[width + start, end] for start in range(end)] for end in range(n_ends)]
+    return best_values([from_known[end] for end in range(n_ends)], among_new, charges)
 
 
-def _best_values(
+def _run_programme(
     scores_of: Callable[[jax.Array], _Scores], firsts: jax.Array, length: int, width: int, charges: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """Run the programme, and tell for each end whether the start that leaves the band there could still matter.
@@ -128,23 +123,12 @@ def _best_values(
     return values, doubt.any(axis=1)
 
 
-def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
-    """`maximum` without its care for NaN, which lets it fuse with the sums that it compares."""
-    return jnp.where(a > b, a, b)
-
-
-def _column_max(x: jax.Array) -> jax.Array:
-    return lax.reduce(x, jnp.array(-jnp.inf, x.dtype), _larger, (0,))
-
-
 def _block_widths(table: jax.Array, values: jax.Array) -> jax.Array:
     """The width of the best last block at each end, given the values that the programme found."""
     width, length, _ = table.shape
 
-    def compare(w: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        option = _rows(values, w, length) + _rows(table, w, 1)[0]
-        better = option > found[0]
-        return jnp.where(better, option, found[0]), jnp.where(better, width - w.astype(jnp.int32), found[1])
+    def compare(w: jax.Array, found: Choice) -> Choice:
+        return better(found, (_rows(values, w, length) + _rows(table, w, 1)[0], width - w.astype(jnp.int32)))
 
     start = jnp.full(table.shape[1:], -jnp.inf), jnp.ones(table.shape[1:], jnp.int32)
     return lax.fori_loop(0, width, compare, start, unroll=width if width <= 48 else 8)[1]
@@ -162,20 +146,13 @@ class _Search(NamedTuple):
         return self.certified & (self.bounds > self.best).any(axis=0)
 
 
-def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int) -> tuple[jax.Array, jax.Array]:
-    n_slots, n_classes = len(classes.slot), classes.n_classes
-    length = n_slots if n_slots * width <= table_entries else min(n_slots, _PIECE_LENGTH)
-    length += -length % at_once
+def _best_charge(
+    classes: Classes, run: Callable[[jax.Array], tuple[jax.Array, jax.Array]], width: int, n_ends: int, at_once: int
+) -> _Search:
+    """`run` the programme with `at_once` charges a round, until the best is certain or the band is in doubt."""
+    n_slots = len(classes.slot)
+    n_classes = classes.n_classes
     offsets = jnp.arange(1 - at_once, at_once, 2, dtype=jnp.int32)[:, None]  # a charge serves n and n + 1 blocks
-    firsts = jnp.arange(0, n_slots, length, dtype=jnp.int32)
-    whole = _scores(classes, 0, length, width) if len(firsts) == 1 else None
-
-    def scores_of(first: jax.Array) -> _Scores:
-        return _scores(classes, first, length, width) if whole is None else whole
-
-    def pick(x: jax.Array, index: jax.Array) -> jax.Array:
-        return jnp.take_along_axis(x, index, axis=0, mode="clip")
-
     number = jnp.arange(1, n_slots + 1, dtype=jnp.int32)[:, None]
     charge = block_charge(number, classes.sample_size, classes.prior)
     # Taking a typical charge out of g keeps the sums small enough for float32.
@@ -184,42 +161,52 @@ def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int
 
     def try_charges(search: _Search) -> _Search:
         tries = jnp.clip(search.tries, 1, n_classes)
-        values, doubt = _best_values(scores_of, firsts, length, width, pick(charge, tries - 1))
-        value, slope = pick(values, width - 1 + n_classes[None, None])[0], pick(tilt, tries - 1)
+        values, doubt = run(pick(charge, tries - 1))
+        value = pick(values, width - 1 + n_classes[None, None])[0]
+        slope = pick(tilt, tries - 1)
         reached = value + pick(tilted_g, tries - 1) - slope * tries
         lines = value[:, None] + tilted_g - slope[:, None] * number
         is_settled = (number == tries[:, None]) | (number == tries[:, None] + 1)
         bounds = reduce(jnp.minimum, jnp.where(is_settled, -jnp.inf, lines), search.bounds)
-        best, best_values = search.best, search.values
+        best = search.best
+        column = search.values
         for lane in range(at_once):
             # A finished search takes nothing from later rounds, so its answer does not depend on its batch.
-            better = search.active & (reached[lane] > best)
-            best, best_values = jnp.where(better, reached[lane], best), jnp.where(better, values[:, lane], best_values)
+            wins = search.active & (reached[lane] > best)
+            best = jnp.where(wins, reached[lane], best)
+            column = jnp.where(wins, values[:, lane], column)
         highest = jnp.max(jnp.where(bounds == bounds.max(axis=0), number, 1), axis=0)
         certified = search.certified & ~(search.active & jnp.any(doubt[:n_slots] & (number < n_classes), axis=0))
-        return _Search(highest + offsets, bounds, best, best_values, certified)
+        return _Search(highest + offsets, bounds, best, column, certified)
 
     # At first the numbers of blocks are shares of the number of classes, over a range that widens with the tries.
     # Fewer blocks than these would be wider than the band, and so raise needless doubts.
     shares = np.geomspace(1 / 16, min(0.15 * at_once, 1), at_once)
     start = _Search(
-        jnp.ceil(n_classes * jnp.array(shares)[:, None]).astype(jnp.int32),
-        jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
-        jnp.full(n_classes.shape, -jnp.inf),
-        jnp.zeros((len(firsts) * length + width, len(n_classes))),
-        jnp.ones(n_classes.shape, bool),
+        tries=jnp.ceil(n_classes * jnp.array(shares)[:, None]).astype(jnp.int32),
+        bounds=jnp.where(number <= n_classes, jnp.inf, -jnp.inf),
+        best=jnp.full(n_classes.shape, -jnp.inf),
+        values=jnp.zeros((n_ends + width, len(n_classes))),
+        certified=jnp.ones(n_classes.shape, bool),
     )
-    found = lax.while_loop(lambda search: search.active.any(), try_charges, start)
+    return lax.while_loop(lambda search: search.active.any(), try_charges, start)
+
+
+def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int) -> tuple[jax.Array, jax.Array]:
+    n_slots, n_spectra = classes.slot.shape
+    length = n_slots if n_slots * width <= table_entries else min(n_slots, _PIECE_LENGTH)
+    length += -length % at_once
+    firsts = jnp.arange(0, n_slots, length, dtype=jnp.int32)
+    whole = _scores(classes, 0, length, width) if len(firsts) == 1 else None
+
+    def scores_of(first: jax.Array) -> _Scores:
+        return _scores(classes, first, length, width) if whole is None else whole
+
+    run = partial(_run_programme, scores_of, firsts, length, width)
+    found = _best_charge(classes, run, width, len(firsts) * length, at_once)
     widths = lax.map(lambda at: _block_widths(scores_of(at).table, _rows(found.values, at, length + width)), firsts)
-
-    def walk_back(opening: jax.Array, at: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        end, last_width = at
-        opening = jnp.where(opening == end, end - last_width, opening)
-        return opening, opening
-
-    ends = number, widths.reshape(-1, len(n_classes))[:n_slots]
-    openings = lax.scan(walk_back, n_classes, ends, reverse=True, unroll=2 * at_once)[1]
-    return found.certified, openings == number - 1
+    starts = block_starts(widths.reshape(-1, n_spectra)[:n_slots], classes.n_classes, unroll=2 * at_once)
+    return found.certified, starts == jnp.arange(n_slots, dtype=jnp.int32)[:, None]
 
 
 def _search(

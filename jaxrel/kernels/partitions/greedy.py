@@ -60,7 +60,8 @@ def _put(x: jax.Array, index: jax.Array, value: ArrayLike, where: jax.Array) -> 
 def _merge_all(operand: tuple[Classes, jax.Array | None], span: int) -> tuple[jax.Array, Merges]:
     """Merge `span` neighbours at a time: the best, or with random words any that gain."""
     classes, words = operand
-    prior, n_classes = classes.prior, classes.n_classes
+    prior = classes.prior
+    n_classes = classes.n_classes
     slot = jnp.broadcast_to(jnp.arange(len(classes.slot), dtype=jnp.int32)[:, None], classes.slot.shape)
     n_before = n_classes - (span - 1) * slot
     fewer = jnp.maximum(n_before - jnp.arange(1, span)[:, None, None], 1)
@@ -91,25 +92,35 @@ def _merge_all(operand: tuple[Classes, jax.Array | None], span: int) -> tuple[ja
         put = partial(_put, where=active)
 
         slots = members(chain.after, first)
-        removed, following = jnp.stack(slots[1:]), _at(chain.after, slots[-1])
+        removed = jnp.stack(slots[1:])
+        following = _at(chain.after, slots[-1])
         blocks = Block(*map(put, chain.blocks, [first] * 3, join(chain.blocks, slots)[0]))
-        after, changed = put(chain.after, first, following), [first]
+        after = put(chain.after, first, following)
+        changed = [first]
         for _ in range(span - 1):
             changed.append(jnp.where(changed[-1] >= 0, _at(chain.before, changed[-1]), -1))
         fresh = join(blocks, members(after, jnp.stack(changed)))[1]
         return _Chain(
-            blocks,
-            put(chain.before, following, first),
-            after,
-            put(chain.opens, removed, False),
-            put(put(chain.gains, jnp.stack(changed), fresh), removed, -jnp.inf),
-            active,
-            Merges(n_merges + active, put(boundary, n_merges, slots[1]), put(gain, n_merges, rise)),
+            blocks=blocks,
+            before=put(chain.before, following, first),
+            after=after,
+            opens=put(chain.opens, removed, False),
+            gains=put(put(chain.gains, jnp.stack(changed), fresh), removed, -jnp.inf),
+            active=active,
+            merges=Merges(n_merges + active, put(boundary, n_merges, slots[1]), put(gain, n_merges, rise)),
         )
 
     gains = join(classes.blocks, [slot + n for n in range(span)])[1]
     none = Merges(jnp.zeros_like(n_classes), jnp.zeros_like(slot), jnp.zeros_like(gains))
-    start = _Chain(classes.blocks, slot - 1, slot + 1, slot < n_classes, gains, n_classes >= span, none)
+    start = _Chain(
+        classes.blocks,
+        before=slot - 1,
+        after=slot + 1,
+        opens=slot < n_classes,
+        gains=gains,
+        active=n_classes >= span,
+        merges=none,
+    )
     end = lax.while_loop(lambda chain: chain.active.any(), step, start)
     return end.opens, end.merges
 
@@ -132,7 +143,7 @@ def greedy_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionRes
     From the frequency partition, take the best of all merges of two neighbouring blocks for as long as it raises
     the evidence. Blocks are numbered from the rarest states up. It often ends below `optimal_partition`.
     """
-    return _partition(spectrum, prior, None, 2)
+    return _partition(spectrum, prior, words=None, span=2)
 
 
 def random_partition(key: jax.Array, spectrum: Spectrum, prior: ArrayLike = 1.0, span: int = 2) -> PartitionResult:

@@ -19,6 +19,8 @@ from jaxrel.kernels.partitions.scores import Block, Classes, block_charge, block
 from jaxrel.kernels.sampling.gamma import gamma
 from jaxrel.records.spectrum import Spectrum
 
+_Sums = tuple[jax.Array, jax.Array, jax.Array]
+
 
 class Paths(NamedTuple):
     """Log weights of partitions into runs, up to one constant. Classes are in ascending order."""
@@ -73,57 +75,75 @@ def _all_blocks(classes: Classes) -> Block:
     return Block(*(field.T for field in lax.scan(extend, classes.blocks, (start, classes.blocks))[1]))
 
 
-@checked_jit
-def partition_posterior(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PosteriorResult:
-    """Equations 13 to 16 averaged over partitions, with the probability of each boundary and number of blocks."""
-    classes = classes_of(spectrum, prior)
-    prior, n_classes, index = classes.prior, classes.n_classes, jnp.arange(len(classes.slot))
-    blocks = _all_blocks(classes)
-    charge = block_charge(index + 1, classes.sample_size, prior)
+def _paths(classes: Classes, blocks: Block) -> Paths:
+    """The forward sums."""
+    n_classes = classes.n_classes
+    index = jnp.arange(len(classes.slot))
+    charge = block_charge(index + 1, classes.sample_size, classes.prior)
     # Moving a typical charge from g into each block keeps the sums small.
     typical = charge[n_classes // 4]
     g = jnp.cumsum(charge - typical) - (charge - typical)
-    scores = jnp.where((index[:, None] <= index) & (index < n_classes), block_score(blocks, prior) + typical, -jnp.inf)
+    is_block = (index[:, None] <= index) & (index < n_classes)
+    scores = jnp.where(is_block, block_score(blocks, classes.prior) + typical, -jnp.inf)
 
     def advance(before: jax.Array, _: None) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
         ends = logsumexp(before[:, None] + scores, axis=0)
         return jnp.append(-jnp.inf, ends[:-1]), (before, ends[n_classes - 1])
 
     forward, whole = lax.scan(advance, jnp.where(index == 0, 0.0, -jnp.inf), length=len(index))[1]
-    log_total = logsumexp(whole + g)
-    block_number = jnp.exp(whole + g - log_total)
-    weight = classes.sample_size + prior * (index + 1)
+    return Paths(scores, forward, whole + g, classes.slot, n_classes)
 
-    def retreat(state: tuple[jax.Array, jax.Array, jax.Array], n: jax.Array) -> tuple[tuple, None]:
+
+def _backward(paths: Paths, block_number: jax.Array, weight: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The probability that each class opens a block; and for each block, the mean of 1 / A times its presence."""
+    index = jnp.arange(len(paths.slot))
+
+    def retreat(state: _Sums, n: jax.Array) -> tuple[_Sums, None]:
         # `later[0, i]` is the probability that block n + 1 starts at class i, and `later[1, i]` is the mean of 1 / A
         # times that event. Given where a block ends, where it starts depends on the forward sums alone.
         later, opening, share = state
         last = block_number[n] * jnp.stack([1.0, 1 / weight[n]])
-        ending = jnp.where(index == n_classes - 1, last[:, None], jnp.roll(later, -1, axis=1))
-        joint = forward[n][:, None] + scores
+        ending = jnp.where(index == paths.n_classes - 1, last[:, None], jnp.roll(later, -1, axis=1))
+        joint = paths.forward[n][:, None] + paths.scores
         peak = joint.max(axis=0)
         start = jnp.exp(joint - jnp.where(jnp.isfinite(peak), peak, 0))
         mass = start * (ending / jnp.maximum(start.sum(axis=0), 1))[:, None]
         here = mass.sum(axis=2)
         return (here, opening + here[0], share + mass[1]), None
 
-    start = jnp.zeros((2, len(index))), jnp.zeros(len(index)), jnp.zeros_like(scores)
+    start = jnp.zeros((2, len(index))), jnp.zeros(len(index)), jnp.zeros_like(paths.scores)
     _, opening, share = lax.scan(retreat, start, index, reverse=True)[0]
+    return opening, share
+
+
+@checked_jit
+def partition_posterior(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PosteriorResult:
+    """Equations 13 to 16 averaged over partitions, with the probability of each boundary and number of blocks."""
+    classes = classes_of(spectrum, prior)
+    prior = classes.prior
+    index = jnp.arange(len(classes.slot))
+    blocks = _all_blocks(classes)
+    paths = _paths(classes, blocks)
+    log_total = logsumexp(paths.by_number)
+    block_number = jnp.exp(paths.by_number - log_total)
+    weight = classes.sample_size + prior * (index + 1)
+    opening, share = _backward(paths, block_number, weight)
     mass = share * (blocks.total + prior)  # the mean probability of a block, times its chance to exist
     relevance = jnp.sum(block_number * digamma(weight + 1)) - jnp.sum(mass * digamma(blocks.total + prior + 1))
     holding = jnp.cumsum(mass / blocks.size, axis=0)  # blocks that start at or before each class
     probability = jnp.sum(jnp.where(index[:, None] <= index, holding, 0), axis=1)
     apart = frequency_partition(spectrum, prior).log_evidence
-    log_evidence = apart + log_total - (whole + g)[n_classes - 1] - (n_classes - 1) * jnp.log(2.0)
-    seen, flag = as_floats(spectrum)[1] > 0, jnp.where(jnp.isnan(apart), jnp.nan, 0)
+    n_boundaries = classes.n_classes - 1
+    seen = as_floats(spectrum)[1] > 0
+    relevance = jnp.maximum(relevance, 0) + jnp.where(jnp.isnan(apart), jnp.nan, 0)
     return PosteriorResult(
-        log_evidence,
-        jnp.maximum(relevance, 0) + flag,
-        jnp.maximum(relevance, 0) + jnp.sum(mass * jnp.log(blocks.size)) + flag,
-        block_number,
-        jnp.where(seen, jnp.minimum(opening, 1)[classes.slot], 0),
-        jnp.where(seen, probability[classes.slot], 0),
-        Paths(scores, forward, whole + g, classes.slot, n_classes),
+        log_evidence=apart + log_total - paths.by_number[n_boundaries] - n_boundaries * jnp.log(2.0),
+        relevance=relevance,
+        entropy=relevance + jnp.sum(mass * jnp.log(blocks.size)),
+        block_number=block_number,
+        boundary=jnp.where(seen, jnp.minimum(opening, 1)[classes.slot], 0),
+        probabilities=jnp.where(seen, probability[classes.slot], 0),
+        paths=paths,
     )
 
 

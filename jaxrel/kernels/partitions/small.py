@@ -1,7 +1,7 @@
 """The exact Q* of small samples, for searches that need it for millions of them.
 
-It rests on the same argument as `exact.py`. With a few dozen classes, every charge can be tried at once on every
-block, and with a small M the block scores come from two tables. That is several times faster than the general search.
+With a few dozen classes the programme of `recurrence.py` can try every charge at once on every block, and with a
+small M the block scores come from two tables. That is several times faster than the rounds and the band of `exact.py`.
 """
 
 from functools import reduce
@@ -16,6 +16,7 @@ from jaxrel.kernels.numerics.control import batch_last
 from jaxrel.kernels.numerics.scans import running
 from jaxrel.kernels.numerics.special import as_float, log_rising
 from jaxrel.kernels.partitions.evidence import block_posterior
+from jaxrel.kernels.partitions.recurrence import best_values, better, block_starts, pick
 from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
 
@@ -39,50 +40,46 @@ def _look_up(table: jax.Array, index: jax.Array) -> jax.Array:
 
 def small_tables(sample_size: ArrayLike, prior: ArrayLike) -> Tables:
     """Prepare for samples of this size, which may be up to 4,096."""
-    size, prior, whole = (
-        as_float(sample_size),
-        as_float(prior),
-        as_float(jnp.maximum(jnp.arange(MAX_SAMPLE_SIZE + 1), 1)),
-    )
+    size = as_float(sample_size)
+    prior = as_float(prior)
+    whole = as_float(jnp.maximum(jnp.arange(MAX_SAMPLE_SIZE + 1), 1))
     number = jnp.arange(1, MAX_SLOTS + 1)
     charges = block_charge(number, size, prior)
     offsets = jnp.cumsum(charges) - charges * (number + 1)
-    # A term in proportion to K changes no choice, and this one keeps the sums small. The charge from n to n + 1
-    # blocks serves both numbers, so odd n suffice.
-    return Tables(
-        log_rising(prior, whole) - whole * (jnp.log(size) / 2 - 1), jnp.log(whole), charges[::2], offsets[::2], prior
-    )
+    # A term in proportion to K changes no choice, and this one keeps the sums small.
+    of_total = log_rising(prior, whole) - whole * (jnp.log(size) / 2 - 1)
+    # The charge from n to n + 1 blocks serves both numbers, so odd n suffice.
+    return Tables(of_total, jnp.log(whole), charges[::2], offsets[::2], prior)
 
 
 def _best_blocks(spectrum: Spectrum, tables: Tables) -> tuple[jax.Array, jax.Array]:
     """The observations and states of each block of Q*, for a batch on the last axis."""
-    n_slots, (of_total, of_size, *_) = len(spectrum.frequency), tables
+    n_slots = len(spectrum.frequency)
     charges, offsets = (x[: (n_slots + 1) // 2, None] for x in (tables.charges, tables.offsets))
     frequency, multiplicity = (field.astype(jnp.int32) for field in spectrum)
+    n_classes = jnp.sum(multiplicity > 0, axis=0, dtype=jnp.int32)
     totals, sizes = (running(jnp.add, jnp.pad(x, ((1, 0), (0, 0)))) for x in (frequency * multiplicity, multiplicity))
-    scores, values = [], [jnp.zeros((len(charges), frequency.shape[1]))]
-    for end in range(1, n_slots + 1):
-        total = totals[end] - totals[:end]
-        score = _look_up(of_total, total) - total * _look_up(of_size, sizes[end] - sizes[:end])
-        scores.append(lax.optimization_barrier(score))
-        best = reduce(lambda a, b: jnp.where(a > b, a, b), map(jnp.add, values, scores[-1])) + charges
-        values.append(lax.optimization_barrier(jnp.where(multiplicity[end - 1] > 0, best, values[-1])))
-    reached = values[-1] + offsets
+
+    def scores_up_to(end: int) -> jax.Array:
+        total, size = (x[end] - x[:end] for x in (totals, sizes))
+        return lax.optimization_barrier(_look_up(tables.of_total, total) - total * _look_up(tables.of_size, size))
+
+    scores = [scores_up_to(end) for end in range(1, n_slots + 1)]
+    values = best_values([x[0] for x in scores], [x[1:] for x in scores], charges, keep=lax.optimization_barrier)
+    reached = pick(values, n_classes[None, None] - 1)[0] + offsets
     lane = jnp.max(jnp.where(reached == reached.max(axis=0), jnp.arange(len(charges))[:, None], 0), axis=0)
-    chosen = jnp.take_along_axis(jnp.stack(values), lane[None, None], axis=1, mode="clip")[:, 0]
-    chosen = lax.optimization_barrier(chosen)
+    chosen = lax.optimization_barrier(pick(values, lane[None, None], axis=1)[:, 0])
 
-    def better(a: tuple[jax.Array, ArrayLike], b: tuple[jax.Array, ArrayLike]) -> tuple[jax.Array, ArrayLike]:
-        return jnp.where(a[0] >= b[0], a[0], b[0]), jnp.where(a[0] >= b[0], a[1], b[1])
+    def last_width(scores: jax.Array) -> jax.Array:
+        options = [scores[0], *map(jnp.add, chosen, scores[1:])]
+        return reduce(better, zip(options, map(jnp.int32, range(len(options), 0, -1)), strict=True))[1]
 
-    # Walking back, note each block's observations and states at its last class.
-    opening, firsts = jnp.sum(multiplicity > 0, axis=0, dtype=jnp.int32), []
-    for end in range(n_slots, 0, -1):
-        start = reduce(better, [(chosen[i] + scores[end - 1][i], jnp.int32(i)) for i in range(end)])[1]
-        firsts.append(jnp.where(opening == end, lax.optimization_barrier(start), end))
-        opening = jnp.minimum(opening, firsts[-1])
-    first = jnp.stack(firsts[::-1])
-    total, size = (as_float(x[1:] - jnp.take_along_axis(x, first, axis=0, mode="clip")) for x in (totals, sizes))
+    widths = jnp.stack([lax.optimization_barrier(jnp.broadcast_to(last_width(x), lane.shape)) for x in scores])
+    starts = block_starts(widths, n_classes, unroll=n_slots)
+    # A block is noted at its last class, and any other class gets an empty one.
+    ends = jnp.arange(1, n_slots + 1, dtype=jnp.int32)[:, None]
+    first = jnp.where(jnp.vstack([starts[1:], n_classes]) == ends, starts, ends)
+    total, size = (as_float(x[1:] - pick(x, first)) for x in (totals, sizes))
     return total, size
 
 
