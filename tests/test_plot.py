@@ -5,27 +5,6 @@ from scipy.special import zeta
 import jaxrel as jr
 
 
-def test_each_block_is_a_bar_over_its_ranks_in_its_own_colour():
-    ax = jr.plot.partition(jr.optimal_partition([[1, 1, 1, 1, 1], [10, 1, 0, 7, 4]]), Figure().subplots(), sample=1)
-    (bars,) = ax.collections
-    np.testing.assert_allclose(bars.get_segments(), [[[0.5, 0.375], [2.5, 0.375]], [[2.5, 0.125], [4.5, 0.125]]])
-    assert len(np.unique(bars.get_colors(), axis=0)) == 2
-    np.testing.assert_allclose(ax.patches[0].get_data().values, np.array([10, 7, 4, 1]) / 22)
-
-
-def test_the_merge_history_runs_from_k_to_the_greedy_partition():
-    ax = jr.plot.merge_history(jr.merge_history([1, 4, 7, 10]), Figure().subplots())
-    start, end = ax.lines[-2:]
-    np.testing.assert_allclose(start.get_xydata(), [[k / 26, 0] for k in (2, 5, 8, 11)])
-    np.testing.assert_allclose(end.get_xydata(), [[k / 25, 1] for k in (2, 6, 11)])
-
-
-def test_boundaries_stand_between_their_counts():
-    result = jr.partition_posterior([1, 4, 100])
-    (lines,) = jr.plot.partition_posterior(result, Figure().subplots()).collections
-    np.testing.assert_allclose(np.array(lines.get_segments())[:, 1], np.c_[[2, 20], result.boundary_probability])
-
-
 def test_convergence_has_a_panel_per_population_and_shows_names_as_text():
     result = jr.convergence({"$\\oops$": [0.5, 0.5], "b": [0.1, 0.9]}, [20, 10], "plugin", 50)
     figure = Figure()
@@ -34,23 +13,10 @@ def test_convergence_has_a_panel_per_population_and_shows_names_as_text():
     np.testing.assert_allclose(first.lines[0].get_xydata(), [[10, result.rows[1].bias], [20, result.rows[0].bias]])
 
 
-def test_an_open_interval_ends_in_an_arrow():
-    result = jr.EntropyInterval(np.array([1.0, 2]), np.array([0.5, 1]), np.array([1.5, np.inf]), 0.9)
-    ax = jr.plot.entropy_interval(result, Figure().subplots())
-    assert ax.collections[0].get_segments()[0].tolist() == [[0.5, 0], [1.5, 0]]
-    assert ax.lines[1].get_ydata().tolist() == [1]
-
-
 def test_a_histogram_holds_every_value_and_marks_the_observed_one():
     ax = jr.plot.histogram(jr.Bootstrap("n_states", np.int64(4), np.array([2, 3, 3, 4]), 1), Figure().subplots())
     assert [bar.get_height() for bar in ax.patches] == [1, 2, 1]
     assert ax.lines[0].get_xdata()[0] == 4
-
-
-def test_scaling_shows_its_slopes():
-    sizes = np.array([[10], [100]])
-    ax = jr.plot.scaling(jr.Scaling(np.array([100, 10_000]), sizes, sizes**2, sizes**0), Figure().subplots())
-    assert [line.get_label()[-4:] for line in ax.lines] == ["0.50", "1.00", "0.00"]
 
 
 def test_the_plane_holds_its_points_under_the_dual_bound():

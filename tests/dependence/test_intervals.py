@@ -1,79 +1,78 @@
-"""Reading many rows at once gives what the csv module gives row by row."""
-
-import csv
-
 import numpy as np
 import pytest
+from scipy import stats
 
-from jaxrel import io
-from jaxrel.io.formats import delimited
-from jaxrel.io.table import reader as tables
-from jaxrel.io.table.batches import Block
-
-USUAL = ["001", "1", "NA", "é", "1.50", "True", "#", "'", " 7", "7 ", "a b"]
-ODD = ["", '"x"', '"x,y"', '""', '"a\nb"', '"a""b"', 'a"b', ' "x"', "\u3000"]
+import jaxrel as jr
+from tests.dependence.cases import P, chain
 
 
-@pytest.fixture
-def small_pieces(monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 600)
-    monkeypatch.setattr(delimited, "HEAD_LINES", 20)
-    monkeypatch.setattr(tables, "HEAD_LINES", 20)
+def test_intervals_cover_on_slow_chains_and_lose_the_bias():
+    tallies = [jr.count(chain(seed), "auto") for seed in range(60)]
+    results = [jr.entropy_interval(tally) for tally in tallies]
+    truth = stats.entropy(P)
+    plain_bias = np.mean([jr.entropy_interval(tally.counts).estimate for tally in tallies]) - truth
+    assert np.mean([x.low < truth < x.high for x in results]) >= 0.9
+    assert abs(np.mean([x.estimate for x in results]) - truth) < -plain_bias / 2
+    ideal_width = 2 * np.quantile([abs(x.estimate - truth) for x in results], 0.95)
+    assert np.median([x.high - x.low for x in results]) < 2 * ideal_width
+    assert jr.entropy(tallies[0]) == results[0].estimate
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_cells_and_lines_are_the_same_across_pieces(tmp_path, small_pieces, seed):
-    rng = np.random.default_rng(seed)
-    written = [[x[rng.integers(len(x))] for x in [ODD if rng.random() < 0.004 else USUAL] * 2] for _ in range(3000)]
-    (path := tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in written), "utf-8")
-    with path.open(encoding="utf-8") as file:
-        reader = csv.reader(file, skipinitialspace=True)
-        rows = [(reader.line_num, [x.strip() for x in row]) for row in reader if "".join(row).strip()]
-    frame = io.read_columns(path, header=True, separator=",")
-    with tables.open_table(path, (), header=True) as table:
-        assert 2 < sum(isinstance(row, Block) for row in table.rows) < 30  # both readers had their turns
-    assert list(zip(frame.index, frame.to_numpy().tolist(), strict=True)) == rows[1:]
+def test_a_faint_correlation_that_lasts_widens_the_interval():
+    laws = np.stack([jr.populations.zipf(exponent, 50) for exponent in (1, 1.25)])
+    truth = stats.entropy(laws.mean(axis=0))
+    n_covered = 0
+    for seed in range(40):
+        regime = chain(seed, 0.997, 12_000, [0.5, 0.5])
+        draws = [chain(100 + seed, 0, 12_000, p) for p in laws]
+        interval = jr.entropy_interval(jr.count(np.choose(regime, draws), "auto"))
+        n_covered += interval.low < truth < interval.high
+    assert n_covered >= 36
 
 
-def test_the_first_mistake_is_named_by_its_line(tmp_path, small_pieces):
-    lines = ["otu,a,b", *(f"o{i},{i},2" for i in range(200))]
-    lines[150], lines[152] = "x,1,-4", "y,1"
-    for message in "line 151, column 'b': the count '-4' is negative", "line 153: 2 fields":
-        (path := tmp_path / "a.csv").write_text("\n".join(lines))
-        with pytest.raises(ValueError, match=message):
-            io.read_count_table(path)
-        lines[150] = "x,1,4"
+def test_independent_rows_keep_the_plain_results():
+    tallies = [jr.count(chain(seed, stay=0), "auto") for seed in range(100)]
+    assert sum(tally.block_length > 1 for tally in tallies) <= 3
+    assert jr.entropy_interval(tallies[0]).high == jr.entropy_interval(tallies[0].counts).high
 
 
-def test_a_wide_table_keeps_its_counts_and_names(tmp_path):
-    counts = np.random.default_rng(0).zipf(1.5, (30, 100))
-    rows = [["sample", *(f"t{i}" for i in range(100))], *([f"{i:03}", *map(str, x)] for i, x in enumerate(counts))]
-    (path := tmp_path / "a.csv").write_text("\n".join(map(", ".join, rows)))
-    frame = io.read_count_table(path)
-    assert (frame.index.tolist(), frame.to_numpy().tolist()) == ([row[0] for row in rows[1:]], counts.tolist())
+def test_the_bootstrap_resamples_blocks():
+    single = chain(0, stay=0, n=300)
+    result = jr.bootstrap(jr.count(np.repeat(single, 10), 10), "resolution")
+    assert result.estimate == pytest.approx(stats.entropy(np.bincount(single)))
+    assert result.standard_error == pytest.approx(np.log(np.bincount(single)[single]).std() / np.sqrt(300), rel=0.25)
 
 
-def test_spike_times_are_read_to_the_last_bit(tmp_path, small_pieces):
-    times = np.random.default_rng(0).lognormal(0, 5, 300)
-    (path := tmp_path / "a.csv").write_text("unit,time\n" + "".join(f"{i % 3},{t}\n" for i, t in enumerate(times)))
-    assert [x.tolist() for x in io.read_spikes(path).trains] == [sorted(times[i::3]) for i in range(3)]
+def test_the_bootstrap_resamples_whole_trials_wherever_their_rows_stand():
+    tally = jr.count(list("acbdac"), trials=[1, 2, 1, 2, 1, 2])
+    values, times = np.unique(jr.bootstrap(tally, "resolution").samples.round(9), return_counts=True)
+    assert values == pytest.approx([stats.entropy([2, 1]), stats.entropy([2, 1, 2, 1])])
+    assert stats.chisquare(times).pvalue > 1e-4
 
 
-@pytest.mark.parametrize("name", ["Trial No.", "sweep_index", "repeat #", "_trials"])
-def test_spikes_and_spins_know_a_trial_column_by_the_same_names(tmp_path, name):
-    (path := tmp_path / "a.csv").write_text(f"unit,time,{name}\n0,0,1\n0,1,2\n")
-    assert io.read_spikes(path).trials[0].tolist() == [0, 1]
-    assert len(io.read_spins(path).spins) == 2
+def test_unseen_mass_leaves_out_a_block_or_a_trial():
+    x = chain(0, n=300, p=jr.populations.uniform(60))
+    same = x[:, None] == x
+    row = np.arange(300)
+    far = abs(row[:, None] - row) >= 20
+    elsewhere = row[:, None] // 100 != row // 100
+    assert jr.unseen_mass(jr.count(x, 20)) == pytest.approx(1 - (same & far).any(1).mean())
+    assert jr.unseen_mass(jr.count(x, trials=3)) == pytest.approx(1 - (same & elsewhere).any(1).mean())
 
 
-@pytest.mark.parametrize("shape", [(50, 600), (12, 1500), (4, 9000)])
-def test_semicolons_are_found_however_long_the_lines(tmp_path, shape):
-    values = np.random.default_rng(0).normal(size=shape).round(5)
-    rows = [[f"s{i}" for i in range(shape[1])], *values.astype(str)]
-    (path := tmp_path / "a.csv").write_text("\n".join(map(";".join, rows)).replace(".", ","))
-    np.testing.assert_allclose(io.as_numbers(io.read_columns(path)), values, rtol=1e-15)
-
-
-def test_numbers_with_apostrophes_are_split_at_spaces(tmp_path):
-    (path := tmp_path / "a.txt").write_text("1'200 3'400\n2'100 5'000\n1'200 3'400\n")
-    assert io.as_numbers(io.read_columns(path)).to_numpy().tolist() == [[1200, 3400], [2100, 5000], [1200, 3400]]
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"block_length": 7}, "block_length is 7, longer than the 6 observations"),
+        ({"block_length": 4}, "two blocks"),
+        ({"block_length": 0}, "whole number"),
+        ({"block_length": "long"}, "'auto'"),
+        ({"trials": [1, 2]}, "trials has 2 labels"),
+        ({"trials": 4}, "4 equal trials"),
+        ({"trials": 1}, "one trial"),
+        ({"trials": [1, 1, None, 2, 2, 2]}, "observation 2 is missing"),
+    ],
+)
+def test_bad_structure_names_its_cause(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        jr.entropy_interval(jr.count(list("aabbab"), **options))

@@ -1,6 +1,7 @@
 import warnings
 from functools import partial
 
+import chex
 import jax
 import mpmath
 import numpy as np
@@ -13,8 +14,9 @@ from scipy import special, stats
 import jaxrel as jr
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import ESTIMATORS
+from jaxrel.analysis.inputs.spectra import joined
 from jaxrel.kernels.numerics.sizes import pad_to
-from tests.oracles.spectra import reference, zipf
+from tests.oracles.spectra import classes, reference, zipf
 
 REFERENCE = reference("entropies")
 METHODS = [name for name in REFERENCE["tiny"] if name in ESTIMATORS]
@@ -40,6 +42,7 @@ def test_the_default_is_chao_wang_jost_and_takes_a_batch():
     assert jr.entropy(counts, base=2) == pytest.approx(expected)
 
 
+@pytest.mark.quick
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=10))
 def test_jackknife_leaves_out_each_observation(counts):
     size = sum(counts)
@@ -96,6 +99,7 @@ def dirichlet_mean(rows, n_states, prior):
     return digamma(total + 1) - sum(m * (k + prior) / total * digamma(k + prior + 1) for k, m in rows)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("method", list(ESTIMATORS)[:9])
 def test_closed_forms_are_right_at_a_billion_observations(method):
     assert jr.spectrum(HUGE).sample_size == 10**9
@@ -147,7 +151,8 @@ def test_pitman_yor_equals_a_plain_grid(counts):
     counts = np.array(counts)
     size, seen = counts.sum(), len(counts)
     nodes, weights = special.roots_legendre(200)
-    d, alpha = (nodes[:, None] + 1) / 2, np.exp(np.arange(-15, 22, 0.04))
+    d = (nodes[:, None] + 1) / 2
+    alpha = np.exp(np.arange(-15, 22, 0.04))
     log_weight = np.log(weights[:, None] * alpha) + sum(np.log(alpha + i * d) for i in range(1, seen))
     log_weight -= sum(np.log(alpha + i) for i in range(1, size))
     log_weight += (special.gammaln(counts - d) - special.gammaln(1 - d)).sum(1, keepdims=True)
@@ -177,17 +182,37 @@ def test_pitman_yor_at_a_billion_is_its_mean_at_the_best_parameters():
     )
 
 
-@pytest.mark.parametrize("method", list(ESTIMATORS)[1:11])
-def test_kernels_work_in_32_bits(method):
+@pytest.fixture(scope="module")
+def spectra():
+    """Three samples and an empty one."""
     rng = np.random.default_rng(0)
-    counts = np.stack([rng.multinomial(size, zipf(1.2, 3000)) for size in (30, 1000, 30_000)])
-    options = {"n_states": 2**100} if ESTIMATORS[method].needs_states else {}
-    kernel = partial(getattr(kernels, method), **options)
-    values = jax.jit(jax.vmap(lambda row: kernel(kernels.spectrum_of_counts(row, 256))))(
-        np.vstack([counts, 0 * counts[0]])
-    )
+    samples = [rng.multinomial(size, zipf(exponent, 3000)) for size, exponent in ((30, 1.2), (1000, 1.2), (30_000, 2))]
+    return [jr.Spectrum(*pad_to(np.stack(classes(counts)), 64)) for counts in (*samples, np.zeros(1, int))]
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        kernels.miller_madow,
+        kernels.jackknife,
+        kernels.grassberger,
+        kernels.zhang,
+        kernels.chao_shen,
+        kernels.chao_wang_jost,
+        kernels.shrinkage,
+        kernels.dirichlet,
+        kernels.nsb,
+        kernels.pitman_yor,
+    ],
+)
+def test_kernels_work_in_32_bits(kernel, spectra):
+    options = {"n_states": 2**100} if ESTIMATORS[kernel.__name__].needs_states else {}
+    values = np.asarray(jax.jit(jax.vmap(partial(kernel, **options)))(jr.Spectrum(*np.stack(spectra, axis=1))))
+    chex.assert_shape(values, (4,))
     assert values.dtype == np.float32
-    np.testing.assert_allclose(values[:-1], jr.entropy(counts, method, **options), rtol=1e-4)
+    np.testing.assert_allclose(
+        values[:-1], [jr.entropy(x, kernel.__name__, **options) for x in spectra[:-1]], rtol=1e-4
+    )
     assert np.isnan(values[-1])
 
 
@@ -234,20 +259,24 @@ def test_on_a_well_sampled_population_the_interval_is_the_normal_one():
     assert (result.low, result.high) == pytest.approx(
         stats.norm.interval(0.95, result.estimate, error), abs=0.02 * error
     )
+    in_32_bits = jax.jit(kernels.entropy_interval)(jr.spectrum(counts))
+    assert isinstance(in_32_bits, kernels.Interval)
+    np.testing.assert_allclose(in_32_bits, [stats.entropy(p), result.low, result.high], atol=0.02 * error)
 
 
 def test_intervals_cover_on_samples_drawn_by_numpy():
-    rng, words = np.random.default_rng(1), reference("partitions")["darwin"]
+    rng = np.random.default_rng(1)
+    words = reference("partitions")["darwin"]
     weights = [zipf(1.1, 20_000), zipf(1.7, 20_000), np.ones(2000), 0.97 ** np.arange(900), rng.lognormal(0, 1.5, 4000)]
     weights += [rng.gamma(0.5, size=2000), np.repeat(words["frequency"], words["multiplicity"])]
-    coverage, width = [], []
-    for p in (w / w.sum() for w in weights):
-        for size in (100, 300, 1000, 10_000):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)
-                result = jr.entropy_interval(rng.multinomial(size, p, 150))
-            coverage.append(np.mean((result.low <= stats.entropy(p)) & (stats.entropy(p) <= result.high)))
-            width += [np.median(result.high - result.low)] * (size >= 300)
+    laws = [w / w.sum() for w in weights]
+    settings = [jr.spectrum(rng.multinomial(size, p, 150)) for p in laws for size in (100, 300, 1000, 10_000)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        result = jr.entropy_interval(jr.Spectrum(*(x.reshape(7, 4, 150, -1) for x in joined(settings))), progress=False)
+    truth = np.reshape([stats.entropy(p) for p in laws], (7, 1, 1))
+    coverage = np.mean((result.low <= truth) & (truth <= result.high), axis=-1)
+    width = np.median(result.high - result.low, axis=-1)[:, 1:]
     assert np.mean(coverage) > 0.93
-    assert min(coverage) > 0.8
+    assert np.min(coverage) > 0.8
     assert np.median(width) < 0.6

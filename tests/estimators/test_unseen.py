@@ -1,11 +1,14 @@
 import json
 import math
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import jaxrel as jr
+from jaxrel import kernels
 from jaxrel.kernels.estimators import unseen as filtering
 
 SAMPLE = np.random.default_rng(0).multinomial(3000, jr.populations.zipf(1.1, 2000))
@@ -15,8 +18,31 @@ def test_the_p_value_is_that_of_the_conditional_poisson_law(x64):
     # Every way for 32 states, seen one to three times, to hold 71 observations.
     ways = [(i, 25 - 2 * i, 7 + i) for i in range(13)]
     weights = [1 / (2**b * 6**c * math.prod(map(math.factorial, (a, b, c)))) for a, b, c in ways]
-    found = filtering._chance_of_so_few(jr.Spectrum(np.arange(1, 4), np.array(ways[1])))
+    found = float(jax.jit(filtering._chance_of_so_few)(jr.Spectrum(np.arange(1, 4), np.array(ways[1]))))
     assert found == pytest.approx(sum(weights[:2]) / sum(weights))
+
+
+def test_the_kernels_count_singletons_and_miss_them_when_they_are_cut():
+    judge = jax.jit(lambda spectrum: (kernels.unseen_mass(spectrum), kernels.looks_filtered(spectrum)))
+    frequency, multiplicity = jr.spectrum(SAMPLE)
+    assert jax.device_get(judge(jr.Spectrum(frequency, multiplicity))) == (
+        pytest.approx(np.sum(SAMPLE == 1) / 3000),
+        False,
+    )
+    assert jax.device_get(judge(jr.Spectrum(frequency, multiplicity * (frequency > 1)))) == (0, True)
+
+
+@pytest.mark.parametrize("prior", [1.0, 0.3])
+def test_unseen_states_add_an_empty_block(prior):
+    counts = [1, 1, 1, 3, 0, 6, 6, 11, 19]
+    result = jr.unseen_states(counts, prior, log_prior_odds=2, progress=False)
+    n = jr.optimal_partition(counts, prior).n_blocks
+    g = [special.gammaln(prior * k) - special.gammaln(48 + prior * k) for k in (n, n + 1)]
+    assert result.log_odds == pytest.approx(2 + g[1] - g[0])
+    assert result.discovery_probability == pytest.approx(prior / (48 + prior * n + prior))
+    assert result.good_turing == jr.unseen_mass(counts) == 3 / 48
+    by_kernel = jax.jit(kernels.unseen_block)(jr.spectrum(counts), n, prior)
+    np.testing.assert_allclose(by_kernel, [g[1] - g[0], result.discovery_probability], rtol=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:.*too few singletons")
@@ -30,7 +56,9 @@ def test_honest_samples_pass(p):
 def test_filtered_samples_lose_their_interval_and_unseen_mass(least):
     counts = pd.DataFrame([SAMPLE, SAMPLE * (least <= SAMPLE)], ["raw", "cut"])
     with pytest.warns(RuntimeWarning, match="sample 'cut' has far too few singletons"):
-        interval, mass = jr.entropy_interval(counts), jr.unseen_mass(counts)
+        interval = jr.entropy_interval(counts)
+    with pytest.warns(RuntimeWarning, match="sample 'cut' has far too few singletons"):
+        mass = jr.unseen_mass(counts)
     assert interval.filtered.tolist() == [False, True]
     assert np.isnan([interval.low, interval.high, mass]).tolist() == [[False, True]] * 3
     assert interval.estimate[1] < interval.low[0]

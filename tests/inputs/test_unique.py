@@ -3,7 +3,10 @@ import pytest
 
 import jaxrel as jr
 from jaxrel.analysis.inputs import spectra
+from jaxrel.analysis.inputs.labels import label_codes
 from jaxrel.analysis.inputs.unique import counted, numbered, ranks
+
+pytestmark = pytest.mark.quick
 
 KINDS = [np.int8, np.uint8, np.int32, np.uint32, np.int64, np.uint64]
 
@@ -24,6 +27,13 @@ def test_the_shortcuts_equal_numpys_unique(kind):
             (*counted(values), *numbered(values)), (distinct, counts, distinct, codes), strict=True
         ):
             np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def test_objects_are_numbered_as_they_come_and_missing_values_are_one():
+    labels = ["b", float("nan"), 1, "1", None, ("b", None), "b", ("b", float("nan")), 1.0]
+    codes, absent = label_codes(np.fromiter(labels, object))
+    assert codes.tolist() == [0, 1, 2, 3, 1, 4, 0, 4, 2]
+    assert np.flatnonzero(absent).tolist() == [1, 4, 5, 7]
 
 
 def test_ranks_equal_searchsorted():

@@ -65,13 +65,14 @@ def cubic_programme(frequency, multiplicity, prior):
     start, end = np.triu_indices(n + 1, 1)
     score = np.full((n + 1, n + 1), -np.inf)
     mass = total[end] - total[start]
-    score[start, end] = gammaln(mass + prior) - gammaln(prior) - mass * np.log(size[end] - size[start])
-    best, starts, finals = np.append(0, np.full(n, -np.inf)), [], []
-    for n_blocks in range(1, n + 1):
-        options = best[:, None] + score
-        best = options.max(0)
-        starts.append(options.argmax(0))
-        finals.append(best[n] + gammaln(prior * n_blocks) - gammaln(total[n] + prior * n_blocks))
+    score[end, start] = gammaln(mass + prior) - gammaln(prior) - mass * np.log(size[end] - size[start])
+    best = np.append(0, np.full(n, -np.inf))
+    starts = np.zeros((n, n + 1), int)
+    finals = []
+    for before in range(n):  # blocks, which take at least as many classes
+        starts[before, before:] = before + np.argmax(best[before:] + score[before:, before:], axis=1)
+        best = best[starts[before]] + score[np.arange(n + 1), starts[before]]
+        finals.append(best[n] + gammaln(prior * (before + 1)) - gammaln(total[n] + prior * (before + 1)))
     labels, end = np.zeros(n, int), n
     for block in range(np.argmax(finals), -1, -1):
         labels[starts[block][end] : end] = block
