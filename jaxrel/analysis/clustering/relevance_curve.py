@@ -26,6 +26,9 @@ from jaxrel.runtime.progress import progress_bar
 MAX_POINTS = 2**24
 _BYTES_PER_POINT = 320  # of a linkage, while its cuts are found
 _GLANCE = 100  # rows or labels that are looked at to tell what they are
+_COUNTED_BY_CHANCE = 4  # so many labelings may well open with 0, 1, 2, ...; more that do are points at their finest cut
+_MOST_PER_POINT = 2  # labelings; with more, the rows are likelier to be the points
+_CONTINUOUS = 0.5  # clusters per point, past which fractions are measurements and not labels
 
 Clusterings: TypeAlias = Clustering | Mapping[str, ArrayLike] | Mapping[int, ArrayLike] | Iterable[ArrayLike]
 
@@ -55,9 +58,8 @@ def _as_linkage(rows: Sequence[ArrayLike] | np.ndarray) -> np.ndarray | None:
 
 
 def _is_on_its_side(labelings: list[np.ndarray]) -> bool:
-    """Whether rows look like points: they open with 0, 1, 2, ..., as at the finest cut, or far outnumber the labels."""
-    counts_up = len(labelings) > 4 and all(labels[:1].tolist() == [i] for i, labels in enumerate(labelings))
-    return counts_up or len(labelings) > 2 * len(labelings[0])
+    counts_up = all(labels[:1].tolist() == [i] for i, labels in enumerate(labelings))
+    return (counts_up and len(labelings) > _COUNTED_BY_CHANCE) or len(labelings) > _MOST_PER_POINT * len(labelings[0])
 
 
 def _cuts(clusterings: Clusterings) -> tuple[np.ndarray | list[np.ndarray], np.ndarray | None]:
@@ -97,7 +99,8 @@ def _spectra(labelings: list[np.ndarray], names: np.ndarray | None) -> Spectrum:
             sizes = count(labels).counts
         except ValueError as error:
             raise ValueError(f"labeling {name!r}: {str(error).partition('; pass missing')[0]}") from None
-        if 2 * len(sizes) > len(labels) and any(isinstance(x, float) and x % 1 > 0 for x in labels[:_GLANCE].tolist()):
+        has_fractions = (isinstance(x, float) and x % 1 > 0 for x in labels[:_GLANCE].tolist())
+        if len(sizes) > _CONTINUOUS * len(labels) and any(has_fractions):
             raise ValueError(f"labeling {name!r} holds fractions; pass labels, or a linkage of four columns")
         spectra.append(np.unique(sizes, return_counts=True))
     return joined(spectra)

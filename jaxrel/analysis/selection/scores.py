@@ -1,5 +1,8 @@
 """Resolution and relevance of given subsets of columns."""
 
+from collections.abc import Iterable
+from typing import TypeAlias
+
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +18,13 @@ from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, nats_per_uni
 from jaxrel.kernels.counting.histograms import BLOCK, histogram_size
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import Table, Widths, lane_size
+from jaxrel.records.alignment import Alignment
 from jaxrel.records.selection import SubsetScores
 from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
+
+TableData: TypeAlias = Alignment | ArrayLike | Iterable[Iterable[object]]
 
 _BYTES_PER_ROW = 32  # labels, addresses and counts
 _BYTES_PER_COUNT = 24  # of the block of a histogram that is being read
@@ -84,7 +90,7 @@ def prior_for(partition: str, prior: float) -> float | None:
 
 
 def score_subsets(
-    data: object,
+    data: TableData,
     subsets: ArrayLike,
     partition: str = "frequency",
     *,

@@ -18,7 +18,7 @@ from jaxrel.analysis.inputs.options import (
     nats_per_unit,
     whole_number,
 )
-from jaxrel.analysis.selection.scores import device_table, prior_for
+from jaxrel.analysis.selection.scores import TableData, device_table, prior_for
 from jaxrel.analysis.selection.search import SHUFFLE, SUBSAMPLE, Runs, Search
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.records.types import Base
@@ -94,7 +94,7 @@ class _Sweep:
 
 
 def select_variables(
-    data: object,
+    data: TableData,
     n: int,
     n_runs: int = 100,
     partition: str = "frequency",
@@ -132,7 +132,7 @@ def select_variables(
 
 
 def selection_sweep(
-    data: object,
+    data: TableData,
     sizes: Iterable[int] | int,
     n_runs: int = 100,
     partitions: Sequence[str] | str = PARTITIONS,
