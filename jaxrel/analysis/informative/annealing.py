@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -17,11 +17,15 @@ from jaxrel.runtime import chunks
 from jaxrel.runtime.device import program
 from jaxrel.runtime.keys import replicate_keys
 
-_HOT, _COLD = 15.0, 0.02  # in units of 1 / M, the scale of moving one observation
+_TEMPERATURES = 15.0, 0.02  # first and last, in units of 1 / M, the scale of moving one observation
 _LEANINGS = -2.0, 14.0  # in units of 1 / sqrt(M), the scale of adding a class
 _LEANING_SHARE = 0.7  # of the steps, over which a chain's leaning fades
 _MOST_AHEAD = 32  # steps tried at once; about one in ten moves, so more would seldom be reached
-_ROUND_STEPS, _LEAST_TRIES = 500, 100  # the steps, and the tries, between two chances for Ctrl-C
+_ROUND_STEPS = 500  # between two chances for Ctrl-C
+_LEAST_TRIES = 100  # in a round, however many steps are tried at once
+
+_Trace: TypeAlias = tuple[jax.Array, jax.Array] | None
+"""A chain's number of steps and its objective after every try, if they are kept."""
 
 
 class Schedule(NamedTuple):
@@ -53,8 +57,9 @@ def schedule_of(sample_size: int, n_steps: int, temperature: float | None) -> Sc
     """
     if temperature is not None:
         return Schedule(n_steps, float(temperature), cooling=0.0, leaning=0.0)
-    cooling = math.log(_HOT / _COLD) / max(n_steps - 1, 1)
-    return Schedule(n_steps, _HOT / sample_size, cooling, leaning=1 / math.sqrt(sample_size))
+    hot, cold = _TEMPERATURES
+    cooling = math.log(hot / cold) / max(n_steps - 1, 1)
+    return Schedule(n_steps, hot / sample_size, cooling, leaning=1 / math.sqrt(sample_size))
 
 
 def _next_steps(key: jax.Array, chain: Chain, schedule: Schedule, n: int) -> Steps:
@@ -71,15 +76,15 @@ def _next_steps(key: jax.Array, chain: Chain, schedule: Schedule, n: int) -> Ste
 
 
 def _round(
-    key: jax.Array, chains: Chain, schedule: Schedule, objective: Objective, n_ahead: int, keep_trace: bool
-) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
-    """Some tries of `n_ahead` steps each. The trace has each chain's number of steps and objective after every try."""
+    key: jax.Array, schedule: Schedule, objective: Objective, n_ahead: int, keep_trace: bool, chains: Chain
+) -> tuple[Chain, _Trace]:
+    """Some tries of `n_ahead` steps each."""
     n_tries = max(_ROUND_STEPS // n_ahead, _LEAST_TRIES)
 
-    def run(key: jax.Array, start: Chain) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+    def run(key: jax.Array, start: Chain) -> tuple[Chain, _Trace]:
         all_steps = _next_steps(key, start, schedule, n_tries * n_ahead)
 
-        def try_steps(chain: Chain, _: None) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
+        def try_steps(chain: Chain, _: None) -> tuple[Chain, _Trace]:
             first = chain.n_steps - start.n_steps
             steps = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, first, n_ahead), all_steps)
             state, n_taken, moved = until_a_move(chain.state, steps, objective.after)
@@ -124,10 +129,7 @@ def anneal(
     trace = np.full((n_chains, schedule.n_steps + 1 if keep_trace else 1), np.nan)
     trace[:, 0] = starts.objective
     n_reported = 0
-
-    def advance(chunk: Chain) -> tuple[Chain, tuple[jax.Array, jax.Array] | None]:
-        return _round_program(key, chunk, schedule, objective, n_ahead, keep_trace)
-
+    advance = partial(_round_program, key, schedule, objective, n_ahead, keep_trace)
     while chains.n_steps.min() < schedule.n_steps:
         chains, visited = chunks.map_rows(advance, chains, chain_bytes, "chains", progress=False)
         if keep_trace:

@@ -23,7 +23,8 @@ from jaxrel.runtime.device import program
 _STEPS = 32  # in a round
 _MOST_ROUNDS = 32  # between two chances for Ctrl-C
 _SLOTS = {"frequency": (64, 128), "optimal": (12, 16, 20, 24, 32)}  # each is a program that takes seconds to compile
-_DENSE_COUNTS, _DENSE_COUNTS_ON_A_CPU = 2048, 128  # up to here the dense step pays, however few of the counts occur
+_DENSE_COUNTS = 2048  # up to here the dense step pays, however few of the counts occur
+_DENSE_COUNTS_ON_A_CPU = 128
 _CROWD = 2**15  # chains, whose work at each step takes a GPU some ten times as long as the launches
 _MOVES_PER_CHAIN = 64  # about what a step of one chain has to score
 
@@ -87,9 +88,10 @@ def _round(
     chains: _Chain, objective: Objective, room: _Room, width: int, keep_gains: bool
 ) -> tuple[_Chain, jax.Array | None]:
     """Some steps of a group of chains, and if asked the gain of each."""
-    state, n_slots = chains.state, chains.state.spectrum.frequency.shape[1]
-    step: Callable[[AnyArray], tuple[AnyArray, kernels.AscentInfo]]
-    start: AnyArray
+    state = chains.state
+    n_slots = state.spectrum.frequency.shape[1]
+    step: Callable[..., tuple[jax.Array | kernels.ChainState, kernels.AscentInfo]]
+    start: jax.Array | kernels.ChainState
     if room.is_dense:
         step = partial(kernels.ascent_step, None, mu=objective.mu, n_targets=width)
         start = jax.vmap(lambda k, m: jnp.zeros(room.length, jnp.int32).at[k].add(m))(*state.spectrum)
@@ -135,7 +137,8 @@ class _Ascents:
         self.most_dense = chunks.width(_DENSE_COUNTS, 1, on_a_cpu=_DENSE_COUNTS_ON_A_CPU)
 
     def _room_for(self, n_counts: int, n_slots: int) -> _Room:
-        length, partition = bucket(n_counts, 16, per_octave=2), self.objective.partition
+        length = bucket(n_counts, 16, per_octave=2)
+        partition = self.objective.partition
         if partition == "frequency" and length <= max(self.most_dense, 8 * (n_slots - 2)):
             return _Room(is_dense=True, length=length)
         return _Room(is_dense=False, length=min([self.n_slots, *(n for n in _SLOTS[partition] if n >= n_slots)]))
@@ -145,10 +148,10 @@ class _Ascents:
 
     def _by_room(self, live: np.ndarray) -> list[tuple[_Room, np.ndarray]]:
         """A group for each room that is needed, the slowest first."""
-        base = self.n_slots + 3
+        radix = self.n_slots + 3  # both needs as one number, which is far quicker to make unique than rows are
         n_counts, n_slots = (need[live] for need in self.chains.needs)
-        codes, index = np.unique(n_counts * base + n_slots, return_inverse=True)
-        rooms = [self._room_for(*divmod(code, base)) for code in codes.tolist()]
+        codes, index = np.unique(n_counts * radix + n_slots, return_inverse=True)
+        rooms = [self._room_for(*divmod(code, radix)) for code in codes.tolist()]
         slowest_first = sorted(set(rooms), key=lambda room: (room.length, room.is_dense), reverse=True)
         return [(room, live[np.array([other == room for other in rooms])[index]]) for room in slowest_first]
 
@@ -165,7 +168,7 @@ class _Ascents:
 
     def _advance(self, members: np.ndarray, room: _Room, size: int, n_rounds: int) -> int:
         """Run a group for up to `n_rounds`, for as long as it has work and fits its chunk."""
-        group = jax.tree.map(lambda x: _padded(x.take(members, axis=0), size), self.chains)
+        group = jax.tree.map(lambda x: pad_to(x.take(members, axis=0), size, axis=0), self.chains)
         for rounds_left in reversed(range(n_rounds)):
             n_moves = group.n_moves
             width = room.width(size, self.objective)
@@ -201,12 +204,7 @@ class _Ascents:
         gains = np.zeros((self.n_chains, 1 + most_moves + _STEPS))
         for members, n_moves, of_round in self.gains:
             gains[members[:, None], 1 + n_moves[:, None] + np.arange(_STEPS)] += of_round
-        trace: np.ndarray = initial[:, None] + np.cumsum(gains[:, : 1 + most_moves], axis=1)
-        return trace
-
-
-def _padded(rows: np.ndarray, size: int) -> np.ndarray:
-    return rows if len(rows) == size else pad_to(rows, size, axis=0)
+        return initial[:, None] + np.cumsum(gains[:, : 1 + most_moves], axis=1)
 
 
 def ascend(

@@ -51,15 +51,6 @@ def _nearest_classes(count: jax.Array, is_class: jax.Array) -> tuple[jax.Array, 
     return above, below
 
 
-def _ends(multiplicity: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array]:
-    """The counts; the source of a move that lands on each (or the length, if none); its target; and whether all fit."""
-    size = len(multiplicity)
-    count = jnp.arange(size, dtype=jnp.int32)[:, None]
-    source, target = _nearest_classes(count, multiplicity > 0)
-    longest = jnp.max(jnp.where(source < size, source - count, 0), axis=0)
-    return count, source, target, (multiplicity[-1] == 0) & (target[-1] + longest < size)
-
-
 def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
     """`maximum` without its care for NaN, which keeps it from fusing."""
     return jnp.where(a > b, a, b)
@@ -73,8 +64,7 @@ def _last_best(gains: jax.Array) -> tuple[jax.Array, jax.Array]:
         return jnp.where(wins, a[0], b[0]), jnp.where(wins, a[1], b[1])
 
     rows = lax.broadcasted_iota(jnp.int32, gains.shape, 0)
-    gain, row = lax.reduce((gains, rows), (jnp.array(-jnp.inf, gains.dtype), jnp.int32(0)), better, (0,))
-    return gain, row
+    return lax.reduce((gains, rows), (jnp.array(-jnp.inf, gains.dtype), jnp.int32(0)), better, (0,))
 
 
 def _least_gain(magnitude: jax.Array) -> jax.Array:
@@ -122,12 +112,15 @@ def _best_target_gains(sources: _Sources, targets: _Targets, n_targets: int) -> 
 
 def _ascend(operand: tuple[jax.Array, jax.Array], n_targets: int) -> tuple[jax.Array, AscentInfo]:
     multiplicity, mu = operand
-    count, source, target, fits = _ends(multiplicity)
+    n_counts, n_chains = multiplicity.shape
+    count = jnp.arange(n_counts, dtype=jnp.int32)[:, None]
+    source, target = _nearest_classes(count, multiplicity > 0)
+    longest_move = jnp.max(jnp.where(source < n_counts, source - count, 0), axis=0)
+    fits = (multiplicity[-1] == 0) & (target[-1] + longest_move < n_counts)
     sample_size = jnp.sum(count * multiplicity, axis=0)
 
     def at(x: jax.Array, index: jax.Array) -> jax.Array:
         # A flat index keeps the chains on the last axis, where `take_along_axis` would have a GPU transpose them.
-        n_counts, n_chains = x.shape
         flat = jnp.minimum(index, n_counts - 1) * n_chains + jnp.arange(n_chains, dtype=jnp.int32)
         return x.ravel().at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
@@ -135,7 +128,7 @@ def _ascend(operand: tuple[jax.Array, jax.Array], n_targets: int) -> tuple[jax.A
     landing, leaving = lax.optimization_barrier((more - now, fewer - now))
     sources = _Sources(
         landing=count,
-        distance=jnp.where(source < len(count), source - count, -1),
+        distance=jnp.where(source < n_counts, source - count, -1),
         one_class=at(jnp.where(multiplicity > 1, fewer2 - 2 * fewer + now, -jnp.inf), source),
         one_landing=more2 - 2 * more + now,
     )
@@ -160,6 +153,7 @@ def ascent_step(
     """The best move for H[K] + mu H[s], with every source set against `n_targets` targets at once. `key` is not used.
 
     `state[k]` is the number of states seen k times, with `state[0]` zero. Its length must be a multiple of 8.
+    Returns the state after the move, and what the step did.
     """
     if len(state) % 8:
         raise ValueError(f"the state's length must be a multiple of 8, not {len(state)}; pad it with zeros")
@@ -169,7 +163,8 @@ def ascent_step(
 
 def _move_lengths(frequency: jax.Array, multiplicity: jax.Array) -> jax.Array:
     """For each chain, source class i and target class j (0 for a new state): how many observations may pass."""
-    seen, n_slots = multiplicity > 0, frequency.shape[1]
+    seen = multiplicity > 0
+    n_slots = frequency.shape[1]
     targets = jnp.pad(frequency, ((0, 0), (1, 0)))
     below = jnp.where(seen, jnp.diff(targets), 0)
     has_next = jnp.pad(seen, ((0, 0), (0, 1)))
@@ -242,8 +237,7 @@ def general_ascent_step(
     traced = jax.make_jaxpr(objective)(state.spectrum)  # this brings out any traced values that it closes over
 
     def step(state: ChainState, constants: list[jax.Array]) -> tuple[ChainState, AscentInfo]:
-        return _ascend_generally(
-            state, lambda spectrum: jax.core.eval_jaxpr(traced.jaxpr, constants, *spectrum)[0], n_moves
-        )
+        evaluate = partial(jax.core.eval_jaxpr, traced.jaxpr, constants)
+        return _ascend_generally(state, lambda spectrum: evaluate(*spectrum)[0], n_moves)
 
     return batch_last(step)(state, traced.consts)

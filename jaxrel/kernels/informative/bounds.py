@@ -12,6 +12,9 @@ from jaxrel.kernels.numerics.special import as_float, log1p, log_beta
 from jaxrel.records.spectrum import AnyArray
 
 _CROSSOVER = 0.38  # the paper's n_c
+_LOG_MEANS = -45, 25, 8192  # the table from which eq. A.9 is inverted; e^25 is above any sample's size
+_LOG_NODES = -60, 3.6, 160  # of the integral for L; for those means, the integrand ends in rounding on both sides
+_N_COUNTS = 128  # at which a binomial is taken; they reach 8 standard deviations or more to either side
 
 
 class PoissonBound(NamedTuple):
@@ -41,7 +44,7 @@ def upper_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder) -> tuple[j
 
 def mean_log_occupancy(mean: jax.Array) -> jax.Array:
     """L(n), the mean of log(m + 1) for Poisson m (eq. A.8), as an integral over log u by the trapezoid rule."""
-    log_u, step = jnp.linspace(-60, 3.6, 160, retstep=True)
+    log_u, step = jnp.linspace(*_LOG_NODES, retstep=True)
     u = jnp.exp(log_u)
     return -step * jnp.sum(jnp.exp(-u) * jnp.expm1(mean[..., None] * jnp.expm1(-u)), axis=-1)
 
@@ -54,15 +57,17 @@ def _solve(
     loss_of: Callable[[jax.Array], jax.Array],
 ) -> PoissonBound:
     """Solve eq. A.9, given the inverse `mean_of` of its left side and L as `loss_of`."""
-    size, (k, width) = as_float(sample_size), rungs
+    size = as_float(sample_size)
+    k, width = rungs
     surprise = jnp.log(size / k)
     pull = (1 + mu) * surprise
 
     def means(shift: jax.Array) -> jax.Array:
         return jnp.where(width > 0, mean_of(jnp.maximum(pull - pull[0] + shift, 0)), 0)
 
-    mean = means(bisect(lambda shift: jnp.sum(width * k * means(shift)) < size, 0.0, jnp.log(size) + 2, 60))
-    share, states = width * k * mean / size, width * mean
+    mean = means(bisect(lambda shift: jnp.sum(width * k * means(shift)) < size, low=0.0, high=jnp.log(size) + 2))
+    share = width * k * mean / size
+    states = width * mean
     resolution = jnp.sum(share * surprise)
     return PoissonBound(
         resolution=resolution,
@@ -77,7 +82,7 @@ def _solve(
 
 def poisson_bound(sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder) -> PoissonBound:
     """The paper's lower bound, for mu >= -1: the best mean objective when the m_k are independent and Poisson."""
-    log_mean = jnp.linspace(-45, 25, 8192)
+    log_mean = jnp.linspace(*_LOG_MEANS)
     grid = jnp.exp(log_mean)
     loss, slope = jax.jvp(mean_log_occupancy, (grid,), (grid,))
 
@@ -110,17 +115,15 @@ def uniform_relevance(sample_size: ArrayLike, resolution: ArrayLike, depth: int 
         p = jnp.exp(-log_states)
         spread = jnp.sqrt(size * p * (1 - p))
         stride = jnp.maximum(jnp.floor(spread / 4), 1)
-        k = jnp.maximum(jnp.round(size * p) - 64 * stride, 1) + stride * jnp.arange(128)
+        k = jnp.maximum(jnp.round(size * p) - _N_COUNTS // 2 * stride, 1) + stride * jnp.arange(_N_COUNTS)
         log_law = -(k - 1) * jnp.log(jnp.expm1(log_states)) - log_beta(k, jnp.maximum(size - k + 1, 1))
         return k, jax.nn.softmax(log_law, where=k <= size), stride
 
-    def mean_resolution(log_states: jax.Array) -> jax.Array:
+    def are_too_few(log_states: jax.Array) -> jax.Array:
         k, law, _ = counts_met(log_states)
-        return jnp.sum(law * jnp.log(size / k))
+        return jnp.sum(law * jnp.log(size / k)) < resolution
 
-    log_states = bisect(
-        lambda x: mean_resolution(x) < resolution, 1e-12, 2 * jnp.log(size) + 12, n_steps=50, depth=depth
-    )
+    log_states = bisect(are_too_few, low=1e-12, high=2 * jnp.log(size) + 12, n_steps=50, depth=depth)
     k, law, stride = counts_met(log_states)
     others = -jnp.expm1(-log_states) * size * law / (stride * k)
     return jnp.maximum(resolution - jnp.sum(law * mean_log_occupancy(others)), 0)

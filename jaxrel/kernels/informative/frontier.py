@@ -18,6 +18,9 @@ from jaxrel.kernels.counting.spectrum import max_classes, pack_classes
 from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.records.spectrum import Spectrum
 
+_HALVINGS = 60  # more than the 53 bits of a float
+_LOG_SLOPES = -7.0, 5.0  # log(1 + mu), for mu from -0.999 to 147; any mu gives a true bound
+
 
 class Ladder(NamedTuple):
     """Counts to sum over: each rung stands for `width` consecutive counts around `frequency`."""
@@ -39,14 +42,14 @@ def class_term(frequency: jax.Array, multiplicity: jax.Array, sample_size: Array
     """One class's share of H[K] + mu H[s]."""
     total = as_float(frequency) * multiplicity
     log_size = jnp.log(as_float(sample_size))
-    surprise = (
-        log_size - log1p(jnp.maximum(total, 1) - 1) + mu * (log_size - log1p(jnp.maximum(as_float(frequency), 1) - 1))
-    )
+    class_surprise = log_size - log1p(jnp.maximum(total, 1) - 1)
+    state_surprise = log_size - log1p(jnp.maximum(as_float(frequency), 1) - 1)
+    surprise = class_surprise + mu * state_surprise
     return total / sample_size * surprise
 
 
 def bisect(
-    too_low: Callable[[jax.Array], jax.Array], low: ArrayLike, high: ArrayLike, n_steps: int, depth: int = 1
+    too_low: Callable[[jax.Array], jax.Array], low: ArrayLike, high: ArrayLike, n_steps: int = _HALVINGS, depth: int = 1
 ) -> jax.Array:
     """The upper end of a bracket around the point where `too_low` turns false.
 
@@ -59,7 +62,8 @@ def bisect(
         verdicts = jax.vmap(too_low)(low * (1 - shares) + high * shares)
         for step in range(depth):
             half = len(verdicts) // 2
-            middle, is_low = (low + high) / 2, verdicts[half]
+            middle = (low + high) / 2
+            is_low = verdicts[half]
             is_wanted = batch * depth + step < n_steps
             low = jnp.where(is_wanted & is_low, middle, low)
             high = jnp.where(is_wanted & ~is_low, middle, high)
@@ -99,12 +103,13 @@ def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: 
             return lax.dynamic_slice(padded, (start,), (capacity + 1,)) + class_term(k, m, size, mu)
 
         def try_block(block: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            first = 1 + block * at_once
+            m = 1 + block * at_once
             if at_once == 1:
-                value, m = option(first), first
+                value = option(m)
             else:
-                options = jax.vmap(option)(first + jnp.arange(at_once, dtype=jnp.int32))
-                value, m = options.max(axis=0), first + options.argmax(axis=0)
+                options = jax.vmap(option)(m + jnp.arange(at_once, dtype=jnp.int32))
+                value = options.max(axis=0)
+                m += options.argmax(axis=0)
             return jnp.maximum(value, found[0]), jnp.where(value > found[0], m.astype(jnp.int16), found[1])
 
         found = knapsack.best, jnp.zeros(capacity + 1, jnp.int16)
@@ -129,14 +134,16 @@ def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: 
 
 
 def dual_bound(
-    sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: int = 60, depth: int = 1
+    sample_size: ArrayLike, mu: ArrayLike, rungs: Ladder, n_steps: int = _HALVINGS, depth: int = 1
 ) -> tuple[jax.Array, jax.Array]:
     """An upper bound on the objective, and multiplicities on `rungs` that nearly reach it with at most M observations.
 
     The rungs must run past sqrt(2M). The bound is rigorous if they are single counts, after any number of steps.
     It takes `depth` of them at once.
     """
-    size, mu, k = as_float(sample_size), as_float(mu), rungs.frequency
+    size = as_float(sample_size)
+    mu = as_float(mu)
+    k = rungs.frequency
     surprise = jnp.log(size / k)
 
     def best_at(price: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -163,7 +170,8 @@ def near_frontier(sample_size: ArrayLike, mu: ArrayLike, n_counts: int) -> tuple
     size = as_float(sample_size)
     bound, multiplicity = dual_bound(size, mu, ladder(n_counts, n_counts))
     # Whole numbers from here on, because float32 would miscount a large sample.
-    k, multiplicity = jnp.arange(n_counts + 1), jnp.append(0, multiplicity).astype(int)
+    k = jnp.arange(n_counts + 1)
+    multiplicity = jnp.append(0, multiplicity).astype(int)
     spare = jnp.asarray(sample_size, int) - jnp.sum(k * multiplicity)
 
     def change(k: jax.Array, m: jax.Array, step: ArrayLike) -> jax.Array:
@@ -177,7 +185,8 @@ def near_frontier(sample_size: ArrayLike, mu: ArrayLike, n_counts: int) -> tuple
     grown = jnp.argmax(gains)
     join = (spare > 0) & (gains[grown] > change(k[1], multiplicity[1], spare))
     multiplicity = multiplicity.at[grown].add(-1 * join).at[1].add(spare * ~join)
-    frequency, multiplicity = jnp.append(k, landing[grown]), jnp.append(multiplicity, join)
+    frequency = jnp.append(k, landing[grown])
+    multiplicity = jnp.append(multiplicity, join)
     frequency = jnp.where(multiplicity > 0, frequency, 0)
     order = jnp.argsort(frequency)
     return pack_classes(frequency[order], multiplicity[order], n_counts)[0], bound
@@ -196,5 +205,5 @@ def greatest_relevance(sample_size: ArrayLike, resolution: ArrayLike, rungs: Lad
         total = rungs.width * rungs.frequency * multiplicity
         return bound - mu * resolution, jnp.sum(total * surprise) / jnp.maximum(jnp.sum(total), 1)
 
-    bound = at(bisect(lambda log_slope: at(log_slope)[1] < resolution, -7.0, 5.0, n_steps=14, depth=depth))[0]
+    bound = at(bisect(lambda log_slope: at(log_slope)[1] < resolution, *_LOG_SLOPES, n_steps=14, depth=depth))[0]
     return jnp.clip(bound, 0, resolution)

@@ -14,6 +14,8 @@ from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
+_KIND, _SOURCE, _TARGET, _AMOUNT, _VERDICT = range(5)  # what each uniform number of a step decides
+
 
 class ChainState(NamedTuple):
     """A sample, in ascending order with its padding last, and its objective."""
@@ -54,13 +56,14 @@ def step_draws(key: jax.Array) -> jax.Array:
 
 
 def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
-    """A move made from four uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
+    """A move made from a step's uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
 
     A third of the moves pass any number of observations from one state to another, or to a new one. The other four
     kinds are equally likely: join two states or split one; dissolve a state into singletons or build one from them.
     """
     frequency, multiplicity = spectrum
-    size, n_classes = spectrum.sample_size, spectrum.n_classes
+    size = spectrum.sample_size
+    n_classes = spectrum.n_classes
 
     def log_uniform(u: jax.Array, top: jax.Array) -> jax.Array:
         return jnp.clip((top + 1.0) ** u, 1, top).astype(frequency.dtype)
@@ -68,16 +71,17 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
     def chance(n: jax.Array, top: jax.Array) -> jax.Array:
         return jnp.log1p(1 / as_float(n)) / jnp.log1p(as_float(top))
 
-    source_slot = (u[1] * n_classes).astype(int)
+    source_slot = (u[_SOURCE] * n_classes).astype(int)
     source = frequency[source_slot]
-    other = frequency[(u[2] * n_classes).astype(int)]
-    target_slot = (u[2] * (n_classes + 1)).astype(int)
+    other = frequency[(u[_TARGET] * n_classes).astype(int)]
+    target_slot = (u[_TARGET] * (n_classes + 1)).astype(int)
     target = jnp.where(target_slot > 0, frequency[target_slot - 1], 0)
-    n, built = log_uniform(u[3], source), log_uniform(u[3], size)
-    part = 1 + (u[3] * (source - 1)).astype(source.dtype)
+    n = log_uniform(u[_AMOUNT], source)
+    built = log_uniform(u[_AMOUNT], size)
+    part = 1 + (u[_AMOUNT] * (source - 1)).astype(source.dtype)
     has_twin = multiplicity[source_slot] > 1
     n_singletons = jnp.where(frequency[0] == 1, multiplicity[0], 0)
-    kind = jnp.maximum((6 * u[0]).astype(jnp.int32) - 1, 0)
+    kind = jnp.maximum((6 * u[_KIND]).astype(jnp.int32) - 1, 0)
     moves = (
         passing(source, target, n),
         passing(source, other, source),
@@ -95,7 +99,8 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
     allowed = jax.lax.select_n(kind, *possible)
     move = jax.tree.map(partial(jax.lax.select_n, kind), *moves)
     edit = edit_of(spectrum, move.only_if(allowed))
-    before, after = as_float(n_classes), as_float(n_classes + edit.n_new_classes)
+    before = as_float(n_classes)
+    after = as_float(n_classes + edit.n_new_classes)
     odds = jax.lax.select_n(
         kind,
         before * (before + 1) / (after * (after + 1)) * chance(n, target + n) / chance(n, source),
@@ -114,8 +119,7 @@ def _earliest(numbers: jax.Array, *fields: jax.Array) -> Sequence[jax.Array]:
         return tuple(jnp.where(a[0] < b[0], x, y) for x, y in zip(a, b, strict=True))
 
     never = jnp.array(jnp.iinfo(numbers.dtype).max, numbers.dtype), *(jnp.zeros((), x.dtype) for x in fields)
-    rows: Sequence[jax.Array] = jax.lax.reduce(tuple(jnp.broadcast_arrays(numbers, *fields)), never, earlier, (0,))
-    return rows
+    return jax.lax.reduce(tuple(jnp.broadcast_arrays(numbers, *fields)), never, earlier, (0,))
 
 
 def until_a_move(
@@ -129,10 +133,10 @@ def until_a_move(
 
     def attempt(step: Steps) -> tuple[jax.Array, Edit, jax.Array]:
         u = as_float(step.draws)
-        edit, odds = _propose(u[:4], state.spectrum)
+        edit, odds = _propose(u[:_VERDICT], state.spectrum)
         objective = objective_after(state, edit)
         gain = objective - state.objective + step.class_reward * edit.n_new_classes
-        accepted = (odds > 0) & (gain >= step.temperature * jnp.log(u[4] / odds))
+        accepted = (odds > 0) & (gain >= step.temperature * jnp.log(u[_VERDICT] / odds))
         moves = accepted & (step.temperature >= 0) & edit.changes_anything
         return moves, edit, jnp.where(moves, objective, state.objective)
 
@@ -150,7 +154,7 @@ def until_a_move(
 def metropolis_step(
     key: jax.Array, state: ChainState, objective: Callable[[Spectrum], jax.Array], temperature: ArrayLike
 ) -> tuple[ChainState, StepInfo]:
-    """One step. At a fixed temperature, a spectrum's stationary weight is exp(objective / temperature).
+    """The state after a step, and whether it moved. A spectrum's stationary weight is exp(objective / temperature).
 
     The spectrum needs `max_classes(M) + 2` slots, as `random_start` gives it.
     """

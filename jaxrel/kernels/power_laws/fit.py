@@ -15,9 +15,10 @@ from jaxrel.kernels.counting.spectrum import as_floats, in_order
 from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.records.spectrum import Spectrum
 
-_N_DIRECT = 8
+_N_DIRECT = 8  # terms of the zeta function; with the series below for the rest, it is right to 1e-9
 _BERNOULLI = 1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160  # B_2j / (2j)!
-_TABLE_ENTRIES = 2**15
+_NEWTON_STEPS = 14  # for every minimum alike, as a loop that tests for its end makes a GPU wait at every trip
+_TABLE_ENTRIES = 2**15  # pairs of a minimum and a value that stay in a CPU's cache
 
 
 class PowerLawResult(NamedTuple):
@@ -36,11 +37,11 @@ class PowerLawResult(NamedTuple):
 
 def zeta_rest(exponent: jax.Array, x: jax.Array) -> jax.Array:
     """zeta(exponent, x) x^exponent - 1: the sum of (1 + j / x)^-exponent over j >= 1, by Euler-Maclaurin."""
-    *direct, last = (
-        jnp.exp(-exponent * log) for log in lax.optimization_barrier([log1p(j / x) for j in range(1, _N_DIRECT + 1)])
-    )
+    logs = lax.optimization_barrier([log1p(j / x) for j in range(1, _N_DIRECT + 1)])
+    *direct, last = (jnp.exp(-exponent * log) for log in logs)
     step = lax.optimization_barrier(1 / (x + _N_DIRECT))
-    rest, rising = (x + _N_DIRECT) * lax.optimization_barrier(1 / (exponent - 1)) + 0.5, exponent * step
+    rest = (x + _N_DIRECT) * lax.optimization_barrier(1 / (exponent - 1)) + 0.5
+    rising = exponent * step
     for j, coefficient in enumerate(_BERNOULLI):
         rest += coefficient * rising
         rising *= (exponent + 2 * j + 1) * step * (exponent + 2 * j + 2) * step
@@ -49,9 +50,8 @@ def zeta_rest(exponent: jax.Array, x: jax.Array) -> jax.Array:
 
 def power_law_tail(exponent: jax.Array, minimum: jax.Array, x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The probabilities of `x` and of any value above it, for x >= minimum."""
-    at = jnp.exp(-exponent * log1p((x - minimum) / minimum)) * lax.optimization_barrier(
-        1 / (1 + zeta_rest(exponent, minimum))
-    )
+    relative = jnp.exp(-exponent * log1p((x - minimum) / minimum))
+    at = relative * lax.optimization_barrier(1 / (1 + zeta_rest(exponent, minimum)))
     return at, at * zeta_rest(exponent, x)
 
 
@@ -67,7 +67,8 @@ def _exponents(minimum: jax.Array, mean_log: jax.Array) -> tuple[jax.Array, jax.
         mean, slope = jax.jvp(law_mean, (1 + excess,), (jnp.ones_like(excess),))
         return excess * jnp.exp(jnp.clip(jnp.log(mean_log / mean) * mean / (slope * excess), -1, 1)), -slope
 
-    excess, variance = lax.fori_loop(0, 14, newton, (1 / (mean_log - jnp.log1p(-0.5 / minimum)), mean_log))
+    by_continuous_law = 1 / (mean_log - jnp.log1p(-0.5 / minimum))
+    excess, variance = lax.fori_loop(0, _NEWTON_STEPS, newton, (by_continuous_law, mean_log))
     return 1 + excess, variance
 
 

@@ -16,9 +16,9 @@ def hidden_field_spins(
     key: jax.Array, sample_size: int, n_spins: int, mean: ArrayLike = 0.0, scale: ArrayLike = 1.0
 ) -> tuple[jax.Array, jax.Array]:
     """Rows of spins, and each row's field h: a normal draw, given which each spin is +1 with odds exp(2h)."""
-    first, second = jax.random.split(key)
-    field = as_float(mean) + as_float(scale) * jax.random.normal(first, (sample_size,))
-    shares = random_shares(key_words(second), *jnp.indices((sample_size, n_spins), jnp.uint32, sparse=True))
+    field_key, spin_key = jax.random.split(key)
+    field = as_float(mean) + as_float(scale) * jax.random.normal(field_key, (sample_size,))
+    shares = random_shares(key_words(spin_key), *jnp.indices((sample_size, n_spins), jnp.uint32, sparse=True))
     return jnp.where(shares <= jax.nn.sigmoid(2 * field)[:, None], jnp.int8(1), jnp.int8(-1)), field
 
 
@@ -47,7 +47,8 @@ def explained_share(values: jax.Array, group: jax.Array, present: jax.Array, n_g
     Groups lie in `range(n_groups)`, by default `range(len(values))`. Where a group tells nothing, the share is 0 on
     average and can be negative.
     """
-    present, n_groups = jnp.asarray(present, bool), n_groups or len(values)
+    present = jnp.asarray(present, bool)
+    n_groups = n_groups or len(values)
     size = jnp.zeros(n_groups, jnp.int32).at[group].add(present.astype(jnp.int32))
     n = jnp.sum(size)
 

@@ -45,21 +45,32 @@ def power_law_sampler(spectrum: Spectrum, exponent: float, minimum: float) -> Po
     n_near = int(options[np.argmin(options + 2 * n_beyond(options))])
     n_far = float(n_beyond(np.array(n_near)))
     occupied = below.sum() + n_far - np.expm1(np.diff(n_beyond(np.arange(n_near + 1)))).sum()
-    body = Spectrum(*(pad_to(x[below], bucket(below.sum()), dtype=float) for x in spectrum))
-    room, n_classes = bucket(n_far + 7 * n_far**0.5 + 9), fine_bucket(occupied + 4 * occupied**0.5, coarse_below=512)
-    return PowerLawSampler(spectrum.multiplicity.sum(), exponent, minimum, body, n_near, room, n_classes)
+    return PowerLawSampler(
+        n_values=spectrum.multiplicity.sum(),
+        exponent=exponent,
+        minimum=minimum,
+        body=Spectrum(*(pad_to(x[below], bucket(below.sum()), dtype=float) for x in spectrum)),
+        n_near=n_near,
+        # Several standard deviations to spare, so that a draw seldom has to be made again.
+        room=bucket(n_far + 7 * n_far**0.5 + 9),
+        n_classes=fine_bucket(occupied + 4 * occupied**0.5, coarse_below=512),
+    )
 
 
 def draw_power_law(key: jax.Array, sampler: PowerLawSampler) -> Spectrum:
     """One synthetic data set, with its values as floats. If it is not `valid`, call again with `sampler.wider()`."""
-    exponent, minimum, (first, second) = as_float(sampler.exponent), as_float(sampler.minimum), jax.random.split(key)
-    near, n_tail = minimum + jnp.arange(sampler.n_near), sampler.n_values - jnp.sum(sampler.body.multiplicity)
+    exponent = as_float(sampler.exponent)
+    minimum = as_float(sampler.minimum)
+    near_key, far_key = jax.random.split(key)
+    near = minimum + jnp.arange(sampler.n_near)
+    n_tail = sampler.n_values - jnp.sum(sampler.body.multiplicity)
     at, beyond = power_law_tail(exponent, minimum, near)
     weights = jnp.concatenate([sampler.body.multiplicity, n_tail * at, n_tail * beyond[-1:]])
-    counts = multinomial(first, sampler.n_values, weights)
+    counts = multinomial(near_key, sampler.n_values, weights)
 
     # Invert the continuous law, which out here is right to within one; then settle that with the exact one.
-    start, u = near[-1] + 1, 1 - jax.random.uniform(second, (sampler.room,))
+    start = near[-1] + 1
+    u = 1 - jax.random.uniform(far_key, (sampler.room,))
     far = jnp.floor(jnp.minimum((start - 0.5) * u ** (1 / (1 - exponent)), jnp.finfo(u.dtype).max / 1e9) + 0.5)
     at, beyond = power_law_tail(exponent, start, far)
     far = jnp.maximum(far + (beyond >= u) - (at + beyond < u), start)
