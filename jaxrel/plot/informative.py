@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -35,6 +36,11 @@ def _in_nats(point: object, sample_size: int, base: Base) -> np.ndarray:
     return np.reshape(np.ma.array(point) * nats_per_unit(base, np.array(sample_size)), (2, -1))
 
 
+def _ceiling(bound: Curve, resolution: np.ndarray) -> np.ndarray:
+    """The lowest of the lines that each mu gives, and of H[s]. A chord between two points would cut off samples."""
+    return np.minimum(np.min(bound.objective - np.outer(resolution, bound.mu), axis=1), resolution)
+
+
 def relevance_plane(
     sample_size: int,
     points: Mapping[str, object] | None = None,
@@ -52,16 +58,12 @@ def relevance_plane(
     shown_in: Base = "sample" if normalize else base
     limits = relevance_bounds(sample_size, base=shown_in)
     ax = axes_or_new(ax)
-    lines = []
-    for name, style in {"upper": "--", "dual": "-", "lower": ":"}.items():
-        # The upper bounds start from one state, and H[K] never passes H[s].
-        curve = getattr(limits, name)
-        order = np.argsort(curve.resolution)
-        grid = np.union1d(curve.resolution, np.linspace(0, curve.resolution.max(), 400))
-        grid = grid[grid >= curve.resolution.min()] if name == "lower" else grid
-        relevance = np.minimum(np.interp(grid, curve.resolution[order], curve.relevance[order]), grid)
-        lines += ax.plot(grid, relevance, style, color="0.4", linewidth=1, label=_BOUNDS[name])
     unit = nats_per_unit(shown_in, np.array(sample_size))
+    grid = np.linspace(0, math.log(sample_size) / unit, 2000)
+    thin = partial(ax.plot, color="0.4", linewidth=1)
+    lines = thin(grid, _ceiling(limits.upper, grid), "--", label=_BOUNDS["upper"])
+    lines += thin(grid, _ceiling(limits.dual, grid), "-", label=_BOUNDS["dual"])
+    lines += thin(limits.lower.resolution, limits.lower.relevance, ":", label=_BOUNDS["lower"])
     for label, point in (points or {}).items():
         lines += ax.plot(*_in_nats(point, sample_size, base) / unit, "o", markersize=4, label=literal(label))
     _label_plane(ax, sample_size, shown_in)
