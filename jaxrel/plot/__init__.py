@@ -17,7 +17,7 @@ from jaxrel.plot.partitions import (
     random_partitions,
     scaling,
 )
-from jaxrel.plot.power_laws import power_law
+from jaxrel.plot.power_laws import hidden_field, power_law
 from jaxrel.plot.sampling import histogram
 from jaxrel.plot.selection_plots import selection, selection_sweep, subset_scores
 from jaxrel.plot.spikes import multiscale_curves, multiscale_relevance, raster, spike_words
@@ -36,6 +36,7 @@ __all__ = [
     "draws",
     "entropy_interval",
     "frontier",
+    "hidden_field",
     "hidden_unit_sweep",
     "histogram",
     "merge_history",

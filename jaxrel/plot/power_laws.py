@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from jaxrel.analysis.power_laws.fit import fitted_survival
 from jaxrel.plot.axes import axes_or_new, one_sample
-from jaxrel.records.power_laws import PowerLaw
+from jaxrel.records.power_laws import HiddenFieldSample, PowerLaw
 
 
 def power_law(result: PowerLaw, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
@@ -14,7 +14,8 @@ def power_law(result: PowerLaw, ax: Axes | None = None, sample: int | tuple[int,
     For a batch, `sample` is the position of the sample to draw.
     """
     value, weight = (one_sample(field, sample) for field in result.values)
-    value, weight = value[weight > 0], weight[weight > 0]
+    value = value[weight > 0]
+    weight = weight[weight > 0]
     exponent, minimum, n_tail = (np.asarray(x)[sample].item() for x in (result.exponent, result.minimum, result.n_tail))
     ax = axes_or_new(ax)
     ax.loglog(value, np.cumsum(weight[::-1])[::-1] / weight.sum(), ".", label="data")
@@ -23,4 +24,12 @@ def power_law(result: PowerLaw, ax: Axes | None = None, sample: int | tuple[int,
     ax.loglog(tail, n_tail / weight.sum() * fitted_survival(exponent, minimum, tail), color="tab:red", label=label)
     ax.set(xlabel="value", ylabel="share of values at or above")
     ax.legend(frameon=False)
+    return ax
+
+
+def hidden_field(result: HiddenFieldSample, ax: Axes | None = None) -> Axes:
+    """Each row's log probability against its field. The thinner the band, the more of log p the field explains."""
+    ax = axes_or_new(ax)
+    ax.plot(result.field, result.log_probability, ".", markersize=2, alpha=0.5, rasterized=True)
+    ax.set(xlabel="hidden field", ylabel="log probability of the row (nats)")
     return ax

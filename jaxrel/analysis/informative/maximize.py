@@ -181,7 +181,8 @@ def maximize_relevance(
         prior: The Dirichlet prior of Q*.
         trace: Whether to keep each chain's objective after every step.
         base: The unit of every resolution, relevance and objective in the result. It changes no chain.
-        checkpoint: A file in which to save finished chains, and from which to resume.
+        checkpoint: A file in which to save finished chains, and from which to resume. To go on to more chains later,
+            give `n_states`: the default starts move with `n_chains`.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
 
     Returns:
@@ -211,6 +212,10 @@ def maximize_relevance(
         schedule=None if is_ascent else schedule_of(size, n_steps, temperature),
         keep_trace=bool(trace),
     )
-    identity = size, mu, partition, method, key, n_steps, temperature, starting_states, prior, bool(trace)
-    outcome = Job(len(starting_states), identity, "chains", progress, checkpoint, first_segment=32).run(search.run)
-    return search.maximum_of(outcome, base, unit)
+
+    def identity(n: int) -> object:
+        # Stored chains are kept only if they started as the first `n` of this run do.
+        return size, mu, partition, method, key, n_steps, temperature, starting_states[:n], prior, bool(trace)
+
+    job = Job(len(starting_states), identity, "chains", progress, checkpoint=checkpoint, first_segment=32)
+    return search.maximum_of(job.run(search.run), base, unit)
