@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import jaxrel as jr
 from jaxrel.cli import app
 
 ODD = "<b>$x_^$é"  # markup, mathematics that does not parse, and an accent
@@ -39,11 +40,12 @@ def cases():
     spikes = pd.DataFrame({"unit": rng.choice(names[:2], 80), "time": rng.uniform(0, 2000, 80).round(2)})
     return {
         "analyze": Case(seen, "--column bird --resamples 0"),
-        "analyze --counts": Case(counts, "--resamples 0"),
+        # A table of one sample takes the route of many, and the programs that the case above has compiled.
+        "analyze --counts": Case(by_site.drop(columns="soil").head(1), "--samples rows --resamples 0"),
         "entropy": Case(seen, "--column bird"),
         "powerlaw": Case(counts[["species", "wren"]], "--resamples 0"),
-        "rarefy": Case(counts, "-s hill_1 --resamples 4"),
-        "compare": Case(by_site, "--group soil -s hill_1 --resamples 4"),
+        "rarefy": Case(counts, "-s hill_1 --size 20 --resamples 4"),
+        "compare": Case(by_site, "--group soil -s hill_1 --size 20 --resamples 4"),
         "select": Case(seen.assign(**{ODD: rng.integers(0, 2, 60)}), "-n 2 --runs 2"),
         "cluster": Case(pd.DataFrame((900 * series).round(2), columns=names[:4]), ""),
         "multiscale": Case(spikes, "--null 0"),
@@ -66,9 +68,7 @@ def workbook(frame, path):
 
 
 def records(frame):
-    return np.rec.fromarrays(
-        [np.array(x.tolist()) for _, x in frame.items()], [(k, np.array(x.tolist()).dtype) for k, x in frame.items()]
-    )
+    return np.rec.fromarrays([np.array(column.tolist()) for _, column in frame.items()], names=list(frame))
 
 
 def text(frame, **options):
@@ -101,6 +101,12 @@ def figures(run, command, path, *more):
     status, out, err = run(*command.split(), path, *cases()[command].options.split(), "--json", *more)
     assert status == 0, err
     return json.loads(out.replace("BIRD", "bird"))
+
+
+@pytest.fixture(autouse=True)
+def without_the_frontier(monkeypatch):
+    """Its picture holds nothing from the file, and is slow to compile."""
+    monkeypatch.setattr(jr.plot, "relevance_plane", lambda *_, **__: None)
 
 
 @pytest.fixture
@@ -142,7 +148,8 @@ def test_the_report_is_whole_and_keeps_labels_as_text(run, command, clean, tmp_p
     assert f"jaxrel {command}" in page
     assert "<figcaption></figcaption>" not in page
     status, _, err = run(*command.split(), clean, *cases()[command].options.split(), "--report", clean)
-    assert (status, "would overwrite" in err) == (1, True)
+    assert status == 1
+    assert "would overwrite" in err
 
 
 @pytest.mark.parametrize("command", ["analyze"])
