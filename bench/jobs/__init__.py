@@ -4,7 +4,7 @@ from importlib import import_module
 
 from bench.job import JOBS
 
-for topic in "sampling samples counting partitions informative alignments curves networks commands".split():  # noqa: SIM905
+for topic in "sampling samples counting partitions informative alignments curves networks saving commands".split():  # noqa: SIM905
     import_module(f"bench.jobs.{topic}")
 
 
