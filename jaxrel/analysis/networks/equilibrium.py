@@ -1,7 +1,8 @@
 """Fitting the pairwise maximum-entropy model."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +24,7 @@ FEW_UNITS = 20  # up to here, listing all states is the default
 MAX_EXACT_UNITS = 24
 _TOLERANCE = 1e-7  # nats
 
-_Rows: TypeAlias = tuple[AnyArray, AnyArray]  # spins, and how often each row was seen
+Array = TypeVar("Array", np.ndarray, jax.Array)
 
 
 class _Moments(NamedTuple):
@@ -35,7 +36,7 @@ class _Moments(NamedTuple):
 
 
 @program
-def _moments(chunk: _Rows) -> _Moments:
+def _moments(chunk: tuple[jax.Array, jax.Array]) -> _Moments:
     spins, counts = (x.astype(float) for x in chunk)
     return _Moments((spins.T * counts) @ spins, counts @ spins, counts.sum())
 
@@ -45,13 +46,11 @@ def _exact(point: jax.Array, coordinates: IsingCoordinates, seen: _Moments) -> j
     return fields @ seen.sums + jnp.vdot(couplings, seen.products) / 2 - seen.n * log_partition(couplings, fields)
 
 
-def _pseudo(point: jax.Array, coordinates: IsingCoordinates, chunk: _Rows) -> jax.Array:
+def _pseudo(point: jax.Array, coordinates: IsingCoordinates, chunk: tuple[jax.Array, jax.Array]) -> jax.Array:
     return log_pseudolikelihood(*ising_at(point, coordinates), *chunk)
 
 
-def _penalty_less(
-    point: AnyArray, stiffness: AnyArray, value: AnyArray, gradient: AnyArray
-) -> tuple[AnyArray, AnyArray]:
+def _penalty_less(point: Array, stiffness: Array, value: Array, gradient: Array) -> tuple[Array, Array]:
     """The cost and its gradient from the log likelihood and its gradient, or the other way round."""
     return (stiffness * point**2).sum() / 2 - value, stiffness * point - gradient
 
@@ -65,7 +64,8 @@ _pseudo_program = program(jax.value_and_grad(_pseudo))
 _model_program = program(ising_at)
 
 
-def _chunks(spins: np.ndarray, method: str) -> list[_Rows]:
+def _chunks(spins: np.ndarray, method: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rows of spins, and how often each was seen."""
     row_bytes = 64 * spins.shape[1]
     if method == "exact":  # which reads the rows once, so merging equal ones would not pay
         size = rows_per_chunk(len(spins), row_bytes, cpu_rows=2**15)
@@ -87,7 +87,7 @@ def _coordinates(seen: _Moments, l2: float, method: str) -> IsingCoordinates:
     return IsingCoordinates(scale, mean, stiffness=(precision * scale**2).ravel())
 
 
-def _objective(method: str, coordinates: IsingCoordinates, seen: _Moments, chunks: list[_Rows]) -> Objective:
+def _objective(method: str, coordinates: IsingCoordinates, seen: _Moments, chunks: Sequence[object]) -> Objective:
     frame = to_device(coordinates)
 
     def pseudo_cost(point: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -20,6 +20,7 @@ from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
 
 _TOLERANCE = 1e-3  # nats
+_ROUND_TOLERANCE = 0.01  # nats that a round of mean field or TAP may leave to gain
 _SWEEPS_PER_CALL = 25
 _RATE = 0.05  # Adam's, at the start of a round
 _ROUND = {"stochastic": 1000, "mean_field": 400, "tap": 400}  # sweeps
@@ -90,7 +91,7 @@ def fit_by_sweeps(
     frame = to_device(coordinates)
     # A coordinate's unit is about one standard error, and the rate is meant for the parameters themselves.
     rate = _RATE * np.sqrt(np.mean(coordinates.scale[: recording.n_units, len(coordinates.mean)] ** -2))
-    allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else 10 * _TOLERANCE
+    allowed = _NOISE * np.count_nonzero(coordinates.scale) if method == "stochastic" else _ROUND_TOLERANCE
 
     def sweep(rates: np.ndarray) -> Iterator[list[jax.Array]]:
         nonlocal learner

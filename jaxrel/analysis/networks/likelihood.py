@@ -73,7 +73,7 @@ def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[jax.Array, Ne
     weights = parallel_map(partial(_weights, network), chunks)
 
     passes = _carry(_forward, weights, n_states, n_segments), _carry(_backward, weights[::-1], n_states, n_segments)
-    ahead, back = parallel_map(list[list[jax.Array]], passes)
+    ahead, back = parallel_map(lambda results: [*results], passes)
     past, log_p = zip(*ahead, strict=True)
     future = [messages for (messages,) in back[::-1]]
     parts = parallel_map(lambda *part: _gradient(network, *part, units_at_once), chunks, weights, past, future)

@@ -109,7 +109,7 @@ def _describe_data(
                 " left at 0"
             )
     flat = frame.scale[np.abs(targets).argmin(), : len(frame.mean)] == 0
-    varies = np.diag(squares)[:-1] - squares[-1, :-1] ** 2 / n > 0.5
+    varies = np.diag(squares)[:-1] - squares[-1, :-1] ** 2 / n > 0.5  # a spin that flips once gives at least 2
     if flat.sum() > np.sum(~varies) and not constant.all():
         notes.append(
             "some units or covariates are copies or sums of others, so the data cannot tell their effects apart and"
