@@ -37,7 +37,8 @@ def test_cells_and_lines_are_the_same_across_pieces(tmp_path, small_pieces, seed
 
 def test_the_first_mistake_is_named_by_its_line(tmp_path, small_pieces):
     lines = ["otu,a,b", *(f"o{i},{i},2" for i in range(200))]
-    lines[150], lines[152] = "x,1,-4", "y,1"
+    lines[150] = "x,1,-4"
+    lines[152] = "y,1"
     for message in "line 151, column 'b': the count '-4' is negative", "line 153: 2 fields":
         (path := tmp_path / "a.csv").write_text("\n".join(lines))
         with pytest.raises(ValueError, match=message):
