@@ -176,7 +176,7 @@ def maximize_relevance(
         n_chains: Independent chains; by default 64, or one for each of `n_states`.
         seed: An int or a JAX key.
         n_steps: For "metropolis": the steps of each chain; by default 20,000 for H[K] and 4,000 for Q*.
-        temperature: For "metropolis": keep to this one, so that a spectrum has weight exp(objective in nats / it).
+        temperature: For "metropolis": a fixed one, in nats, to sample spectra with weight exp(objective / temperature).
         n_states: The numbers of states that the chains start with, used in turn; by default 2.5% to 95% of M.
         prior: The Dirichlet prior of Q*.
         trace: Whether to keep each chain's objective after every step.

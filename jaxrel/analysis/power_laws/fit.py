@@ -86,9 +86,8 @@ def fit_power_law(
     distances = np.zeros((batch.n_rows, 0))
     if n:
         draws = SourceDraws(source_of, batch.n_rows, n, key, draw_bytes=2**24, identity=batch.spectrum)
-        distances = Ensemble(draws, {"distance": _DISTANCE}, settings, RunOptions(progress, checkpoint)).run()[
-            "distance"
-        ]
+        ensemble = Ensemble(draws, {"distance": _DISTANCE}, settings, RunOptions(progress, checkpoint))
+        distances = ensemble.run()["distance"]
     fit = fit._replace(minimum=fit.minimum.astype(np.int64), n_tail=fit.n_tail.astype(np.int64))
     fields = {name: batch.unflatten(field) for name, field in fit._asdict().items()}
     spectrum = Spectrum(*map(batch.unflatten, batch.spectrum))
