@@ -86,12 +86,13 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     so one sharded program would keep all devices waiting for the slowest.
     """
     pending = iter(tasks)
-    devices = local_devices()
     lock = threading.Lock()
     stop = threading.Event()
     users_choice = jax.default_device.value
+    # Naming the only device would compile a program again that the caller's thread has already run.
+    devices = local_devices() if len(local_devices()) > 1 else [users_choice]
 
-    def work(device: jax.Device, advance: Callable[[int], object]) -> None:
+    def work(device: jax.Device | None, advance: Callable[[int], object]) -> None:
         with jax.default_device(device), scope():
             done = 0
             while not stop.is_set():

@@ -1,17 +1,14 @@
 """Random replicates. Replicate i of row r depends on its input and on (key, r, i) alone."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
-import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.runtime.chunks import map_rows
-from jaxrel.runtime.device import on_cpu, program
+from jaxrel.runtime.device import on_cpu
 
-Operand = TypeVar("Operand")
 Drawn = TypeVar("Drawn")
 
 _VECTOR_BYTES = 2**14
@@ -34,15 +31,3 @@ def map_replicates(
     """Inside a program: `draw` with the keys of a row's replicates."""
     keys = replicate_keys(key, row, numbers)
     return jax.vmap(draw)(keys) if vectorise else lax.map(draw, keys)
-
-
-def _chunk(draw: Callable[[jax.Array, Operand], Drawn], key: jax.Array, numbers: jax.Array, operand: Operand) -> Drawn:
-    return map_replicates(lambda key: draw(key, operand), key, 0, numbers, vectorise=True)
-
-
-_chunk_program = program(_chunk, "draw")
-
-
-def replicate(draw: Callable[..., object], key: jax.Array, operand: object, n: int, item_bytes: int) -> Any:
-    """`draw(key, operand)` for `n` replicates, as NumPy arrays. `draw` selects the program, so it must not be new."""
-    return map_rows(lambda numbers: _chunk_program(draw, key, numbers, operand), np.arange(n), item_bytes, "runs")

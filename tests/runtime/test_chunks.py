@@ -5,6 +5,7 @@ import threading
 import time
 from functools import partial
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 import jaxrel as jr
 from jaxrel.runtime import chunks, progress
+from jaxrel.runtime.device import program
 
 
 def test_assorted_inputs_share_a_few_programs():
@@ -24,6 +26,13 @@ def test_assorted_inputs_share_a_few_programs():
     for size in rng.integers(5, 2000, 25):
         jr.bootstrap(rng.zipf(2, size).clip(1, 500), partial(statistic, power=2), int(rng.integers(2, 200)))
     assert 1 <= len(traces) - 25 <= 4  # each call also traces it once, to see whether it has changed
+
+
+@pytest.mark.quick
+def test_one_chunk_and_many_share_a_program():
+    double = program(chex.assert_max_traces(lambda x: 2 * x, n=1))
+    for n_rows in 10, 1000:
+        np.testing.assert_array_equal(chunks.map_rows(double, np.arange(n_rows), 8, "rows"), 2 * np.arange(n_rows))
 
 
 def test_chunks_shrink_to_fit_the_budget():
