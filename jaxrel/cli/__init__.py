@@ -1,44 +1,21 @@
-"""The `jaxrel` command. Each command imports what it needs inside its function, so `--help` loads no JAX."""
+"""The `jaxrel` command. A command imports what needs JAX inside its function, so `--help` loads none."""
 
 import atexit
 import gc
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from jaxrel._options import in_shell
-from jaxrel.cli.commands.analyze import analyze
-from jaxrel.cli.commands.cluster import cluster
-from jaxrel.cli.commands.compare import compare
-from jaxrel.cli.commands.contacts import contacts
-from jaxrel.cli.commands.convergence import convergence
-from jaxrel.cli.commands.entropy import entropy
-from jaxrel.cli.commands.frontier import frontier
-from jaxrel.cli.commands.multiscale import multiscale
-from jaxrel.cli.commands.network import network
-from jaxrel.cli.commands.powerlaw import powerlaw
-from jaxrel.cli.commands.rarefy import rarefy
-from jaxrel.cli.commands.select import select
 from jaxrel.cli.notes import Journal, keeping
-from jaxrel.cli.options import until_exit
+from jaxrel.cli.running import as_command
+
+_COMMANDS = "analyze entropy rarefy compare powerlaw select cluster multiscale network contacts convergence frontier"
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    analyze,
-    entropy,
-    rarefy,
-    compare,
-    powerlaw,
-    select,
-    cluster,
-    multiscale,
-    network,
-    contacts,
-    convergence,
-    frontier,
-):
-    app.command()(command)
+for name in _COMMANDS.split():
+    app.command()(as_command(getattr(import_module(f"jaxrel.cli.commands.{name}"), name)))
 
 
 def _print_version(asked: bool) -> None:
@@ -64,12 +41,12 @@ def main(arguments: list[str] | None = None) -> None:
         atexit.register(gc.freeze)
     journal = Journal(sys.argv[1:] if arguments is None else arguments)
     try:
-        with in_shell(), keeping(journal), until_exit:
+        with keeping(journal):
             app(arguments, prog_name="jaxrel")
     except (ValueError, OSError, ModuleNotFoundError) as error:
         journal.notes.clear()
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"jaxrel: {cause}", file=sys.stderr)
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print(f"jaxrel: {journal.with_flags(cause)}", file=sys.stderr)
         raise SystemExit(1) from None
     finally:
         for note in journal.notes:

@@ -1,70 +1,103 @@
-"""Reading one sample or many, as the options ask."""
+"""The options that say how to read a file, and reading one sample or many as they ask."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from jaxrel.cli.options import Axis, MissingRule, number_or_word
+import typer
+
+import jaxrel as jr
+from jaxrel.cli.options import Encoding
 
 if TYPE_CHECKING:
-    from jaxrel.io.table.reader import Layout
-    from jaxrel.records.tally import Tally
+    import pandas as pd
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", "-c", help="A column to use, by name or by number from 1. Repeat it for several."),
+]
 
 
-def _refuse_missing_counts(missing: MissingRule) -> None:
-    if missing != MissingRule.RAISE:
-        raise ValueError("--missing is for observations; with --counts, write 0 for a state that was not seen")
+@dataclass(frozen=True)
+class TableOptions:
+    """For any table."""
+
+    header: Annotated[bool | None, typer.Option(help="Whether row 1 names the columns. [default: detect]")] = None
+    separator: Annotated[str | None, typer.Option(help="One character, 'tab' or 'space'. [default: detect]")] = None
+    encoding: Encoding = None
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet, or the array of an .npz or .mat file.")] = None
+
+    @property
+    def layout(self) -> "jr.io.Layout":
+        """These options as the readers take them."""
+        return {"header": self.header, "separator": self.separator, "encoding": self.encoding, "sheet": self.sheet}
 
 
-def read_sample(
-    file: Path,
-    columns: list[str] | None,
-    words: bool,
-    counts: bool,
-    layout: "Layout",
-    missing: MissingRule,
-    block_length: Any = None,
-    trials: str | None = None,
-) -> "Tally":
-    """Read `file` as one sample, as the options say."""
-    from jaxrel import io
+@dataclass(frozen=True)
+class ColumnOptions(TableOptions):
+    """For a table with an observation in each row."""
 
-    if words:
-        if counts or columns or layout["separator"] or layout["header"] or layout["sheet"] or trials:
+    columns: Columns = None
+    missing: Annotated[Literal["raise", "drop", "state"], typer.Option(help="For a row with an empty cell.")] = "raise"
+
+
+@dataclass(frozen=True)
+class CountOptions(TableOptions):
+    """For a table of many samples' counts."""
+
+    columns: Columns = None
+    samples: Annotated[
+        Literal["rows", "columns"] | None, typer.Option(help="Where a table has its samples. [default: detect]")
+    ] = None
+    ignore: Annotated[list[str] | None, typer.Option(help="A column that is not of counts; may be repeated.")] = None
+
+
+@dataclass(frozen=True)
+class SampleOptions(CountOptions, ColumnOptions):
+    """For observations, running text or counts."""
+
+    words: Annotated[bool, typer.Option("--words", help="Read running text; each word is an observation.")] = False
+    counts: Annotated[bool, typer.Option("--counts", help="Read a row for each state, or a table of samples.")] = False
+    block_length: Annotated[
+        int | Literal["auto", "detect"] | None,
+        typer.Option(help="Rows this far apart are independent; 1 if all are. [default: detect; 1 for --words]"),
+    ] = None
+    trials: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that names each row's trial.")] = None
+
+    def __post_init__(self) -> None:
+        if self.words and any((self.counts, self.columns, self.separator, self.header, self.sheet, self.trials)):
             raise ValueError(
                 "--words reads running text, so it takes no --counts, --column, --trials or other option of tables"
             )
-        return io.read_words(file, layout["encoding"], block_length=block_length)
-    if not counts:
-        order: dict[str, Any] = {"block_length": block_length, "trials": trials}
-        return io.read_observations(file, columns or (), missing=missing.value, **order, **layout)
-    if len(columns or ()) > 1:
+        if self.counts and (self.block_length is not None or self.trials):
+            raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
+        if self.counts and self.missing != "raise":
+            raise ValueError("--missing is for observations; with --counts, write 0 for a state that was not seen")
+        if not self.counts and (self.samples or self.ignore):
+            raise ValueError("--samples and --ignore are for a table of --counts")
+
+
+def read_sample(file: Path, how: SampleOptions) -> "jr.Tally":
+    """Read `file` as one sample. The order of its observations is kept only if a block length or trials need it."""
+    columns = how.columns or []
+    block_length = None if how.block_length == 1 and not how.trials else how.block_length
+    if how.words:
+        return jr.io.read_words(file, how.encoding, block_length=block_length)
+    if not how.counts:
+        return jr.io.read_observations(
+            file, columns, block_length=block_length, trials=how.trials, missing=how.missing, **how.layout
+        )
+    if len(columns) > 1:
         raise ValueError("--counts takes one --column")
-    _refuse_missing_counts(missing)
-    return io.read_counts(file, columns[0] if columns else None, **layout)
+    return jr.io.read_counts(file, columns[0] if columns else None, **how.layout)
 
 
-def read_samples(
-    file: Path,
-    columns: list[str] | None,
-    words: bool,
-    counts: bool,
-    layout: "Layout",
-    missing: MissingRule,
-    block_length: str | None,
-    trials: str | None,
-    samples: Axis | None,
-    ignore: list[str] | None,
-) -> Any:
+def read_samples(file: Path, how: SampleOptions) -> "jr.Tally | pd.DataFrame":
     """A `Tally` that knows whether its rows are dependent; or for a wide table of counts, a DataFrame of samples."""
     from jaxrel.io.count_tables import read_one_or_many
 
-    if counts and not words:
-        if block_length or trials:
-            raise ValueError("counts have no order, so --counts takes no --block-length or --trials")
-        _refuse_missing_counts(missing)
-        return read_one_or_many(file, samples, columns or (), ignore or (), layout)
-    if samples or ignore:
-        raise ValueError("--samples and --ignore are for a table of --counts")
-    length = number_or_word(block_length or (None if words else "detect"))
-    length = None if length == 1 and not trials else length  # so that the order need not be kept
-    return read_sample(file, columns, words, counts, layout, missing, length, trials)
+    if how.counts:
+        return read_one_or_many(file, how.samples, how.columns or (), how.ignore or (), how.layout)
+    if how.block_length is None and not how.words:
+        how = replace(how, block_length="detect")
+    return read_sample(file, how)

@@ -17,7 +17,7 @@ def _image(figure: Figure) -> str:
     return base64.b64encode(png.getvalue()).decode()
 
 
-def render(page: Page, command: str, seed: int | None, notes: Sequence[str]) -> str:
+def render(page: Page, command: str, seed: object, notes: Sequence[str]) -> str:
     """The HTML of `page`, with what is needed to make it again."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxrel.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from jaxrel.records.display import spelled_out
+from jaxrel.records.display import spelled_out, unit_name
+from jaxrel.records.types import Base
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Table(NamedTuple):
@@ -19,8 +23,7 @@ class Table(NamedTuple):
 class Figure(NamedTuple):
     """One panel."""
 
-    draw: Callable[[Any], object]
-    """Draws on the matplotlib axes that it is given."""
+    draw: Callable[["Axes"], object]
     meaning: str
 
 
@@ -29,8 +32,17 @@ class Page:
     """Paragraphs and tables in order, and figures. Only the HTML page shows each `meaning`."""
 
     title: str
+    base: Base = None
+    """Of the entropies on the page."""
     parts: list[str | Table] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
+
+    @property
+    def unit(self) -> str:
+        """The unit of the entropies, as it reads after a number or after "in"."""
+        if self.base in (None, 2):
+            return unit_name(self.base)
+        return "units of log M" if self.base == "sample" else f"units of log {self.base:g}"
 
     def say(self, text: str) -> None:
         """Add a paragraph."""
@@ -40,12 +52,12 @@ class Page:
         """Add a table."""
         self.parts.append(Table(headings, list(rows), meaning, text_column))
 
-    def figure(self, draw: Callable[[Any], object], meaning: str) -> None:
+    def figure(self, draw: Callable[["Axes"], object], meaning: str) -> None:
         """Add a figure, which is drawn only if it is asked for."""
         self.figures.append(Figure(draw, meaning))
 
 
-def printable(text: str, longest: int = 200) -> str:
-    """The user's `text`, cut short and with control characters spelled out."""
-    text = spelled_out(text[: longest + 1])
+def printable(value: object, longest: int = 200) -> str:
+    """The user's `value` as text, cut short and with control characters spelled out."""
+    text = spelled_out(str(value)[: longest + 1])
     return text if len(text) <= longest else text[: longest - 3] + "..."

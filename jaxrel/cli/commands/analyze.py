@@ -1,57 +1,36 @@
 """`jaxrel analyze`."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-
-from jaxrel.cli.outputs import Outputs
-from jaxrel.report.page import Page, printable
-from jaxrel.report.samples import by_sample, show_populations, show_samples, without_empty
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
 import typer
 
+import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
-from jaxrel.cli.commands.entropy import show_population
-
-if TYPE_CHECKING:
-    from jaxrel.records.partitions import Partition
-    from jaxrel.records.summary import Analysis
+from jaxrel.records.display import unit_name
+from jaxrel.report import samples
+from jaxrel.report.page import Page, printable
 
 _MOST_ROWS = 100
 _N_EXAMPLES = 3
+_LEAST_BOUND = 1e-3  # a share of a bound that is all but 0 would mean nothing
 
 
 def analyze(
     file: options.File,
-    column: options.Columns = None,
-    words: options.Words = False,
-    counts: options.Counts = False,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = options.MissingRule.RAISE,
-    block_length: options.BlockLength = None,
-    trials: options.Trials = None,
-    samples: options.Samples = None,
-    ignore: options.Ignore = None,
+    how: reading.SampleOptions,
+    out: outputs.Outputs,
     prior: options.Prior = 1.0,
-    resamples: Annotated[int, typer.Option(help="Bootstrap resamples; 0 for none.")] = 1000,
+    n_resamples: Annotated[int, typer.Option("--resamples", help="Bootstrap resamples; 0 for none.")] = 1000,
     seed: options.Seed = 0,
-    json: options.Json = False,
+    base: options.Base = None,
+    progress: options.Progress = None,
     output: Annotated[
         Path | None,
-        typer.Option(help="Write each state's count, block and probability as CSV; of many samples, their figures."),
+        options.written(help="Write each state's count, block and probability as CSV; of many samples, their figures."),
     ] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
 ) -> None:
     """Find which states a sample tells apart, and how informative it is.
 
@@ -59,87 +38,74 @@ def analyze(
 
     \b
     Examples:
-      jaxrel analyze book.txt --words --report book.html
+      jaxrel analyze book.txt --words --base 2 --report book.html
       jaxrel analyze sightings.csv --column species
       jaxrel analyze abundances.csv --counts --column site_a --output blocks.csv
       jaxrel analyze otu_table.tsv --counts --output samples.csv
     """
-    import jaxrel as jr
-
-    out = outputs.Outputs([file], json, output, plot, report)
-    options.use_program_cache()
-    layout = options.layout(header, separator, encoding, sheet)
-    tally = reading.read_samples(file, column, words, counts, layout, missing, block_length, trials, samples, ignore)
-    page = Page(f"What the sample resolves: {file.name}")
-    if not isinstance(tally, jr.Tally):
-        return analyze_table(page, tally, prior, resamples, seed, out)
-    result = jr.analyze(tally, prior, resamples, seed)
-    figures, partition = result.to_dict(), result.partition
-    figures["partition"]["blocks"] = blocks = _blocks(partition)
-    page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
-    _show_blocks(page, blocks)
-    _show_figures(page, result, seed)
-    show_population(page, result.entropy, float(result.unseen_mass), "nats", tally.series, words)
-    _add_pictures(page, result)
-    figures |= {"dependence": tally.series and tally.series.to_dict(), "seed": seed}
-    out.deliver(page, figures, lambda: partition.to_frame().sort_values("count", ascending=False, kind="stable"))
-
-
-def _add_pictures(page: Page, result: "Analysis") -> None:
-    import jaxrel as jr
-    from jaxrel.analysis.informative.frontier import MAX_FRONTIER_SIZE
-
-    meaning = "States from the commonest to the rarest. Each bar is a block, whose states get one probability."
-    page.figure(lambda ax: jr.plot.partition(result.partition, ax), meaning)
-    if 2 < result.sample_size <= MAX_FRONTIER_SIZE:
-        page.figure(
-            lambda ax: jr.plot.relevance_plane(int(result.sample_size), {"this sample": result}, ax),
-            "No sample of this size lies above the solid line. One that comes near it is as informative as can be.",
-        )
+    sample = reading.read_samples(file, how)
+    page = Page(f"What the sample resolves: {file.name}", base)
+    run = partial(jr.analyze, prior=prior, seed=seed, base=base, progress=progress)
+    if isinstance(sample, jr.Tally):
+        result = run(sample, n_resamples=n_resamples)
+        examples = _examples(result.partition)
+        page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
+        _show_blocks(page, result.partition, examples)
+        _show_measures(page, result, seed)
+        samples.show_population(page, result.entropy, result.unseen_mass, sample.series, words=how.words)
+        _add_pictures(page, result)
+        figures = _with_blocks(result, examples) | {"dependence": sample.series and sample.series.to_dict()}
+        if output:
+            jr.io.write_csv(result.partition.to_frame().sort_values("count", ascending=False, kind="stable"), output)
+    else:
+        table, left_out = samples.without_empty(sample)
+        # No page shows the errors of many samples. A negative number must still be refused.
+        result = run(table, n_resamples=n_resamples if out.json or output else min(n_resamples, 0))
+        _show_table(page, result)
+        samples.show_left_out(page, left_out)
+        figures = {"samples": samples.by_sample(table.index, result.to_dict()), "left_out": left_out}
+        if output:
+            jr.io.write_csv(result.to_frame().assign(entropy_unit=unit_name(base)), output)
+    out.deliver(page, figures | {"seed": seed})
 
 
-def _blocks(partition: "Partition") -> list[dict[str, Any]]:
-    """Each block's figures, with its commonest states as examples."""
-
+def _examples(partition: "jr.Partition") -> list[list[str]]:
+    """The commonest states of each block."""
     from jaxrel.io.write import label_text
     from jaxrel.records.tally import state_labels
 
     assert partition.states is not None
-    blocks = partition.blocks()
     ranked = np.argsort(-partition.counts, kind="stable")
-    first = np.cumsum(blocks.n_states[::-1])[::-1] - blocks.n_states
+    by_block = np.split(ranked, np.cumsum(partition.blocks().n_states[::-1]))[:-1]  # the rest were not seen
+    return [list(map(label_text, state_labels(partition.states[x[:_N_EXAMPLES]]))) for x in reversed(by_block)]
+
+
+def _with_blocks(result: "jr.Analysis", examples: list[list[str]]) -> dict[str, object]:
+    """The figures of one sample, with those of each block."""
+    figures = result.to_dict()
+    columns = {"block": range(len(examples)), **result.partition.blocks()._asdict(), "examples": examples}
+    figures["partition"]["blocks"] = [
+        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+    ]
+    return figures
+
+
+def _show_blocks(page: Page, partition: "jr.Partition", examples: list[list[str]]) -> None:
     rows = []
-    for number, start in enumerate(first):
-        examples = partition.states[ranked[start : start + min(_N_EXAMPLES, blocks.n_states[number])]]
-        figures = {name: values[number].item() for name, values in blocks._asdict().items()}
-        rows.append({"block": number, **figures, "examples": list(map(label_text, state_labels(examples)))})
-    return rows
-
-
-def _show_blocks(page: Page, blocks: list[dict[str, Any]]) -> None:
-
-    def row(block: dict[str, Any]) -> list[str]:
-        low, high = block["min_count"], block["max_count"]
-        examples = [printable(label, 24) or "(empty)" for label in block["examples"]]
-        return [
-            str(block["block"]),
-            f"{block['n_states']:,}",
-            f"{low:,}" if low == high else f"{low:,}-{high:,}",
-            f"{block['probability']:.2e}",
-            ", ".join(examples),
-        ]
-
-    page.say("Within a block, counts differ too little to justify different probabilities.")
-    rows = list(map(row, reversed(blocks)))
+    for block, (n_states, _, low, high, probability) in enumerate(zip(*partition.blocks(), strict=True)):
+        counts = f"{low:,}" if low == high else f"{low:,}-{high:,}"
+        labels = ", ".join(printable(label, 24) or "(empty)" for label in examples[block])
+        rows.append([str(block), f"{n_states:,}", counts, f"{probability:.2e}", labels])
+    rows.reverse()
     if len(rows) > _MOST_ROWS:
         gap = ["...", "", "", "", f"({len(rows) - _MOST_ROWS:,} more; see --output)"]
         rows = [*rows[: _MOST_ROWS // 2], gap, *rows[-_MOST_ROWS // 2 :]]
+    page.say("Within a block, counts differ too little to justify different probabilities.")
     meaning = "Commonest first. The probability is that of each state in the block."
     page.table(["Block", "States", "Count", "Probability", "Examples"], rows, meaning, text_column=4)
 
 
-def _show_figures(page: Page, result: "Analysis", seed: int) -> None:
-
+def _show_measures(page: Page, result: "jr.Analysis", seed: int) -> None:
     partition = result.partition
     rows = [["Sample size M", f"{result.sample_size:,}"], ["States seen", f"{result.n_states:,}"]]
     for name, label, value in (
@@ -153,14 +119,14 @@ def _show_figures(page: Page, result: "Analysis", seed: int) -> None:
         spread = result.bootstrap.get(name)
         errors = [f"{spread.standard_error:.{digits}f}", f"{spread.bias:+z.{digits}f}"] if spread else []
         rows.append([label, value, *errors])
-    rows.append(["Log evidence of Q*", f"{partition.log_evidence:,.2f}"])
+    rows.append(["Log evidence of Q* (nats)", f"{partition.log_evidence:,.2f}"])
     meaning = "Measures of this sample. Q* is the grouping into blocks that the counts support best."
     page.table(["", "Value", *(["Standard error", "Bias"] if result.bootstrap else [])], rows, meaning)
     page.say(
-        "Entropies are in nats. Resolution says how finely the states divide the sample. Relevance says how much"
-        " their counts reveal about which states are likelier; it is 0 if all are seen equally often."
+        f"Entropies are in {page.unit}. Resolution says how finely the states divide the sample. Relevance says how"
+        " much their counts reveal about which states are likelier; it is 0 if all are seen equally often."
     )
-    if result.greatest_relevance > 1e-3:
+    if result.greatest_relevance > _LEAST_BOUND:
         page.say(
             f"No sample of this size and resolution has a relevance above {result.greatest_relevance:.4f}; this one"
             f" reaches {result.relevance / result.greatest_relevance:.0%} of that. Draws from equally likely states,"
@@ -174,30 +140,33 @@ def _show_figures(page: Page, result: "Analysis", seed: int) -> None:
         )
 
 
-def analyze_table(page: Page, table: "pd.DataFrame", prior: float, resamples: int, seed: int, out: Outputs) -> None:
-    """`jaxrel analyze` of many samples, as one batch."""
-    import jaxrel as jr
+def _add_pictures(page: Page, result: "jr.Analysis") -> None:
+    from jaxrel.analysis.informative.frontier import MAX_FRONTIER_SIZE
 
-    table, left_out = without_empty(table)
-    result = jr.analyze(
-        table, prior, resamples if out.json or out.table else min(resamples, 0), seed
-    )  # no page shows them
+    meaning = "States from the commonest to the rarest. Each bar is a block, whose states get one probability."
+    page.figure(result.partition.plot, meaning)
+    if 2 < result.sample_size <= MAX_FRONTIER_SIZE:
+        page.figure(
+            lambda ax: jr.plot.relevance_plane(int(result.sample_size), {"this sample": result}, ax, base=page.base),
+            "No sample of this size lies above the solid line. One that comes near it is as informative as can be.",
+        )
+
+
+def _show_table(page: Page, result: "jr.Analysis") -> None:
     columns = {
         "Size": result.sample_size,
         "States": result.n_states,
         "H[s]": result.resolution,
         "H[K]": result.relevance,
+        "Blocks": result.partition.n_blocks,
+        "H[Q*]": result.partition.relevance,
     }
-    columns |= {"Blocks": result.partition.n_blocks, "H[Q*]": result.partition.relevance}
-    meaning = "H[s] is how finely the states divide a sample, and H[K] how much their counts reveal, in nats."
-    show_samples(page, table.index, columns, meaning)
+    meaning = "H[s] is how finely the states divide a sample, and H[K] how much their counts reveal."
+    samples.show_samples(page, np.asarray(result.partition.names), columns, meaning)
     page.say(
-        "Resolution H[s], relevance H[K] and the best partition Q* change with the size of a sample; to compare"
-        " samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their bootstrap standard errors."
+        f"Entropies are in {page.unit}. Resolution H[s], relevance H[K] and the best partition Q* change with the size"
+        " of a sample; to compare samples, use `jaxrel rarefy` or `jaxrel compare`. --json and --output add their"
+        " bootstrap standard errors."
     )
-    show_populations(page, result.entropy, np.asarray(result.unseen_mass), "nats", {}, left_out)
-    page.figure(
-        lambda ax: jr.plot.entropy_interval(result.entropy, ax), "Each population's entropy, with its interval."
-    )
-    figures = {"samples": by_sample(table.index, result.to_dict()), "left_out": left_out, "seed": seed}
-    out.deliver(page, figures, lambda: result.to_frame().reset_index())
+    samples.show_populations(page, result.entropy, result.unseen_mass)
+    page.figure(result.entropy.plot, "Each population's entropy, with its interval.")

@@ -1,19 +1,24 @@
 """`jaxrel compare`."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from jaxrel.cli import options, outputs
-from jaxrel.report.page import Page
+import jaxrel as jr
+from jaxrel.cli import options, outputs, reading
+from jaxrel.report.page import Page, printable
+from jaxrel.report.samples import entropy_unit, name_nats, show_left_out, units_of
 
-if TYPE_CHECKING:
-    from jaxrel.records.groups import Comparison
+_FEW_ASSIGNMENTS = 40  # among fewer, two assignments that differ as much already make p above 0.05
 
 
 def compare(
     file: options.CountTable,
+    how: reading.CountOptions,
+    subsampling: options.Subsampling,
+    out: outputs.Outputs,
     group: Annotated[
         str | None, typer.Option("--group", "-g", help="The column of groups, in --metadata or else in FILE.")
     ] = None,
@@ -25,24 +30,10 @@ def compare(
         float | None,
         typer.Option(help="The common size; smaller samples are left out. [default: the smallest usable sample's]"),
     ] = None,
-    coverage: options.Coverage = None,
-    samples: options.Samples = None,
-    column: options.Columns = None,
-    ignore: options.Ignore = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    resamples: options.Subsamples = 100,
-    permutations: Annotated[int, typer.Option(help="Assignments of the samples to the groups.")] = 9999,
+    n_permutations: Annotated[int, typer.Option("--permutations", help="Assignments of samples to groups.")] = 9999,
     level: options.Level = 0.95,
-    prior: options.Prior = 1.0,
-    n_states: options.NStates = None,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write each sample's group and value as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    base: options.Base = None,
+    output: Annotated[Path | None, options.written(help="Write each sample's group and value as CSV.")] = None,
 ) -> None:
     """Test whether a statistic differs between groups of samples of unequal depth.
 
@@ -51,49 +42,45 @@ def compare(
       jaxrel compare otu_table.tsv --metadata mapping.tsv --group treatment -s hill_1
       jaxrel compare sites.csv --group habitat --size 500 --plot groups.png
     """
-    import jaxrel as jr
+    from jaxrel.analysis.inputs.options import whole_number
     from jaxrel.io.count_tables import read_grouped_table
     from jaxrel.io.metadata import read_metadata
 
     if group is None and metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    out = outputs.Outputs([file, metadata], json, output, plot, report)
-    layout = file, samples, column or (), ignore or (), options.layout(header, separator, encoding, sheet)
+    read = partial(read_grouped_table, file, how.samples, how.columns or (), how.ignore or (), how.layout)
     if metadata:
-        described = read_metadata(metadata, group, encoding)
-        table, _ = read_grouped_table(*layout, known=described.names())
-        groups: Any = described.groups_of(table.index.tolist())
+        described = read_metadata(metadata, group, how.encoding)
+        table, _ = read(known=described.names())
+        found = described.groups_of(table.index.tolist())
+        cells = [found.get(name, "") for name in table.index]
     else:
-        table, cells = read_grouped_table(*layout, group=group)
-        groups = [cell or None for cell in cells]
-    options.use_program_cache()
+        table, cells = read(group=group)
     result = jr.compare(
         table,
-        groups,
+        [cell or None for cell in cells],
         statistic,
-        seed,
-        size=size,  # type: ignore[arg-type]
-        coverage=options.number_or_word(coverage),
+        size=None if size is None else whole_number("size", size, 1),
         level=level,
-        n_resamples=resamples,
-        n_permutations=permutations,
+        n_permutations=n_permutations,
         missing="drop",
-        prior=prior,
-        n_states=n_states,
+        base=base,
+        **vars(subsampling),
     )
-    page = Page(f"Groups compared: {file.name}")
+    page = Page(f"Groups compared: {file.name}", base)
     _show_comparison(page, result)
-    page.figure(lambda ax: jr.plot.comparison(result, ax), "Each sample's value at the common depth, by group.")
-    figures = result.to_dict() | {"n_resamples": resamples, "seed": seed}
-    out.deliver(page, figures, lambda: result.to_frame().reset_index())
+    meaning = "Each sample's value at the common depth, by group."
+    page.figure(lambda ax: name_nats(result.plot(ax), statistic, base), meaning)
+    unit = entropy_unit([statistic], base)
+    if output:
+        jr.io.write_csv(result.to_frame().assign(entropy_unit=unit) if unit else result.to_frame(), output)
+    out.deliver(page, result.to_dict() | outputs.fields_of(subsampling, "n_resamples", "seed") | {"unit": unit})
 
 
-def _show_comparison(page: Page, result: "Comparison") -> None:
-    from jaxrel.report.page import printable
-    from jaxrel.report.samples import show_left_out
-
+def _show_comparison(page: Page, result: "jr.Comparison") -> None:
+    units = units_of([result.statistic], page)
     where = f"size of {result.size:,}" if result.coverage is None else f"coverage of {result.coverage:.2%}"
-    page.say(f"{result.statistic} of {len(result.values):,} samples at a common {where}. Entropies are in nats.")
+    page.say(f"{result.statistic} of {len(result.values):,} samples at a common {where}.{units}")
     rows = [
         [printable(name, 40), f"{(result.labels == number).sum():,}", f"{mean:z.4f}"]
         for number, (name, mean) in enumerate(zip(result.groups, result.means, strict=True))
@@ -116,6 +103,6 @@ def _show_comparison(page: Page, result: "Comparison") -> None:
         page.say(
             f"These allow for all {len(rows):,} pairs. The test that any groups differ has p = {result.p_value:.4f}."
         )
-    if result.exact and result.n_permutations < 40:
+    if result.exact and result.n_permutations < _FEW_ASSIGNMENTS:
         page.say("With so few samples, the p-value cannot be small however much the groups differ.")
     show_left_out(page, result.left_out)

@@ -1,31 +1,32 @@
 """`jaxrel contacts`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import jaxrel as jr
 from jaxrel.cli import options, outputs
 from jaxrel.report.page import Page
 
 
 def contacts(
     file: Annotated[Path, typer.Argument(help="An alignment, which may be gzipped.", metavar="FILE")],
-    file_format: options.Format = None,
+    out: outputs.Outputs,
+    format: options.Format = None,
     reference: options.Reference = None,
     max_gaps: options.MaxGaps = None,
     max_identity: options.MaxIdentity = None,
     encoding: options.Encoding = None,
     method: Annotated[str, typer.Option(help="mean_field or pseudolikelihood.")] = "mean_field",
     identity: Annotated[float, typer.Option(help="Sequences at least this alike share one unit of weight.")] = 0.8,
-    select: Annotated[int | None, typer.Option(help="Use only this many sites: the most relevant subset.")] = None,
+    n: Annotated[int | None, typer.Option("--select", help="Use only this many sites: the most relevant ones.")] = None,
     min_separation: Annotated[int, typer.Option(help="List pairs at least this many positions apart.")] = 5,
     top: Annotated[int | None, typer.Option(min=1, help="Pairs to print and draw. [default: one per site]")] = None,
     seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write every ranked pair as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    progress: options.Progress = None,
+    output: Annotated[Path | None, options.written(help="Write every ranked pair as CSV.")] = None,
 ) -> None:
     """Predict which residues touch, by direct coupling analysis of an alignment.
 
@@ -35,18 +36,17 @@ def contacts(
       jaxrel contacts family.a2m --reference DYR_ECOLI --max-gaps 0.5 --output pairs.csv
       jaxrel contacts family.sto --select 20 --json
     """
-    import jaxrel as jr
-
-    out = outputs.Outputs([file], json, output, plot, report)
-    options.use_program_cache()
-    alignment = jr.read_alignment(
-        file, file_format, reference=reference, max_gaps=max_gaps, max_identity=max_identity, encoding=encoding
-    )
+    alignment = jr.read_alignment(file, format, reference=reference, encoding=encoding)
+    alignment = jr.filter_alignment(alignment, max_gaps=max_gaps, max_identity=max_identity, progress=progress)
     columns = None
-    if select is not None:  # near-duplicates would raise the relevance by themselves
-        columns = jr.select_variables(jr.filter_alignment(alignment, max_identity=0.9), select, seed=seed)
-    result = jr.direct_couplings(alignment, method, columns=columns, identity=identity, min_separation=min_separation)
-    frame, n_sites = result.to_frame(), len(result.positions)
+    if n is not None:
+        thinned = jr.filter_alignment(alignment, max_identity=options.NEAR_DUPLICATE, progress=progress)
+        columns = jr.select_variables(thinned, n, seed=seed, progress=progress)
+    result = jr.direct_couplings(
+        alignment, method, columns=columns, identity=identity, min_separation=min_separation, progress=progress
+    )
+    frame = result.to_frame()
+    n_sites = len(result.positions)
     pairs = frame.head(top or n_sites).to_dict("records")
     numbering = "Sites are numbered by the file's columns, with the commonest residue of each; --reference changes that"
     if result.reference is not None:
@@ -62,9 +62,9 @@ def contacts(
     ]
     meaning = "The higher the score, the likelier a contact. Scores rank pairs, and are no probabilities."
     page.table(["Rank", "Pair", "Score"], rows, meaning, text_column=1)
-    page.figure(
-        lambda ax: jr.plot.contact_map(result, ax, top), "The listed pairs above the diagonal; all scores below."
-    )
-    names = "method", "converged", "n_sequences", "effective_sequences", "reference", "min_separation", "positions"
-    figures = {name: getattr(result, name) for name in (*names, "notes")}
-    out.deliver(page, {**figures, "seed": seed, "n_pairs": len(frame), "pairs": pairs}, result.to_frame)
+    page.figure(partial(result.plot, top=top), "The listed pairs above the diagonal; all scores below.")
+    if output:
+        jr.io.write_csv(frame, output)
+    figures = outputs.fields_of(result, "method", "converged", "n_sequences", "effective_sequences", "reference")
+    figures |= outputs.fields_of(result, "min_separation", "positions", "notes")
+    out.deliver(page, figures | {"unit": None, "seed": seed, "n_pairs": len(frame), "pairs": pairs})

@@ -1,27 +1,29 @@
 """`jaxrel convergence`."""
 
+import inspect
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import numpy as np
 import typer
 
+import jaxrel as jr
 from jaxrel.cli import options, outputs
+from jaxrel.records.display import unit_name
 from jaxrel.report.page import Page
 
 _FAMILIES = "zipf", "uniform", "geometric", "lognormal", "dirichlet", "pitman_yor"
+_DEFAULT_POPULATIONS = "zipf:1.2", "geometric:0.99", "uniform:1000"
+_POPULATION_HELP = f"FAMILY:NUMBERS, from {', '.join(_FAMILIES)}. [default: {', '.join(_DEFAULT_POPULATIONS)}]"
 
 
-def _population(text: str) -> Any:
+def _population(text: str) -> np.ndarray:
     """The probabilities that `family:number,number` names."""
-    import inspect
-
-    from jaxrel import populations
     from jaxrel.analysis.inputs.options import one_of
 
     name, _, numbers = text.partition(":")
-    family = getattr(populations, one_of("population", name.strip().lower().replace("-", "_"), _FAMILIES))
+    family = getattr(jr.populations, one_of("population", name.strip().lower().replace("-", "_"), _FAMILIES))
     try:
         arguments = inspect.signature(family).bind(*(float(x) for x in numbers.replace(":", ",").split(",") if x)).args
     except (TypeError, ValueError):
@@ -32,25 +34,17 @@ def _population(text: str) -> Any:
 
 
 def convergence(
-    population: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--population",
-            "-p",
-            help=f"FAMILY:NUMBERS, from {', '.join(_FAMILIES)}. [default: zipf:1.2, geometric:0.99, uniform:1000]",
-        ),
-    ] = None,
-    size: Annotated[
+    replicates: options.Replicates,
+    out: outputs.Outputs,
+    population: Annotated[list[str] | None, typer.Option("--population", "-p", help=_POPULATION_HELP)] = None,
+    sample_size: Annotated[
         list[float] | None, typer.Option("--size", "-s", help="A sample size. [default: 100, 1e3, 1e4]")
     ] = None,
     estimator: Annotated[list[str] | None, typer.Option("--estimator", "-e", help="An estimator, or 'all'.")] = None,
-    samples: Annotated[int, typer.Option(help="Samples for each population and size.")] = 1000,
+    n_samples: Annotated[int, typer.Option("--samples", help="Samples for each population and size.")] = 1000,
     level: options.Level = 0.95,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write the table, with standard errors, as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    base: options.Base = None,
+    output: Annotated[Path | None, options.written(help="Write the table, with standard errors, as CSV.")] = None,
 ) -> None:
     """Compare entropy estimators on known populations. Repeat -p, -s and -e for several.
 
@@ -59,36 +53,47 @@ def convergence(
       jaxrel convergence --plot rmse.png
       jaxrel convergence -p zipf:2 -p dirichlet:0.5,1000 -s 300 -s 3000 -e nsb -e chao_wang_jost
     """
-    import jaxrel as jr
     from jaxrel.analysis.engine.statistics import ESTIMATORS
+    from jaxrel.analysis.inputs.options import check_sample_size
     from jaxrel.analysis.sampling.convergence import DEFAULT_ESTIMATORS, DEFAULT_SIZES
 
-    out = outputs.Outputs([], json, output, plot, report)
-    named = {text: _population(text) for text in population or ("zipf:1.2", "geometric:0.99", "uniform:1000")}
-    estimators = list(ESTIMATORS if "all" in (estimator or ()) else dict.fromkeys(estimator or DEFAULT_ESTIMATORS))
-    options.use_program_cache()
-    result = jr.convergence(named, size or DEFAULT_SIZES, estimators, samples, seed, level=level)  # type: ignore[arg-type]
-    page = Page("Entropy estimators on known populations")
+    named = {text: _population(text) for text in population or _DEFAULT_POPULATIONS}
+    result = jr.convergence(
+        named,
+        sample_sizes=list(map(check_sample_size, sample_size or DEFAULT_SIZES)),
+        estimators=list(ESTIMATORS if "all" in (estimator or ()) else dict.fromkeys(estimator or DEFAULT_ESTIMATORS)),
+        n_samples=n_samples,
+        level=level,
+        base=base,
+        **vars(replicates),
+    )
+    page = Page("Entropy estimators on known populations", base)
     for name in named:
-        rows = [row for row in result.rows if row.population == name]
-        page.say(f"{name}, whose entropy is {rows[0].truth:.4f} nats")
-        cells = [
-            [
-                f"{row.sample_size:,}",
-                row.estimator + (f" ({row.n_undefined:,} undefined)" if row.n_undefined else ""),
-                f"{row.bias:+z.4f} ±{row.bias_se:.4f}",
-                f"{row.rmse:.4f}",
-                f"{row.coverage:.0%}" + ("*" if row.interval == "own" else " "),
-            ]
-            for row in rows
-        ]
-        meaning = "Bias is an estimator's mean error, and RMSE its root mean squared error, in nats."
-        page.table(["M", "Estimator", "Bias", "RMSE", "Coverage"], cells, meaning, text_column=1)
-        draw = partial(jr.plot.convergence, replace(result, rows=rows), "rmse")
-        page.figure(draw, f"How each estimator's error on {name} falls as the sample grows.")
+        _show_population(page, replace(result, rows=[row for row in result.rows if row.population == name]))
     page.say(
-        f"{samples:,} samples each. Coverage is how often a {100 * level:g}% interval held the truth: with *, the one"
+        f"{n_samples:,} samples each. Coverage is how often a {100 * level:g}% interval held the truth: with *, the one"
         " that `jaxrel entropy` gives; without, the estimate plus or minus a perfectly known sampling error."
     )
-    figures = {"n_samples": samples, "level": level, "seed": seed, "rows": [row._asdict() for row in result.rows]}
-    out.deliver(page, figures, result.to_frame)
+    if output:
+        jr.io.write_csv(result.to_frame().assign(entropy_unit=unit_name(base)), output)
+    figures = {"n_samples": n_samples, "level": level, "seed": replicates.seed}
+    out.deliver(page, figures | {"rows": [row._asdict() for row in result.rows]})
+
+
+def _show_population(page: Page, result: "jr.Convergence") -> None:
+    first = result.rows[0]
+    at_size = f" at M = {first.sample_size:,}" if page.base == "sample" else ""
+    page.say(f"{first.population}, whose entropy is {first.truth:.4f} {page.unit}{at_size}")
+    rows = [
+        [
+            f"{row.sample_size:,}",
+            row.estimator + (f" ({row.n_undefined:,} undefined)" if row.n_undefined else ""),
+            f"{row.bias:+z.4f} ±{row.bias_se:.4f}",
+            f"{row.rmse:.4f}",
+            f"{row.coverage:.0%}" + ("*" if row.interval == "own" else " "),
+        ]
+        for row in result.rows
+    ]
+    meaning = f"Bias is an estimator's mean error, and RMSE its root mean squared error, in {page.unit}."
+    page.table(["M", "Estimator", "Bias", "RMSE", "Coverage"], rows, meaning, text_column=1)
+    page.figure(result.plot, f"How each estimator's error on {first.population} falls as the sample grows.")

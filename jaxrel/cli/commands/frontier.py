@@ -1,27 +1,34 @@
 """`jaxrel frontier`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
+import jaxrel as jr
 from jaxrel.cli import options, outputs
+from jaxrel.records.display import unit_name
 from jaxrel.report.page import Page
 
 _MU = -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 5.0
+_N_RAREST = 3
 
 
 def frontier(
     sample_size: Annotated[float, typer.Argument(help="The number of observations, M.", metavar="SAMPLE_SIZE")],
+    replicates: options.Replicates,
+    out: outputs.Outputs,
     mu: Annotated[list[float] | None, typer.Option(help="A weight of the resolution. Repeat it for several.")] = None,
-    search: Annotated[str | None, typer.Option(help="Use chains, by 'metropolis' or the paper's 'ascent'.")] = None,
-    partition: Annotated[str, typer.Option(help="'frequency' for H[K]; 'optimal' for H[Q*], by search.")] = "frequency",
-    chains: Annotated[int, typer.Option(help="Chains in each search.")] = 64,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write the table as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    method: Annotated[
+        Literal["metropolis", "ascent"] | None, typer.Option("--search", help="Use chains; the paper's are ascents.")
+    ] = None,
+    partition: Annotated[
+        Literal["frequency", "optimal"], typer.Option(help="Maximise H[K]; or H[Q*], by search.")
+    ] = "frequency",
+    n_chains: Annotated[int, typer.Option("--chains", help="Chains in each search.")] = 64,
+    base: options.Base = None,
+    output: Annotated[Path | None, options.written(help="Write the table as CSV.")] = None,
 ) -> None:
     """Find the most informative samples: those of greatest relevance + mu * resolution.
 
@@ -31,43 +38,40 @@ def frontier(
       jaxrel frontier 1e6 --mu 1 --json
       jaxrel frontier 1000 --mu 1 --partition optimal
     """
-    import jaxrel as jr
+    from jaxrel.analysis.inputs.options import check_sample_size
 
-    out = outputs.Outputs([], json, output, plot, report)
-    options.use_program_cache()
-    size: Any = sample_size
-    method: Any = search or (None if partition == "frequency" else "metropolis")
-    points: list[Any] = [
-        jr.maximize_relevance(size, x, partition, method, chains, seed) if method else jr.frontier(size, x)  # type: ignore[arg-type]
-        for x in mu or _MU
-    ]
-    rows: list[dict[str, Any]] = [
-        {
-            **{
-                name: float(value)
-                for name, value in vars(point).items()
-                if name in ("mu", "resolution", "relevance", "objective", "gap")
-            },
-            "n_states": int(point.spectrum.n_states),
-        }
-        for point in points
-    ]
-    cells = [
-        [
-            f"{row['mu']:g}",
-            *(f"{row[name]:.4f}" for name in ("resolution", "relevance", "objective")),
-            f"{row['n_states']:,}",
-            ", ".join(f"{k:,}: {m:,}" for k, m in list(zip(*point.spectrum, strict=True))[:3]),
-        ]
-        for row, point in zip(rows, points, strict=True)
-    ]
-    page = Page(f"The most informative samples of size {int(size):,}")
+    size = check_sample_size(sample_size)
+    method = method or (None if partition == "frequency" else "metropolis")
+    if replicates.checkpoint and not (method and len(mu or _MU) == 1):
+        raise ValueError("--checkpoint keeps the chains of one search, so it needs --search and a single --mu")
+    points: list[jr.Frontier | jr.Maximum]
+    if method:
+        search = partial(jr.maximize_relevance, partition=partition, method=method, n_chains=n_chains, base=base)
+        points = [search(size, x, **vars(replicates)) for x in mu or _MU]
+        quality = "the best that the chains found"
+    else:
+        points = [jr.frontier(size, x, base=base, progress=replicates.progress) for x in mu or _MU]
+        gap = max(float(point.gap) for point in points if isinstance(point, jr.Frontier))
+        quality = f"within {gap:.1e} of the optimum" if gap else "optimal"
+    page = Page(f"The most informative samples of size {size:,}", base)
     meaning = "Each row is a sample of the greatest relevance at its resolution. At mu = 1 it follows Zipf's law."
-    page.table(["mu", "Resolution", "Relevance", "Objective", "States", "Rarest (count: states)"], cells, meaning, 5)
-    gap = max(row.get("gap", 0) for row in rows)
-    quality = "the best that the chains found" if method else f"within {gap:.1e} of the optimum" if gap else "optimal"
-    page.say(f"Samples of size {int(size):,}, in nats. Each is {quality}.")
-    found = {"most informative samples": [[row[name] for row in rows] for name in ("resolution", "relevance")]}
-    page.figure(lambda ax: jr.plot.relevance_plane(size, found, ax), "These samples, with the bounds on H[K].")
+    headings = ["mu", "Resolution", "Relevance", "Objective", "States", "Rarest (count: states)"]
+    page.table(headings, map(_cells, points), meaning, text_column=5)
+    page.say(f"Samples of size {size:,}, in {page.unit}. Each is {quality}.")
+    found = {"most informative samples": ([x.resolution for x in points], [x.relevance for x in points])}
+    meaning = "These samples, with the bounds on H[K]."
+    page.figure(lambda ax: jr.plot.relevance_plane(size, found, ax, base=base), meaning)
+    names = ["mu", "resolution", "relevance", "objective", *([] if method else ["gap"])]
+    rows = [{name: float(getattr(x, name)) for name in names} | {"n_states": int(x.spectrum.n_states)} for x in points]
+    if output:
+        import pandas as pd
+
+        jr.io.write_csv(pd.DataFrame(rows).assign(entropy_unit=unit_name(base)), output)
     described = [row | {"spectrum": point.spectrum._asdict()} for row, point in zip(rows, points, strict=True)]
-    out.deliver(page, {"sample_size": int(size), "points": described, "seed": seed if method else None}, lambda: rows)
+    out.deliver(page, {"sample_size": size, "points": described, "seed": replicates.seed if method else None})
+
+
+def _cells(point: "jr.Frontier | jr.Maximum") -> list[str]:
+    entropies = [f"{value:.4f}" for value in (point.resolution, point.relevance, point.objective)]
+    classes = [f"{count:,}: {n_states:,}" for count, n_states in zip(*point.spectrum, strict=True)]
+    return [f"{point.mu:g}", *entropies, f"{point.spectrum.n_states:,}", ", ".join(classes[:_N_RAREST])]

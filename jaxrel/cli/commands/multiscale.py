@@ -5,27 +5,23 @@ from typing import Annotated
 
 import typer
 
-from jaxrel.cli import options, outputs
+import jaxrel as jr
+from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
 
 
 def multiscale(
     files: Annotated[list[Path], typer.Argument(help="Spike times: a table, .npz or .mat files.", metavar="FILE...")],
+    how: reading.TableOptions,
+    replicates: options.Replicates,
+    out: outputs.Outputs,
     start: Annotated[float | None, typer.Option(help="Of the recording. [default: the first spike]")] = None,
     stop: Annotated[float | None, typer.Option(help="Of the recording. [default: the last spike]")] = None,
     tick: Annotated[float, typer.Option(help="The finest bin, in the unit of the times.")] = 0.01,
-    null: Annotated[int, typer.Option(help="Uniform trains with each unit's number of spikes; 0 for none.")] = 100,
+    n_null: Annotated[int, typer.Option("--null", help="Uniform trains to set beside each unit; 0 for none.")] = 100,
     unit: Annotated[str | None, typer.Option(help="The column or array of the units. [default: detect]")] = None,
     time: Annotated[str | None, typer.Option(help="The column or array of the times. [default: detect]")] = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write each unit's area and z-score as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    output: Annotated[Path | None, options.written(help="Write each unit's area and z-score as CSV.")] = None,
 ) -> None:
     """Rank neurons by multiscale relevance: how much structure their spikes have, over all time scales.
 
@@ -34,20 +30,17 @@ def multiscale(
       jaxrel multiscale spikes.csv --output ranking.csv
       jaxrel multiscale cells/*.mat --start 0 --stop 1252.92 --plot areas.png
     """
-    import jaxrel as jr
-
-    out = outputs.Outputs(files, json, output, plot, report)
-    spikes = jr.read_spikes(files, unit=unit, time=time, **options.layout(header, separator, encoding, sheet))
-    options.use_program_cache()
-    result = jr.multiscale_relevance(spikes, start, stop, tick, null, seed)
-    frame, n_outside = result.to_frame(), sum(map(len, spikes.trains)) - result.n_spikes.sum()
-    page = Page(f"Multiscale relevance: {files[0].name}{' and others' * (len(files) > 1)}")
+    spikes = jr.read_spikes(files, unit=unit, time=time, **how.layout)
+    result = jr.multiscale_relevance(spikes, start, stop, tick=tick, n_null=n_null, **vars(replicates))
+    frame = result.to_frame()
+    n_outside = sum(map(len, spikes.trains)) - result.n_spikes.sum()
+    page = Page(f"Multiscale relevance: {files[0].name}{' and others' * (len(files) > 1)}", base="sample")
     page.say(
         f"{len(frame):,} units with {result.n_spikes.sum():,} spikes from {result.start:g} to {result.stop:g},"
         f" in ticks of {tick:g}.{f' {n_outside:,} spikes lie outside.' if n_outside else ''}"
     )
     columns = {"unit": ("Unit", ""), "n_spikes": ("Spikes", ","), "area": ("Area", ".4f")}
-    columns |= {"null_mean": ("If uniform", ".4f"), "z_score": ("z", ".1f")} if null else {}
+    columns |= {"null_mean": ("If uniform", ".4f"), "z_score": ("z", ".1f")} if n_null else {}
     ranked = frame.sort_values("area", ascending=False, kind="stable")
     rows = [[format(row[name], form) for name, (_, form) in columns.items()] for row in ranked.to_dict("records")]
     meaning = (
@@ -55,9 +48,9 @@ def multiscale(
         " so it is a test and no ranking."
     )
     page.table([heading for heading, _ in columns.values()], rows, meaning)
-    page.figure(
-        lambda ax: jr.plot.multiscale_relevance(result, ax), "Units above the grey bars are not uniform in time."
-    )
+    page.figure(result.plot, "Units above the grey bars are not uniform in time.")
     page.figure(lambda ax: jr.plot.multiscale_curves(result, ax), "Each unit's curve, from wide bins to narrow ones.")
-    figures = {"start": result.start, "stop": result.stop, "tick": tick, "n_null": null, "seed": seed}
-    out.deliver(page, figures | {"units": frame.to_dict("records")}, result.to_frame)
+    if output:
+        jr.io.write_csv(frame, output)
+    figures = {"start": result.start, "stop": result.stop, "tick": tick, "n_null": n_null, "seed": replicates.seed}
+    out.deliver(page, figures | {"units": frame.to_dict("records")})

@@ -2,15 +2,17 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jaxrel.cli import options, outputs
+import jaxrel as jr
+from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
+from jaxrel.report.samples import entropy_unit, name_nats, show_left_out, show_samples, units_of, without_empty
 
 if TYPE_CHECKING:
-    from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
+    from matplotlib.axes import Axes
 
 _DEFAULT_STATISTICS = "hill_0", "hill_1", "hill_2", "relevance"
 _CURVE_SUBSAMPLES = 2000  # at each size, shared among the samples
@@ -18,30 +20,17 @@ _CURVE_SUBSAMPLES = 2000  # at each size, shared among the samples
 
 def rarefy(
     file: options.CountTable,
+    how: reading.CountOptions,
+    subsampling: options.Subsampling,
+    out: outputs.Outputs,
     statistic: Annotated[
         list[str] | None,
         typer.Option("--statistic", "-s", help=f"Repeat it for several. [default: {', '.join(_DEFAULT_STATISTICS)}]"),
     ] = None,
     size: Annotated[float | None, typer.Option(help="The common size. [default: the smallest sample's]")] = None,
-    coverage: options.Coverage = None,
-    drop_small: Annotated[
-        bool, typer.Option("--drop-small", help="Leave out samples below --size, in place of an error.")
-    ] = False,
-    samples: options.Samples = None,
-    column: options.Columns = None,
-    ignore: options.Ignore = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    resamples: options.Subsamples = 100,
-    prior: options.Prior = 1.0,
-    n_states: options.NStates = None,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write each sample's figures as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    drop_small: Annotated[bool, typer.Option("--drop-small", help="Leave out samples below --size.")] = False,
+    base: options.Base = None,
+    output: Annotated[Path | None, options.written(help="Write each sample's figures as CSV.")] = None,
 ) -> None:
     """Bring samples to a common size, so that their statistics can be compared.
 
@@ -52,49 +41,50 @@ def rarefy(
     """
     import pandas as pd
 
-    import jaxrel as jr
-    from jaxrel.report.samples import show_left_out, show_samples, without_empty
+    from jaxrel.analysis.inputs.options import whole_number
 
-    out = outputs.Outputs([file], json, output, plot, report)
+    size = None if size is None else whole_number("size", size, 1)
     if drop_small and size is None:
         raise ValueError("--drop-small needs a --size")
-    layout = options.layout(header, separator, encoding, sheet)
-    table = jr.io.read_count_table(file, samples, columns=column or (), ignore=ignore or (), **layout)
+    table = jr.io.read_count_table(file, how.samples, columns=how.columns or (), ignore=how.ignore or (), **how.layout)
     table, left_out = without_empty(table)
     depth = table.sum(axis=1)
     if drop_small and depth.max() >= size:
-        left_out |= {name: f"its size is {n:,}, below {size:,.0f}" for name, n in depth[depth < size].items()}
-        table, depth = table[depth >= size], depth[depth >= size]
-    options.use_program_cache()
+        left_out |= {name: f"its size is {n:,}, below {size:,}" for name, n in depth[depth < size].items()}
+        table = table[depth >= size]
+    n_resamples = subsampling.n_resamples
     names = list(dict.fromkeys(statistic or _DEFAULT_STATISTICS))
-    shared: dict[str, Any] = {"seed": seed, "prior": prior, "n_states": n_states}
-    results = jr.rarefy(table, names, size, resamples, coverage=options.number_or_word(coverage), **shared)  # type: ignore[arg-type]
+    results = jr.rarefy(table, names, size=size, base=base, **vars(subsampling))
     first = results[names[0]]
-    frame = pd.DataFrame({"sample_size": depth, "size": first.size})
+    frame = pd.DataFrame({"sample_size": table.sum(axis=1), "size": first.size})
     for name, result in results.items():
-        frame[name], frame[f"{name}_standard_deviation"] = result.mean, result.standard_deviation
-    page = Page(f"Samples at a common depth: {file.name}")
-    if plot or report:
-        n = min(resamples, max(20, _CURVE_SUBSAMPLES // len(table)))
-        for name, curve in jr.rarefaction_curve(table, names, None, n, **shared).items():
-            meaning = f"How {name} changes with the size of a subsample. A curve that is still rising has not settled."
-            page.figure(partial(_draw, curve, first), meaning)
-    where = (
-        f"of size {first.size[0]:,}" if first.coverage is None else f"that cover {first.coverage:.2%} of its population"
-    )
-    page.say(f"{file.name}: each sample's mean over {resamples:,} subsamples {where}. Entropies are in nats.")
-    columns = {"Observations": depth, **({} if first.coverage is None else {"Size": first.size})}
+        frame[name] = result.mean
+        frame[f"{name}_standard_deviation"] = result.standard_deviation
+    page = Page(f"Samples at a common depth: {file.name}", base)
+    columns = {"Observations": frame["sample_size"]}
+    where = f"of size {frame['size'].iloc[0]:,}"
+    if first.coverage is not None:
+        columns["Size"] = first.size
+        where = f"that cover {first.coverage:.2%} of its population"
+    page.say(f"{file.name}: each sample's mean over {n_resamples:,} subsamples {where}.{units_of(names, page)}")
     meaning = "Figures that can be compared. hill_0 counts states; hill_1 and hill_2 count common and dominant ones."
     show_samples(page, table.index, columns | {name: frame[name] for name in names}, meaning)
     show_left_out(page, left_out)
-    settings = {"statistics": names, "coverage": first.coverage, "n_resamples": resamples, "seed": seed}
-    figures = {**settings, "samples": frame.reset_index().to_dict("records"), "left_out": left_out}
-    out.deliver(page, figures, frame.reset_index)
+    if out.plot or out.report:
+        n = min(n_resamples, max(20, _CURVE_SUBSAMPLES // len(table)))
+        shared = {name: getattr(subsampling, name) for name in ("prior", "n_states", "seed", "progress")}
+        curves = jr.rarefaction_curve(table, names, n_resamples=n, base=base, **shared)
+        for name, curve in curves.items():
+            meaning = f"How {name} changes with the size of a subsample. A curve that is still rising has not settled."
+            page.figure(partial(_draw, curve, first), meaning)
+    unit = entropy_unit(names, base)
+    if output:
+        jr.io.write_csv(frame.assign(entropy_unit=unit) if unit else frame, output)
+    figures = {"statistics": names, "coverage": first.coverage, "n_resamples": n_resamples, "seed": subsampling.seed}
+    out.deliver(page, figures | {"unit": unit, "samples": frame.reset_index().to_dict("records"), "left_out": left_out})
 
 
-def _draw(curve: "RarefactionCurve", rarefied: "Rarefaction", ax: Any) -> None:
-    from jaxrel.plot import rarefaction_curve
-
-    rarefaction_curve(curve, ax)
+def _draw(curve: "jr.RarefactionCurve", rarefied: "jr.Rarefaction", ax: "Axes") -> None:
+    name_nats(curve.plot(ax), curve.statistic, curve.base)
     if rarefied.coverage is None:
-        ax.axvline(rarefied.size[0], color="0.5", linestyle="--", linewidth=0.8)
+        ax.axvline(int(rarefied.size.max()), color="0.5", linestyle="--", linewidth=0.8)

@@ -1,54 +1,43 @@
 """`jaxrel select`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Literal
 
+import numpy as np
 import typer
 
-from jaxrel.cli import options, outputs
+import jaxrel as jr
+from jaxrel.cli import options, outputs, reading
+from jaxrel.records.selection import SYMBOLS
 from jaxrel.report.page import Page
 
-if TYPE_CHECKING:
-    from jaxrel.records.selection import Selection, SelectionSweep
-
 _MOST_ROWS = 30
+_MOSTLY_GAPS = 0.5
+_ROUNDING = 1e-9  # in nats; a resolution this near log M means that no row repeats
 
-
-class Objective(StrEnum):
-    """The partition whose entropy is maximised."""
-
-    FREQUENCY = "frequency"
-    OPTIMAL = "optimal"
-    BOTH = "both"
+Objective = Literal["frequency", "optimal", "both"]
 
 
 def select(
     file: Annotated[Path, typer.Argument(help="An alignment, or a table of discrete columns.", metavar="FILE")],
+    how: reading.ColumnOptions,
+    replicates: options.Replicates,
+    out: outputs.Outputs,
     n: Annotated[
         list[int] | None,
         typer.Option("--n", "-n", help="Columns to choose; repeat it for a sweep. [default: 10, or half if fewer]"),
     ] = None,
-    runs: Annotated[int, typer.Option(help="Searches from random starts.")] = 100,
-    partition: Annotated[Objective, typer.Option(help="Maximise H[K], H[Q*], or each.")] = Objective.FREQUENCY,
-    null: Annotated[int, typer.Option(help="Repeats with each column shuffled by itself.")] = 0,
-    subsamples: Annotated[int, typer.Option(help="Repeats on half of the rows, to see if ranks are stable.")] = 0,
+    n_runs: Annotated[int, typer.Option("--runs", help="Searches from random starts.")] = 100,
+    partition: Annotated[Objective, typer.Option(help="Maximise H[K], H[Q*], or each.")] = "frequency",
+    n_null: Annotated[int, typer.Option("--null", help="Repeats with each column shuffled by itself.")] = 0,
+    n_subsamples: Annotated[int, typer.Option("--subsamples", help="Repeats on half the rows, to check ranks.")] = 0,
     format: options.Format = None,
     reference: options.Reference = None,
     max_gaps: options.MaxGaps = None,
-    max_identity: options.MaxIdentity = 0.9,
-    thin: Annotated[bool, typer.Option("--thin/--no-thin", help="Drop an alignment's near-duplicates.")] = True,
-    column: options.Columns = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = options.MissingRule.RAISE,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-    output: Annotated[Path | None, typer.Option(help="Write each column's frequency and rank as CSV.")] = None,
-    plot: outputs.Plot = None,
-    report: outputs.Report = None,
+    max_identity: options.MaxIdentity = options.NEAR_DUPLICATE,
+    thin: Annotated[bool, typer.Option(help="Drop an alignment's near-duplicates.")] = True,
+    base: options.Base = None,
+    output: Annotated[Path | None, options.written(help="Write each column's frequency and rank as CSV.")] = None,
 ) -> None:
     """Choose the sites of an alignment, or the columns of a table, that carry the most information.
 
@@ -58,69 +47,74 @@ def select(
       jaxrel select family.a3m -n 5 -n 10 -n 20 --partition both --plot overlap.png
       jaxrel select survey.csv -n 4 --null 19
     """
-    import jaxrel as jr
+    import pandas as pd
+
     from jaxrel.io.alignments import is_alignment
     from jaxrel.io.columns import without_gaps
 
-    out = outputs.Outputs([file], json, output, plot, report)
-    options.use_program_cache()
-    if format or is_alignment(file, encoding):
-        if column:
-            raise ValueError(
-                "--column is for tables; the sites of an alignment are chosen by --reference and --max-gaps"
-            )
-        whole = jr.read_alignment(file, format, reference=reference, encoding=encoding)
-        data: Any = jr.filter_alignment(whole, max_gaps, max_identity if thin else None)
-        n_dropped, (n_rows, n_columns) = len(whole.names) - len(data.names), data.letters.shape
-        summary = f"{n_rows:,} sequences of {n_columns:,} sites, after dropping {n_dropped:,} near-duplicates."
+    page = Page(f"Critical Variable Selection: {file.name}", base)
+    if format or is_alignment(file, how.encoding):
+        if how.columns:
+            raise ValueError("--column is for tables; choose an alignment's sites with --reference and --max-gaps")
+        alignment = jr.read_alignment(file, format, reference=reference, encoding=how.encoding)
+        max_identity = max_identity if thin else None
+        data = jr.filter_alignment(alignment, max_gaps, max_identity, progress=replicates.progress)
+        n_rows, n_columns = data.letters.shape
+        n_dropped = len(alignment.names) - n_rows
+        page.say(f"{n_rows:,} sequences of {n_columns:,} sites, after dropping {n_dropped:,} near-duplicates.")
     else:
         if reference or max_gaps is not None:
             raise ValueError(f"{file} was read as a table, so it has no --reference or --max-gaps; name its --format")
-        table = jr.io.read_columns(file, column or (), **options.layout(header, separator, encoding, sheet))
-        data = without_gaps(table, missing.value)
-        n_dropped, (n_rows, n_columns) = len(table) - len(data), data.shape
-        summary = f"{n_rows:,} rows of {n_columns:,} columns."
-    sizes = n or [max(1, min(10, n_columns // 2))]
-    partitions = ["frequency", "optimal"] if partition == Objective.BOTH else [partition.value]
-    sweep = jr.selection_sweep(data, sizes, runs, partitions, seed, n_null=null, n_subsamples=subsamples)
+        table = jr.io.read_columns(file, how.columns or (), **how.layout)
+        data = complete = without_gaps(table, how.missing)
+        n_rows, n_columns = complete.shape
+        n_dropped = len(table) - n_rows
+        page.say(f"{n_rows:,} rows of {n_columns:,} columns.")
+    sweep = jr.selection_sweep(
+        data,
+        sizes=n or [max(1, min(10, n_columns // 2))],
+        n_runs=n_runs,
+        partitions=["frequency", "optimal"] if partition == "both" else [partition],
+        n_null=n_null,
+        n_subsamples=n_subsamples,
+        base=base,
+        **vars(replicates),
+    )
     selections = [selection for row in sweep.selections.values() for selection in row]
-    page = Page(f"Critical Variable Selection: {file.name}", [summary])
-    figures: dict[str, Any] = {"sample_size": n_rows, "n_columns": n_columns, "n_dropped": n_dropped, "n_runs": runs}
     if len(selections) == 1:
-        _show_one(page, selections[0])
-        out.deliver(page, {**figures, **_figures(selections[0]), "seed": seed}, selections[0].to_frame)
+        _show_best(page, selections[0])
+        _show_columns(page, selections[0])
+        figures = _figures(selections[0])
+        frame = selections[0].to_frame()
     else:
         _show_sweep(page, sweep)
-        figures.update(sizes=sweep.sizes, overlap=sweep.overlap, selections=list(map(_figures, selections)), seed=seed)
-        out.deliver(page, figures, lambda: _stacked(selections))
+        figures = outputs.fields_of(sweep, "sizes", "overlap") | {"selections": list(map(_figures, selections))}
+        frame = pd.concat([one.to_frame().assign(partition=one.partition, n=one.n) for one in selections])
+    if output:
+        jr.io.write_csv(frame, output)
+    settings = {"sample_size": n_rows, "n_columns": n_columns, "n_dropped": n_dropped, "n_runs": n_runs}
+    out.deliver(page, {**settings, **figures, "seed": replicates.seed})
 
 
-def _stacked(selections: list["Selection"]) -> Any:
-    import pandas as pd
-
-    return pd.concat([one.to_frame().assign(partition=one.partition, n=one.n) for one in selections])
-
-
-def _figures(result: "Selection") -> dict[str, Any]:
-    names = "n", "partition", "relevance", "resolution", "self_overlap", "chance_overlap"
-    figures = {name: getattr(result, name) for name in (*names, "null_relevance", "z_score", "stability")}
+def _figures(result: "jr.Selection") -> dict[str, object]:
+    figures = outputs.fields_of(result, "n", "partition", "relevance", "resolution")
+    figures |= outputs.fields_of(result, "self_overlap", "chance_overlap", "null_relevance", "z_score", "stability")
     return {"best": result.best_names, **figures, "columns": result.to_frame().to_dict("records")}
 
 
-def _show_one(page: Page, result: "Selection") -> None:
-    import numpy as np
+def _show_best(page: Page, result: "jr.Selection") -> None:
+    from jaxrel.analysis.inputs.options import nats_per_unit
 
-    import jaxrel as jr
-    from jaxrel.records.selection import SYMBOLS
-
-    symbol, kind = SYMBOLS[result.partition], "columns" if result.gap_share is None else "sites"
+    symbol = SYMBOLS[result.partition]
+    kind = "columns" if result.gap_share is None else "sites"
     page.say(f"Best {result.n} {kind}: {', '.join(map(str, result.best_names))}")
-    page.say(f"They have {symbol} = {result.relevance:.4f} and H[s] = {result.resolution:.4f} nats.")
-    if result.resolution > np.log(result.sample_size) - 1e-9:
+    page.say(f"They have {symbol} = {result.relevance:.4f} and H[s] = {result.resolution:.4f} {page.unit}.")
+    resolution_in_nats = result.resolution * nats_per_unit(page.base, np.asarray(result.sample_size))
+    if resolution_in_nats > np.log(result.sample_size) - _ROUNDING:
         page.say(f"No row repeats on any {result.n} {kind} that were tried, so this choice is arbitrary. Lower -n.")
-    if result.gap_share is not None and (n_gappy := np.sum(result.gap_share[result.best] > 0.5)):
+    if result.gap_share is not None and (n_gappy := np.sum(result.gap_share[result.best] > _MOSTLY_GAPS)):
         page.say(
-            f"{n_gappy} of them are mostly gaps, and so barely split the sequences; --max-gaps 0.5 drops such sites."
+            f"{n_gappy} of them are mostly gaps, and barely split the sequences; --max-gaps {_MOSTLY_GAPS} drops them."
         )
     if len(result.subsets) > 1:
         page.say(
@@ -134,10 +128,14 @@ def _show_one(page: Page, result: "Selection") -> None:
         )
     if result.subsamples:
         page.say(f"Ranks on half of the rows correlate with these by {result.stability:.2f} on average.")
+
+
+def _show_columns(page: Page, result: "jr.Selection") -> None:
+    kind = "columns" if result.gap_share is None else "sites"
     frame = result.to_frame().sort_values(["rank", "in_best"], ascending=[True, False])
     frame = frame[(frame.frequency > 0) & (frame.reset_index().index < _MOST_ROWS) | frame.in_best]
     cells = {kind[:-1].title(): map(str, frame.column), "Chosen": map("{:.0%}".format, frame.frequency)}
-    cells["In best"] = map(["", "yes"].__getitem__, frame.in_best)
+    cells["In best"] = frame.in_best.map({True: "yes", False: ""})
     for name, heading in (("gap_share", "Gaps"), ("null_frequency", "If shuffled")):
         if name in frame:
             cells[heading] = map("{:.0%}".format, frame[name])
@@ -146,21 +144,18 @@ def _show_one(page: Page, result: "Selection") -> None:
     meaning = f"The {kind} that most runs chose. If one is chosen as often under --null, its own values explain that."
     gaps = " A site with many gaps may be chosen for its pattern of gaps." if "gap_share" in frame else ""
     page.table(list(cells), zip(*cells.values(), strict=True), meaning + gaps)
-    page.figure(lambda ax: jr.plot.selection(result, ax), f"The share of the runs that chose each of the {kind}.")
+    page.figure(result.plot, f"The share of the runs that chose each of the {kind}.")
 
 
-def _show_sweep(page: Page, sweep: "SelectionSweep") -> None:
-    import jaxrel as jr
-    from jaxrel.records.selection import SYMBOLS
-
-    rows = [
-        [SYMBOLS[x.partition], str(x.n), f"{x.relevance:.4f}", f"{x.self_overlap:.3f}", f"{x.chance_overlap:.3f}",
-         ", ".join(map(str, x.best))]
-        for x in sweep.to_frame().itertuples()
-    ]  # fmt: skip
+def _show_sweep(page: Page, sweep: "jr.SelectionSweep") -> None:
+    rows = []
+    for x in sweep.to_frame().itertuples():
+        values = [f"{x.relevance:.4f}", f"{x.self_overlap:.3f}", f"{x.chance_overlap:.3f}"]
+        rows.append([SYMBOLS[x.partition], str(x.n), *values, ", ".join(map(str, x.best))])
     meaning = "The best subset of each size. A self-overlap above chance means that runs agree on which columns matter."
     page.table(["On", "n", "Relevance", "Self-overlap", "Chance", "Best"], rows, meaning, text_column=5)
+    page.say(f"Relevance is in {page.unit}.")
     if len(sweep.selections) > 1:
         overlaps = ", ".join(f"{x:.3f} at n = {n}" for n, x in zip(sweep.sizes, sweep.overlap, strict=True))
         page.say(f"The selections on H[K] and on H[Q*] overlap by {overlaps}.")
-    page.figure(lambda ax: jr.plot.selection_sweep(sweep, ax), "The share of the columns on which two runs agree.")
+    page.figure(sweep.plot, "The share of the columns on which two runs agree.")
