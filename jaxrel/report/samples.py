@@ -50,7 +50,7 @@ def units_of(statistics: Collection[str], page: Page) -> str:
 
 def name_nats(ax: "Axes", statistic: str, base: Base) -> None:
     """Complete the vertical label of a statistic's plot, which names the unit only if one was chosen."""
-    if entropy_unit([statistic], base) == "nats":
+    if statistic == "log_evidence" or entropy_unit([statistic], base) == "nats":
         ax.set_ylabel(ax.get_ylabel().replace(statistic, f"{statistic} (nats)", 1))
 
 
