@@ -1,5 +1,6 @@
 """A first analysis in one call."""
 
+from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.engine.ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
@@ -23,6 +24,7 @@ def analyze(
     *,
     base: Base = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
 ) -> Analysis:
     """An `Analysis`: resolution, relevance and the exact Q*, each with its spread; and the population's entropy.
 
@@ -38,7 +40,8 @@ def analyze(
     resampled = {}
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
-        ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=RunOptions(progress), base=base)
+        options = RunOptions(progress, checkpoint)
+        ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=options, base=base)
         resampled = bootstraps(batch, ensemble)
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = relevance_scale(batch.spectrum.sample_size, resolution)

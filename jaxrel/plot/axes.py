@@ -58,9 +58,13 @@ def name_rows(ax: Axes, names: np.ndarray | None, n_rows: int) -> None:
     ax.set(ylabel="sample", ylim=(n_rows - 0.5, -0.5))
 
 
-def with_unit(name: str, base: Base) -> str:
-    """The label of a statistic, which names its unit if that was chosen."""
-    return literal(name) if base is None else f"{literal(name)} ({unit_name(base)})"
+def with_unit(statistic: str, base: Base) -> str:
+    """The label of a statistic, with its unit if it is known to have one."""
+    from jaxrel.analysis.engine.statistics import NAMED
+
+    is_entropy = statistic in NAMED and NAMED[statistic].is_entropy
+    has_unit = base is not None or is_entropy or statistic in ("log_evidence", "mutual information")
+    return f"{literal(statistic)} ({unit_name(base)})" if has_unit else literal(statistic)
 
 
 def literal(name: object) -> str:

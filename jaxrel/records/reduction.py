@@ -11,6 +11,8 @@ from jaxrel.records.types import Base, PerSample
 if TYPE_CHECKING:
     import pandas as pd
 
+_SUMMARY = "mean", "standard_error", "minimum", "maximum", "n_finite"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduction(Tabular):
@@ -45,7 +47,7 @@ class Reduction(Tabular):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample of the batch."""
-        return per_sample(self, "estimate", "mean", "standard_error", "minimum", "maximum", "n_finite")
+        return per_sample(self, "estimate", *_SUMMARY)
 
     def __repr__(self) -> str:
-        return describe(self, "statistic", "mean", "standard_error", "minimum", "maximum", "n_finite")
+        return describe(self, "statistic", *_SUMMARY)

@@ -13,7 +13,6 @@ from jaxrel.report.page import Page, printable
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
     from jaxrel.records.dependence import Series
 
@@ -46,12 +45,6 @@ def units_of(statistics: Collection[str], page: Page) -> str:
     """The sentences, each after a space, that give the units of the named `statistics`."""
     entropies = f" Entropies are in {page.unit}." if entropy_unit(statistics, page.base) else ""
     return entropies + (" The log evidence is in nats." if "log_evidence" in statistics else "")
-
-
-def name_nats(ax: "Axes", statistic: str, base: Base) -> None:
-    """Complete the vertical label of a statistic's plot, which names the unit only if one was chosen."""
-    if statistic == "log_evidence" or entropy_unit([statistic], base) == "nats":
-        ax.set_ylabel(ax.get_ylabel().replace(statistic, f"{statistic} (nats)", 1))
 
 
 def show_left_out(page: Page, left_out: Mapping[Hashable, str]) -> None:

@@ -15,7 +15,7 @@ from jaxrel.report.page import Page
 
 BITS = entropy([1, 4, 7, 10], base=2)
 FUNCTIONS = {
-    "analyze": ("analyze", False),
+    "analyze": ("analyze", True),
     "entropy -m plugin": ("entropy", False),
     "cluster": ("relevance_curve", False),
     "network": ("fit_kinetic_ising", False),

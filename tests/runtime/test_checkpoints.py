@@ -11,6 +11,7 @@ from tests.runtime.scale_job import COUNTS, TABLE
 COIN = [0.5, 0.3, 0.2]
 ENSEMBLES = {
     "bootstrap": lambda n=700, **options: jr.bootstrap(COUNTS, "relevance", n, **options).to_frame(),
+    "analyze": lambda n=700, **options: jr.analyze(COUNTS[0], n_resamples=n, **options).bootstrap["n_blocks"].samples,
     "simulate": lambda n=700, **options: jr.simulate(COIN, 20, "relevance", n, **options).samples,
     "reduce": lambda n=9000, **options: jr.bootstrap(COUNTS, "relevance", n, reduce=True, **options).histogram,
     "rarefy": lambda n=70, **options: jr.rarefy(COUNTS, "relevance", 8, n, **options).samples,

@@ -5,8 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxrel import kernels
-from jaxrel.analysis.inputs.containers import from_polars, unmasked
-from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import from_polars, is_pandas, refuse_tracer, unmasked
 from jaxrel.analysis.inputs.options import check_size
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.curves import Clustering

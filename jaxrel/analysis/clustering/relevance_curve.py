@@ -11,8 +11,8 @@ from jaxrel import kernels
 from jaxrel.analysis.clustering.dendrograms import cut_spectra, linkage_fault
 from jaxrel.analysis.counting.tallies import count
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
-from jaxrel.analysis.inputs.containers import from_polars, masked_as_none, unmasked
-from jaxrel.analysis.inputs.counts import as_batch, is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import from_polars, is_pandas, masked_as_none, refuse_tracer, unmasked
+from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.labels import label_array
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, check_size, nats_per_unit, one_of
 from jaxrel.analysis.inputs.spectra import joined

@@ -22,8 +22,9 @@ from jaxrel.analysis.comparing.rarefaction import (
 )
 from jaxrel.analysis.engine.ensembles import Options, RunOptions
 from jaxrel.analysis.engine.statistics import SeveralStatistics, Statistic, Statistics, one_or_all
-from jaxrel.analysis.inputs.containers import masked_as_none
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.containers import is_pandas, masked_as_none
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, one_of, whole_number
 from jaxrel.records.display import sample_names

@@ -22,7 +22,8 @@ from jaxrel.analysis.engine.statistics import (
 )
 from jaxrel.analysis.engine.subsamples import Subsamples
 from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, whole_number
 from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.unseen import looks_filtered

@@ -4,7 +4,7 @@ from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import nats_per_unit
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.records.types import Base, PerSample
+from jaxrel.records.types import Base, BySample
 
 
 def spectrum(counts: Counts) -> Spectrum:
@@ -17,13 +17,13 @@ def spectrum(counts: Counts) -> Spectrum:
     return Spectrum(*map(batch.unflatten, batch.spectrum))
 
 
-def _entropy(name: str, counts: Counts, base: Base) -> PerSample:
+def _entropy(name: str, counts: Counts, base: Base) -> BySample:
     batch = as_batch(counts, name)
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     return batch.named(evaluate(batch, NAMED[name]) / unit)
 
 
-def resolution(counts: Counts, base: Base = None) -> PerSample:
+def resolution(counts: Counts, base: Base = None) -> BySample:
     """H[s], the entropy of the observed states: in nats, in `base`, or over log M if `base="sample"`.
 
     It is a number for one sample, an array for a batch, and a Series if the samples have names.
@@ -34,7 +34,7 @@ def resolution(counts: Counts, base: Base = None) -> PerSample:
     return _entropy("resolution", counts, base)
 
 
-def relevance(counts: Counts, base: Base = None) -> PerSample:
+def relevance(counts: Counts, base: Base = None) -> BySample:
     """H[K], the entropy of the observed frequencies: in nats, in `base`, or over log M if `base="sample"`.
 
     It is one number for each sample, as in `resolution`.

@@ -9,7 +9,8 @@ from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.dependence.lags import spaced_rows
 from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import INTERVAL, Settings, evaluate
-from jaxrel.analysis.inputs.counts import Batch, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.spectra import joined
 from jaxrel.kernels.counting.spectrum import max_classes
 from jaxrel.kernels.dependence.block_bootstrap import Units, resample_units

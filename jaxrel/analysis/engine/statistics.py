@@ -13,7 +13,7 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel._options import option
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
-from jaxrel.analysis.inputs.counts import Batch
+from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_prior, check_size, one_of, whole_number
 from jaxrel.kernels.comparing.diversity import hill_number
 from jaxrel.kernels.numerics.sizes import pad_to

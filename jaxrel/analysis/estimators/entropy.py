@@ -7,10 +7,11 @@ import numpy as np
 from jaxrel.analysis.dependence.intervals import series_interval
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Recipe, evaluate, settings_for
 from jaxrel.analysis.estimators.unseen import MASS, mass_of, withheld
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_level, key_of, nats_per_unit, one_of
 from jaxrel.records.estimators import EntropyInterval
-from jaxrel.records.types import Base, PerSample
+from jaxrel.records.types import Base, BySample, PerSample
 
 DEFAULT_METHOD = "chao_wang_jost"
 DEFAULT_LEVEL = 0.95
@@ -38,7 +39,7 @@ def entropy(
     prior: float = 1.0,
     base: Base = None,
     progress: bool | None = None,
-) -> PerSample:
+) -> BySample:
     """Estimate the entropy of the population that the sample came from: one number per sample, as in `resolution`.
 
     If no state repeats, the sample sets no upper limit: you get the formula's value, or NaN, and a warning. Only

@@ -1,7 +1,7 @@
 """Mutual information, with a permutation test."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import jax
 import numpy as np
@@ -15,8 +15,9 @@ from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import ESTIMATORS, Settings, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, warn_if_unbounded
-from jaxrel.analysis.inputs.counts import Batch, as_batch
-from jaxrel.analysis.inputs.observations import Missing
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import as_batch
+from jaxrel.analysis.inputs.observations import Missing, Observations
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, one_of, whole_number
 from jaxrel.analysis.inputs.unique import counted, numbered
 from jaxrel.kernels.counting.spectrum import max_classes
@@ -89,8 +90,8 @@ def _possible_states(n_states: object) -> tuple[int | None, ...]:
 
 
 def mutual_information(
-    x: Any,
-    y: Any,
+    x: Observations,
+    y: Observations,
     method: str = DEFAULT_METHOD,
     n_permutations: int = 1000,
     seed: Seed = 0,

@@ -9,12 +9,13 @@ import numpy as np
 from jaxrel import kernels
 from jaxrel.analysis.dependence.intervals import isolated_share
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_prior, one_of, real_number
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
 from jaxrel.records.estimators import UnseenStates
-from jaxrel.records.types import PerSample
+from jaxrel.records.types import BySample
 
 _POOLED = Recipe(lambda x: (looks_filtered(x.spectrum), states_cut(x.spectrum)), floats_per_class=96)
 _TOLERATED = 0.35  # standard errors of a sample's number of singletons
@@ -69,7 +70,7 @@ def filtered_rows(batch: Batch) -> np.ndarray:
     return withheld(batch, evaluate(batch, MASS)[1], stacklevel=4)
 
 
-def unseen_mass(counts: Counts) -> PerSample:
+def unseen_mass(counts: Counts) -> BySample:
     """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
 
     It is one number per sample, or NaN with a warning if singletons are far too few for a random sample. In a tally

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
+from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.containers import unmasked
-from jaxrel.analysis.inputs.counts import Batch, as_batch
+from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.options import check_sample_size, nats_per_unit
 from jaxrel.kernels.informative.bounds import PoissonBound
 from jaxrel.kernels.informative.frontier import Ladder

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxrel.analysis.inputs.containers import from_polars, masked_as_none
-from jaxrel.analysis.inputs.counts import dense, is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import dense, from_polars, is_pandas, masked_as_none, refuse_tracer
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.observations import MISSING, Missing
 from jaxrel.analysis.inputs.options import check_size, one_of

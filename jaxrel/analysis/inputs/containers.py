@@ -1,8 +1,10 @@
-"""Containers that `numpy.asarray` would misread: it drops masks, and gives a frame's columns one common type."""
+"""Containers that `numpy.asarray` would misread: masked arrays, frames, sparse matrices and JAX's tracers."""
 
+import math
 import sys
-from typing import Any
+from typing import Any, TypeGuard
 
+import jax
 import numpy as np
 
 
@@ -39,3 +41,35 @@ def from_polars(value: object) -> Any:
         return pd.DataFrame({column.name: from_polars(column) for column in value.get_columns()})
     # Beside a null, integers would become floats.
     return pd.Series(value.to_list(), dtype=object) if value.null_count() else pd.Series(value.to_numpy())
+
+
+MAX_DENSE_BYTES = 2**32
+
+
+def is_pandas(value: object, *kinds: str) -> TypeGuard[Any]:
+    """Whether `value` is of one of the named pandas types, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(value, tuple(getattr(sys.modules["pandas"], kind) for kind in kinds))
+
+
+def is_sparse(value: object) -> TypeGuard[Any]:
+    """Whether `value` is one of SciPy's sparse arrays, without importing SciPy."""
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def dense(value: Any) -> Any:
+    """`value`, with its zeros written out if it is sparse."""
+    if not is_sparse(value):
+        return value
+    if (size := math.prod(value.shape) * value.dtype.itemsize) > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"this needs the sparse matrix written out, in {size / 2**30:,.0f} GiB; the limit is 4. Pass fewer rows, or"
+            " for counts pass jaxrel.spectrum(counts)"
+        )
+    return value.toarray()
+
+
+def refuse_tracer(value: object, kernel: str) -> None:
+    """Name the kernel to call if `value` comes from inside `jit`, `vmap` or `grad`."""
+    parts = value[:2] if isinstance(value, tuple | list) else (value,)
+    if any(isinstance(part, jax.core.Tracer) for part in parts):
+        raise TypeError(f"this function needs concrete values; inside jit, vmap or grad call jaxrel.kernels.{kernel}")

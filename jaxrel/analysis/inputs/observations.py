@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 
-from jaxrel.analysis.inputs.containers import from_polars
-from jaxrel.analysis.inputs.counts import dense, is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import dense, from_polars, is_pandas, refuse_tracer
 from jaxrel.analysis.inputs.labels import label_codes
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.records.spikes import SpikeWords

@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxrel.analysis.inputs.containers import from_polars, unmasked
-from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import from_polars, is_pandas, refuse_tracer, unmasked
 from jaxrel.records.spikes import Spikes
 
 SpikeTrains: TypeAlias = Spikes | Mapping[str, ArrayLike] | Mapping[int, ArrayLike] | Sequence[ArrayLike] | ArrayLike

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxrel.analysis.inputs.containers import has_masked
-from jaxrel.analysis.inputs.counts import dense, refuse_tracer
+from jaxrel.analysis.inputs.containers import dense, has_masked, refuse_tracer
 from jaxrel.analysis.inputs.options import check_size, real_number
 from jaxrel.records.networks import IsingFit, KineticIsingFit
 

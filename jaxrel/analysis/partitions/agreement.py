@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxrel import kernels
-from jaxrel.analysis.inputs.containers import unmasked
-from jaxrel.analysis.inputs.counts import is_pandas
+from jaxrel.analysis.inputs.containers import is_pandas, unmasked
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch, is_pandas
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.containers import is_pandas
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.labels import label_array, label_codes
 from jaxrel.analysis.inputs.options import check_prior, nats_per_unit, one_of
 from jaxrel.analysis.inputs.unique import numbered
@@ -17,7 +19,7 @@ from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.partitions.evidence import BlockPosterior, block_posterior
 from jaxrel.records.partitions import MergeHistory, Partition
 from jaxrel.records.tally import state_labels
-from jaxrel.records.types import Base, PerSample
+from jaxrel.records.types import Base, BySample
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
@@ -174,16 +176,19 @@ def given_partition(counts: Counts, labels: Labels, prior: float = 1.0, base: Ba
     return _record(batch, found, block, np.take(found.probabilities, blocks.cell) * seen, prior=prior, base=base)
 
 
-def log_evidence(counts: Counts, labels: Labels, prior: float = 1.0) -> PerSample:
+def log_evidence(counts: Counts, labels: Labels, prior: float = 1.0) -> BySample:
     """The log probability of each sample, in nats, under the partition `labels` (see `given_partition`).
 
     >>> round(float(log_evidence([43, 57], ["same", "same"])), 4)  # 100 log(1/2)
     -69.3147
     """
-    if isinstance(labels, str):
-        return given_partition(counts, labels, prior).log_evidence
     batch = as_batch(counts, "given_partition")
-    return batch.unflatten(np.asarray(_posterior(_grouping(batch, labels), check_prior(prior)).log_evidence))
+    prior = check_prior(prior)
+    if isinstance(labels, str):
+        found = evaluate(batch, _SPECIAL[one_of("partition", labels, _SPECIAL)], Settings(prior))
+    else:
+        found = _posterior(_grouping(batch, labels), prior)
+    return batch.named(np.asarray(found.log_evidence))
 
 
 def state_classes(batch: Batch) -> np.ma.MaskedArray:

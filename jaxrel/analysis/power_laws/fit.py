@@ -9,7 +9,8 @@ from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions
 from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source
 from jaxrel.analysis.engine.statistics import Recipe, Settings, SpectrumContext, evaluate
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, whole_number
 from jaxrel.records.power_laws import PowerLaw
 from jaxrel.records.spectrum import Spectrum

@@ -19,7 +19,8 @@ from jaxrel.analysis.engine.statistics import (
     settings_for,
 )
 from jaxrel.analysis.estimators.unseen import filtered_rows
-from jaxrel.analysis.inputs.counts import Batch, Counts, as_batch
+from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE

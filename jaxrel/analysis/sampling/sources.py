@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 from jaxrel import kernels
 from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
-from jaxrel.analysis.inputs.containers import has_masked
-from jaxrel.analysis.inputs.counts import is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.containers import has_masked, is_pandas, refuse_tracer
 from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
 from jaxrel.kernels.sampling.tables.alias import even_tables, even_tables_in_parts
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_population

@@ -11,8 +11,8 @@ from jaxrel import kernels
 from jaxrel.analysis.counting.tallies import count
 from jaxrel.analysis.engine.statistics import NAMED, Settings, evaluate
 from jaxrel.analysis.inputs.columns import as_columns
-from jaxrel.analysis.inputs.containers import unmasked
-from jaxrel.analysis.inputs.counts import as_batch, refuse_tracer
+from jaxrel.analysis.inputs.containers import refuse_tracer, unmasked
+from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.observations import Missing
 from jaxrel.analysis.inputs.options import PARTITIONS, check_prior, nats_per_unit, one_of
 from jaxrel.kernels.counting.histograms import BLOCK, histogram_size

@@ -21,12 +21,11 @@ _LEAST_BOUND = 1e-3  # a share of a bound that is all but 0 would mean nothing
 def analyze(
     file: options.File,
     how: reading.SampleOptions,
+    replicates: options.Replicates,
     out: outputs.Outputs,
     prior: options.Prior = 1.0,
     n_resamples: Annotated[int, typer.Option("--resamples", help="Bootstrap resamples; 0 for none.")] = 1000,
-    seed: options.Seed = 0,
     base: options.Base = None,
-    progress: options.Progress = None,
     output: Annotated[
         Path | None,
         options.written(help="Write each state's count, block and probability as CSV; of many samples, their figures."),
@@ -45,13 +44,13 @@ def analyze(
     """
     sample = reading.read_samples(file, how)
     page = Page(f"What the sample resolves: {file.name}", base)
-    run = partial(jr.analyze, prior=prior, seed=seed, base=base, progress=progress)
+    run = partial(jr.analyze, prior=prior, base=base, **vars(replicates))
     if isinstance(sample, jr.Tally):
-        result = run(sample, n_resamples=n_resamples)
+        result = run(counts=sample, n_resamples=n_resamples)
         examples = _examples(result.partition)
         page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
         _show_blocks(page, result.partition, examples)
-        _show_measures(page, result, seed)
+        _show_measures(page, result, replicates.seed)
         samples.show_population(page, result.entropy, result.unseen_mass, sample.series, words=how.words)
         _add_pictures(page, result)
         figures = _with_blocks(result, examples) | {"dependence": sample.series and sample.series.to_dict()}
@@ -60,13 +59,13 @@ def analyze(
     else:
         table, left_out = samples.without_empty(sample)
         # No page shows the errors of many samples. A negative number must still be refused.
-        result = run(table, n_resamples=n_resamples if out.json or output else min(n_resamples, 0))
+        result = run(counts=table, n_resamples=n_resamples if out.json or output else min(n_resamples, 0))
         _show_table(page, result)
         samples.show_left_out(page, left_out)
         figures = {"samples": samples.by_sample(table.index, result.to_dict()), "left_out": left_out}
         if output:
             jr.io.write_csv(result.to_frame().assign(entropy_unit=unit_name(base)), output)
-    out.deliver(page, figures | {"seed": seed})
+    out.deliver(page, figures | {"seed": replicates.seed})
 
 
 def _examples(partition: "jr.Partition") -> list[list[str]]:

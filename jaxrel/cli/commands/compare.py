@@ -9,7 +9,7 @@ import typer
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page, printable
-from jaxrel.report.samples import entropy_unit, name_nats, show_left_out, units_of
+from jaxrel.report.samples import entropy_unit, show_left_out, units_of
 
 _FEW_ASSIGNMENTS = 40  # among fewer, two assignments that differ as much already make p above 0.05
 
@@ -70,7 +70,7 @@ def compare(
     page = Page(f"Groups compared: {file.name}", base)
     _show_comparison(page, result)
     meaning = "Each sample's value at the common depth, by group."
-    page.figure(lambda ax: name_nats(result.plot(ax), statistic, base), meaning)
+    page.figure(result.plot, meaning)
     unit = entropy_unit([statistic], base)
     if output:
         jr.io.write_csv(result.to_frame().assign(entropy_unit=unit) if unit else result.to_frame(), output)

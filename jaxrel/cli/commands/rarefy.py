@@ -9,7 +9,7 @@ import typer
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
-from jaxrel.report.samples import entropy_unit, name_nats, show_left_out, show_samples, units_of, without_empty
+from jaxrel.report.samples import entropy_unit, show_left_out, show_samples, units_of, without_empty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,6 +85,6 @@ def rarefy(
 
 
 def _draw(curve: "jr.RarefactionCurve", rarefied: "jr.Rarefaction", ax: "Axes") -> None:
-    name_nats(curve.plot(ax), curve.statistic, curve.base)
+    curve.plot(ax)
     if rarefied.coverage is None:
         ax.axvline(int(rarefied.size.max()), color="0.5", linestyle="--", linewidth=0.8)

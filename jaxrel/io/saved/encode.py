@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
-from jaxrel.analysis.inputs.counts import is_pandas
+from jaxrel.analysis.inputs.containers import is_pandas
 from jaxrel.io.saved.kinds import (
     COMPOUNDS,
     NULLABLE_DTYPES,
