@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,3 +50,11 @@ def test_the_overlap_is_the_run_of_unmerged_classes_from_the_top():
         spectrum, np.array([[0, 1, 1, 2, 3, 3], [0, 1, 2, 3, 3, 0]])
     )
     assert overlap.tolist() == [2, 0]
+
+
+def test_a_missing_label_is_refused_only_where_it_would_be_compared():
+    annotated = pd.Series({"c": "y", "a": "x", "other": None, "b": "x"})
+    assert jr.adjusted_rand_index(pd.Series({"a": 0, "b": 0, "c": 1}), annotated) == 1
+    assert jr.adjusted_rand_index([0, 0, 1, 1], np.ma.array([np.nan, 3, 4, 4], mask=[1, 0, 0, 0])) == 1
+    with pytest.raises(ValueError, match="a label is missing"):
+        jr.adjusted_rand_index(pd.Series({"a": 0, "other": 1}), annotated)

@@ -21,7 +21,7 @@ _rand_index = program(jax.vmap(kernels.adjusted_rand_index))
 
 
 def _by_state(given: Partition | ArrayLike) -> tuple[np.ma.MaskedArray, list[Hashable] | None]:
-    """A partition's labels as integers from 0, and the names of its states if it has any."""
+    """A partition's labels as integers from 0, or -1 where missing; and the names of its states if it has any."""
     states = None
     if isinstance(given, Partition):
         states = None if given.states is None else state_labels(given.states).tolist()
@@ -29,10 +29,7 @@ def _by_state(given: Partition | ArrayLike) -> tuple[np.ma.MaskedArray, list[Has
     elif is_pandas(given, "Series"):
         states = given.index.tolist()
     codes, absent = label_codes(label_array(given))
-    mask = np.ma.getmask(given)
-    if (absent & ~mask).any():
-        raise ValueError("a label is missing; give it a value, or mask it with numpy.ma")
-    return np.ma.array(codes, mask=mask), states
+    return np.ma.array(np.where(absent, -1, codes) if absent.any() else codes, mask=np.ma.getmask(given)), states
 
 
 def _aligned(*partitions: Partition | ArrayLike) -> tuple[np.ma.MaskedArray, np.ma.MaskedArray]:
@@ -45,6 +42,8 @@ def _aligned(*partitions: Partition | ArrayLike) -> tuple[np.ma.MaskedArray, np.
         order = np.array([position.get(state, -1) for state in states])
         second = second[..., order]
         second[..., order < 0] = np.ma.masked
+    if any(np.any((labels.data < 0) & ~labels.mask) for labels in (first, second)):
+        raise ValueError("a label is missing; give it a value, or mask it with numpy.ma")
     if first.ndim == 0 or first.shape[-1:] != second.shape[-1:] or not first.size:
         raise ValueError(f"both partitions must label the same items, but have shapes {first.shape} and {second.shape}")
     return first, second
