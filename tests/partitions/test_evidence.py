@@ -59,7 +59,7 @@ def test_labels_of_any_type_follow_their_states():
     ):
         assert jr.log_evidence(counts, labels) == pytest.approx(expected)
     table = pd.DataFrame([[9, 8, 1]], columns=list("abc"))
-    assert jr.log_evidence(table, pd.DataFrame([[1, 0, 0]], columns=list("cab"))) == pytest.approx([expected])
+    assert jr.log_evidence(table, pd.DataFrame([[1, 0, 0]], columns=list("cab")))[0] == pytest.approx(expected)
     assert jr.log_evidence([[9, 8, 1], [8, 9, 1]], [3, 3, 4]) == pytest.approx([expected] * 2)
 
 
