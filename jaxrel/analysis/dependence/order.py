@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel.analysis.dependence.lags import LAPS, Scan, scan_lags
 from jaxrel.analysis.dependence.sorted_rows import is_sorted
+from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size, whole_number
 from jaxrel.records.dependence import Order, Series
 from jaxrel.records.tally import Tally
@@ -75,3 +76,8 @@ def with_series(tally: Tally, codes: np.ndarray, block_length: BlockLength, tria
         length = scan.block_length
     series = Series(codes, length, min(scan.spacing, length), scan.lingering, starts, is_sorted=order == "sorted")
     return replace(tally, series=series)
+
+
+def series_of(batch: Batch) -> dict[int, Series]:
+    """The series of each sample whose observations depend on each other, by row."""
+    return {row: tally.series for row, tally in batch.tallies if tally.series and tally.series.is_dependent}

@@ -15,6 +15,7 @@ from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
 from jaxrel.records.spectrum import Spectrum
+from jaxrel.records.tally import Tally
 
 
 class Table(NamedTuple):
@@ -36,8 +37,8 @@ class Batch:
     names: np.ndarray | None
     make_table: Callable[[], Table]
     """Most statistics need only the spectra, so separate samples are matched up by state only on demand."""
-    dependent: tuple[Series, ...] = ()
-    """The order of the observations, for each sample in which they depend on each other."""
+    tallies: tuple[tuple[int, Tally], ...] = ()
+    """The rows that came as tallies, which may know the order of their observations."""
     is_frame: bool = False
     """Whether the samples are the rows of one table of named states."""
 
@@ -63,11 +64,12 @@ class Batch:
     @property
     def series(self) -> Series | None:
         """The order of a lone sample's observations, if they depend on each other."""
-        if self.dependent and self.shape:
+        dependent = [tally.series for _, tally in self.tallies if tally.series and tally.series.is_dependent]
+        if dependent and self.shape:
             raise ValueError(
                 "some of these tallies are of dependent observations, whose order counts here; pass one at a time"
             )
-        return self.dependent[0] if self.dependent else None
+        return dependent[0] if dependent else None
 
     @property
     def n_rows(self) -> int:

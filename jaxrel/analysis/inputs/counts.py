@@ -20,7 +20,6 @@ from jaxrel.analysis.inputs.containers import (
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.inputs.spectra import joined, spectra_of
 from jaxrel.analysis.inputs.whole_numbers import whole_numbers
-from jaxrel.records.dependence import Series
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import Tally, state_labels
 from jaxrel.runtime.device import check_fits
@@ -54,15 +53,13 @@ class _Given(NamedTuple):
     names: np.ndarray | None = None
     multiplicity: np.ndarray | None = None
     sparse: object = None
-    dependent: tuple[Series, ...] = ()
 
 
 def _taken_apart(counts: object) -> _Given:
     if isinstance(counts, Spectrum):
         return _Given(counts.frequency, multiplicity=whole_numbers(counts.multiplicity, "multiplicity")[0])
     if isinstance(counts, Tally):
-        dependent = (counts.series,) if counts.series and counts.series.is_dependent else ()
-        return _Given(counts.counts, counts.states, dependent=dependent)
+        return _Given(counts.counts, counts.states)
     if isinstance(counts, Mapping):
         if any(np.ndim(value) for value in counts.values() if type(value) is not int):
             raise ValueError("a mapping must give either one count for each state, or one sample for each name")
@@ -93,7 +90,8 @@ def _one_container(counts: object) -> Batch:
         raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
     table = Table(rows if given.sparse is None else given.sparse, given.states, multiplicity)
     spectra = spectra_of(rows, multiplicity, largest)
-    return Batch(spectra, values.shape[:-1], given.names, lambda: table, given.dependent, is_frame)
+    tallies = ((0, counts),) if isinstance(counts, Tally) else ()
+    return Batch(spectra, values.shape[:-1], given.names, lambda: table, tallies, is_frame)
 
 
 def _matched(samples: list[Batch], spectra: Spectrum) -> Table:
@@ -133,8 +131,8 @@ def _separate_samples(named: Mapping[Hashable, Sample], names: np.ndarray | None
             raise ValueError(f"sample {name!r:.60}: {error}") from None
         samples.append(sample)
     spectra = joined([sample.spectrum for sample in samples])
-    dependent = tuple(series for sample in samples for series in sample.dependent)
-    return Batch(spectra, (len(samples),), names, partial(_matched, samples, spectra), dependent)
+    tallies = tuple((row, tally) for row, sample in enumerate(samples) for _, tally in sample.tallies)
+    return Batch(spectra, (len(samples),), names, partial(_matched, samples, spectra), tallies)
 
 
 def _as_pandas(counts: object) -> object:
