@@ -1,4 +1,4 @@
-"""Measure the estimators and the interval: `python -m bench.accuracy` prints the tables of docs/estimators.md.
+"""Measure the estimators and the interval: `python -m bench.accuracy` prints the tables of docs/methods/estimators.md.
 
 None of these populations was used to choose the interval's constants.
 """
