@@ -25,13 +25,17 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """Tests never download, so a notebook on real data needs a local copy."""
+    """Tests never download, so a notebook or a page of the manual that uses real data needs a local copy."""
+    if os.environ.get("JAXREL_DATA"):
+        return
     for item in items:
-        if (
-            item.path.suffix == ".ipynb"
-            and "JAXREL_DATA" not in os.environ
-            and "jr.datasets." in Path(item.path).read_text("utf-8")
-        ):
+        if item.path.suffix == ".ipynb":
+            code = item.path.read_text("utf-8")
+        elif isinstance(item, pytest.DoctestItem):
+            code = "".join(example.source for example in item.dtest.examples)
+        else:
+            continue
+        if "jr.datasets." in code:
             item.add_marker(pytest.mark.skip(reason="needs the example data under JAXREL_DATA"))
 
 

@@ -8,8 +8,12 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false
+exclude_docs: |
+  conftest.py
+  __pycache__/
 hooks: [tools/api_page.py]
 markdown_extensions:
+  - pymdownx.betterem # or the stars of two Q* in a paragraph would mark emphasis
   - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -28,6 +32,7 @@ plugins:
 nav:
   - A first analysis: index.md
   - concepts.md
+  - inputs-and-results.md
   - Tasks:
       - partitions.md
       - bootstrap.md
@@ -46,6 +51,20 @@ nav:
       - files.md
       - command-line.md
       - datasets.md
+  - Methods:
+      - Partitions: methods/partitions.md
+      - The bootstrap: methods/bootstrap.md
+      - Entropy estimators: methods/estimators.md
+      - Comparing samples: methods/comparing.md
+      - Dependent observations: methods/dependence.md
+      - Simulation: methods/simulation.md
+      - Most informative samples: methods/informative.md
+      - Power laws: methods/power-laws.md
+      - Choosing variables: methods/selection.md
+      - Clusters: methods/clustering.md
+      - Multiscale relevance: methods/spikes.md
+      - Networks: methods/networks.md
+      - Contacts: methods/contacts.md
   - gallery.md
   - Going further:
       - kernels.md
