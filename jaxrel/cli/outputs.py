@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import jaxrel as jr
 from jaxrel._atomic_write import whole_file
 from jaxrel.cli import notes
 from jaxrel.cli.options import written
 from jaxrel.records.display import unit_name
+from jaxrel.records.types import Base
 from jaxrel.report.page import Page
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,11 @@ class Outputs:
             print_json({"unit": unit_name(page.base), **figures})
         else:
             print_page(page)
+
+
+def write_entropies(frame: "pd.DataFrame", path: Path, base: Base) -> None:
+    """Write a CSV of figures, whose last column names their unit if one was chosen."""
+    jr.io.write_csv(frame if base is None else frame.assign(entropy_unit=unit_name(base)), path)
 
 
 def fields_of(result: object, *names: str) -> dict[str, object]:

@@ -7,11 +7,12 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxrel.analysis.partitions.optimal import given_partition
 from jaxrel.plot.axes import axes_or_new, one_sample
-from jaxrel.records.display import unit_name
+from jaxrel.records.display import position, unit_name
 from jaxrel.records.partitions import Blocks, MergeHistory, Partition
 from jaxrel.records.posterior import Draws, PartitionPosterior, RandomPartitions
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.studies import Scaling
+from jaxrel.records.types import Which
 
 _MOST_STEPS = 300
 
@@ -29,11 +30,12 @@ def blocks(result: Blocks, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def partition(result: Partition, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+def partition(result: Partition, ax: Axes | None = None, sample: Which = ()) -> Axes:
     """The plot of `blocks`, under the observed frequencies.
 
-    For a batch, `sample` is the position of the sample to draw.
+    For a batch, `sample` is the name or position of the sample to draw.
     """
+    sample = position(sample, result.names)
     summary = result.blocks(sample)
     ax = axes_or_new(ax)
     counts = result.counts[sample]
@@ -65,11 +67,12 @@ def merge_history(history: MergeHistory, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def partition_posterior(result: PartitionPosterior, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+def partition_posterior(result: PartitionPosterior, ax: Axes | None = None, sample: Which = ()) -> Axes:
     """The probability of a block boundary between each two neighbouring counts.
 
-    For a batch, `sample` is the position of the sample to draw.
+    For a batch, `sample` is the name or position of the sample to draw.
     """
+    sample = position(sample, result.names)
     frequency = one_sample(result.spectrum.frequency, sample)
     frequency = frequency[frequency > 0].astype(float)
     ax = axes_or_new(ax)

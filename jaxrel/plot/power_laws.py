@@ -5,14 +5,17 @@ from matplotlib.axes import Axes
 
 from jaxrel.analysis.power_laws.fit import fitted_survival
 from jaxrel.plot.axes import axes_or_new, one_sample
+from jaxrel.records.display import position
 from jaxrel.records.power_laws import HiddenFieldSample, PowerLaw
+from jaxrel.records.types import Which
 
 
-def power_law(result: PowerLaw, ax: Axes | None = None, sample: int | tuple[int, ...] = ()) -> Axes:
+def power_law(result: PowerLaw, ax: Axes | None = None, sample: Which = ()) -> Axes:
     """The share of values at or above each one, with the fit over its tail.
 
-    For a batch, `sample` is the position of the sample to draw.
+    For a batch, `sample` is the name or position of the sample to draw.
     """
+    sample = position(sample, result.names)
     value, weight = (one_sample(field, sample) for field in result.values)
     value = value[weight > 0]
     weight = weight[weight > 0]

@@ -4,9 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from jaxrel.plot.axes import axes_or_new, one_sample, with_unit
+from jaxrel.records.display import position
 from jaxrel.records.estimators import MutualInformation
 from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Bootstrap, Simulation
+from jaxrel.records.types import Which
 
 
 def _bars(ax: Axes, values: np.ndarray) -> None:
@@ -21,12 +23,13 @@ def _bars(ax: Axes, values: np.ndarray) -> None:
 def histogram(
     result: Bootstrap | Simulation | Reduction | MutualInformation,
     ax: Axes | None = None,
-    sample: int | tuple[int, ...] = (),
+    sample: Which = (),
 ) -> Axes:
     """The values of a bootstrap, a simulation or a permutation null, with a line at the observed one.
 
-    For a batch, `sample` is the position of the sample to draw.
+    For a batch, `sample` is the name or position of the sample to draw.
     """
+    sample = position(sample, None if isinstance(result, MutualInformation) else result.names)
     ax = axes_or_new(ax)
     name = "mutual information" if isinstance(result, MutualInformation) else result.statistic
     counted = f"{result.null_kind}s" if isinstance(result, MutualInformation) else "samples"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from jaxrel.records.types import Base
+from jaxrel.records.types import Base, Which
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +27,16 @@ def spelled_out(text: str) -> str:
 
 
 def describe(record: object, *names: str, **whole: object) -> str:
-    """A `repr` made of the values in `whole`, which are never cut short, and of the named attributes."""
+    """A `repr` made of the values in `whole`, which are never cut short, and of the named attributes.
+
+    It adds the names of a batch's samples, and a unit that was chosen.
+    """
     shown = {name: repr(value) for name, value in whole.items()} | {name: show(getattr(record, name)) for name in names}
+    samples = getattr(record, "names", None)
+    if isinstance(samples, np.ndarray) and any(np.shape(getattr(record, name)) == samples.shape for name in names):
+        shown = {"names": show(samples)} | shown
+    if (base := getattr(record, "base", None)) is not None:
+        shown["unit"] = repr(unit_name(base))
     return f"{type(record).__name__}({', '.join(f'{name}={text}' for name, text in shown.items())})"
 
 
@@ -41,6 +49,16 @@ def unit_name(base: Base) -> str:
 def sample_names(names: np.ndarray | None, n_samples: int) -> np.ndarray:
     """What a table calls the samples of a batch: their names, or else their flat positions."""
     return np.arange(n_samples) if names is None else names
+
+
+def position(sample: Which, names: np.ndarray | None) -> int | tuple[int, ...]:
+    """Where a sample is in its batch."""
+    if not isinstance(sample, str):
+        return sample
+    listed = [] if names is None else names.tolist()
+    if sample not in listed:
+        raise ValueError(f"no sample is named {sample!r}; give a position, or one of the names {listed!r:.200}")
+    return listed.index(sample)
 
 
 def columns_of(record: object, *fields: str) -> "pd.DataFrame":

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, columns_of, describe, draw, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, draw, position, sample_names
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import state_labels
-from jaxrel.records.types import Base, PerSample
+from jaxrel.records.types import Base, PerSample, Which
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,8 +59,9 @@ class Partition(Tabular):
 
     plotted_by = "partition"
 
-    def blocks(self, sample: int | tuple[int, ...] = ()) -> Blocks:
-        """Summarise the blocks. For a batch, `sample` is the position of one sample."""
+    def blocks(self, sample: Which = ()) -> Blocks:
+        """Summarise the blocks. For a batch, `sample` is the name or position of one sample."""
+        sample = position(sample, self.names)
         labels = self.labels[sample]
         if labels.ndim != 1:
             raise ValueError(f"this is a batch of shape {self.labels.shape[:-1]}; choose one with sample=")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, draw
+from jaxrel.records.display import Tabular, describe, draw
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,3 +47,7 @@ class SpikeWords(NamedTuple):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the words on `ax`, or on a new figure."""
         return draw("spike_words", self, ax)
+
+    def __repr__(self) -> str:
+        n_words, width = self.words.shape
+        return describe(self, n_words=n_words, width=width, n_trials=len(np.unique(self.trials)))

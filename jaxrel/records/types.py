@@ -15,3 +15,6 @@ PerSample: TypeAlias = np.ndarray | np.number
 
 BySample: TypeAlias = "PerSample | pd.Series"
 """As `PerSample`, but a Series if the samples have names."""
+
+Which: TypeAlias = str | int | tuple[int, ...]
+"""One sample of a batch, by name or by position."""

@@ -2,6 +2,7 @@
 
 Version 1 has the arrays `version`, `identity` (a digest of the inputs and settings), `n_done` (how many of the first
 replicates are done) and `state_0`, `state_1`, ... (their results, or what those were reduced to).
+It may also have `n`, the number of replicates that were asked for.
 """
 
 import hashlib
@@ -53,18 +54,18 @@ def unpacked(content: bytes) -> tuple[Arrays, dict[str, Any]]:
     return state, {name: value.item() for name, value in arrays.items()}
 
 
-def save(path: FilePath, identity: str, progress: Progress) -> None:
+def save(path: FilePath, identity: str, progress: Progress, n: int) -> None:
     """Replace the checkpoint, whole or not at all."""
     with whole_file(path) as draft:
-        draft.write_bytes(packed(progress.state, version=VERSION, identity=identity, n_done=progress.n_done))
+        draft.write_bytes(packed(progress.state, version=VERSION, identity=identity, n_done=progress.n_done, n=n))
 
 
-def read(content: bytes, path: FilePath) -> tuple[str, Progress]:
-    """The identity and the progress in a checkpoint's bytes."""
+def read(content: bytes, path: FilePath) -> tuple[str, Progress, int]:
+    """What `save` was given, from a checkpoint's bytes. Without `n`, it is taken to be finished."""
     try:
         state, labels = unpacked(content)
         version = int(labels["version"])
-        stored = labels["identity"], Progress(labels["n_done"], state)
+        stored = labels["identity"], Progress(labels["n_done"], state), labels.get("n", labels["n_done"])
     except (zipfile.BadZipFile, ValueError, KeyError, AttributeError, EOFError):
         raise ValueError(f"{path} is no jaxrel checkpoint, or is damaged; delete it or name another file") from None
     if version > VERSION:

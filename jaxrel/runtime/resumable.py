@@ -74,6 +74,8 @@ class Job:
     largest_segment: int = 2**62
     ends_with_observed: bool = False
     """Whether the last of the `n` is the observed sample, and no replicate."""
+    caveat: str = ""
+    """What else to say if a checkpoint is of another job."""
 
     def run(self, compute: Compute[Tree]) -> Tree:
         """The tree of all replicates."""
@@ -108,7 +110,7 @@ class Job:
         return 1
 
     def _resumed(self, path: FilePath, fold: Fold | None, n_hosts: int) -> Progress:
-        """The progress of this job, or of a finished one that differs only in having fewer replicates."""
+        """The progress of this job, or of one that differs only in its number of replicates."""
         content = b""
         if n_hosts == 1 or jax.process_index() == 0:
             check_output(path)
@@ -116,15 +118,16 @@ class Job:
         content = hosts.gather(content)[0] if n_hosts > 1 else content
         if not content:
             return Progress(0, [])
-        made_for, (n_done, state) = checkpoints.read(content, path)
+        made_for, (n_done, state), n_planned = checkpoints.read(content, path)
         if made_for == self._digest(self.n, fold):
             return Progress(n_done, state)
-        if made_for != self._digest(n_done, fold):
+        if made_for != self._digest(n_planned, fold):
             raise ValueError(
-                f"the checkpoint {path} was made with other inputs or settings; delete it or name another file"
+                f"the checkpoint {path} was made with other inputs or settings{self.caveat}; repeat the call that made"
+                " it, or name another file"
             )
-        n_kept = n_done - self.ends_with_observed
-        if n_done > self.n:
+        n_kept = min(n_done, n_planned - self.ends_with_observed)
+        if n_kept > self.n - self.ends_with_observed:
             raise ValueError(
                 f"the checkpoint {path} holds {n_kept:,} {self.label}; ask for at least as many, or name another file"
             )
@@ -144,7 +147,7 @@ class Job:
                 segment, seconds = _segment(compute, n_done, stop, n_hosts)
                 state = fold(state, segment, n_done) if fold else joined([state, segment])
                 if self.checkpoint is not None and (n_hosts == 1 or jax.process_index() == 0):
-                    checkpoints.save(self.checkpoint, digest, Progress(stop, state))
+                    checkpoints.save(self.checkpoint, digest, Progress(stop, state), self.n)
                 advance(stop - n_done)
                 n_done = stop
                 size = min(_next_size(size, seconds, state), self.largest_segment)

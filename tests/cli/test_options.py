@@ -85,10 +85,10 @@ def test_every_output_is_in_the_base_and_says_so(run_small, folder, monkeypatch,
 
 
 @pytest.mark.parametrize("command", ["rarefy", "compare", "convergence", "frontier"])
-@pytest.mark.parametrize(("options", "unit"), [([], "nats"), (["--base", "sample"], "over log M")])
-def test_a_csv_of_entropies_names_their_unit(run_small, command, options, unit):
+@pytest.mark.parametrize(("options", "unit"), [([], set()), (["--base", "sample"], {"over log M"})])
+def test_a_csv_of_entropies_names_a_unit_that_was_chosen(run_small, command, options, unit):
     run_small(command, "--output", "out.csv", *options)
-    assert set(pd.read_csv("out.csv")["entropy_unit"]) == {unit}
+    assert set(pd.read_csv("out.csv").get("entropy_unit", [])) == unit
 
 
 @pytest.mark.parametrize(

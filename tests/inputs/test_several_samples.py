@@ -1,11 +1,14 @@
 """Every function of counts takes several samples in the same forms, and keeps their names."""
 
+import re
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
+from scipy.sparse import csr_array
 
 import jaxrel as jr
 
@@ -60,10 +63,36 @@ def test_states_that_share_a_name_stay_apart():
     assert result.counts.tolist() == [[9, 1, 0], [2, 0, 3]]
 
 
-def test_samples_that_cannot_be_matched_are_given_by_class():
-    result = jr.optimal_partition({"pond": {"frog": 9, "newt": 1, "toad": 1}, "lake": [3, 3]})
-    assert result.counts.tolist() == [[1, 9], [3, 0]]
-    assert result.multiplicity.tolist() == [[2, 1], [2, 0]]
+def test_labels_keep_their_places_beside_a_sample_of_another_form():
+    alone = jr.log_evidence([5, 1, 2], [0, 1, 1])
+    for other in pd.Series([5, 1, 2], list("abc")), jr.Spectrum([5, 1, 2], [1, 1, 1]):
+        assert jr.log_evidence([np.array([5, 1, 2]), other], [0, 1, 1]) == pytest.approx([alone, alone])
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    "rows",
+    [csr_array(TABLE > 1), (TABLE > 1).astype("boolean"), dict((TABLE > 1).iterrows()), [[True], [True, False]]],
+    ids=["sparse", "frame", "dict", "list"],
+)
+def test_rows_of_booleans_are_refused_in_every_form(rows):
+    with pytest.raises(ValueError, match=r"booleans.*jaxrel.count"):
+        jr.resolution(rows)
+
+
+def test_a_result_shows_its_samples_and_unit_and_finds_a_sample_by_name():
+    result = jr.optimal_partition(TABLE, base=2)
+    assert re.fullmatch(r"Partition\(names=\['pond', 'lake'\], .*, unit='bits'\)", repr(result))
+    assert result.blocks("lake").n_observations.sum() == 11
+    ax = FUNCTIONS["bootstrap"](TABLE).plot(Figure().subplots(), sample="lake")
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(jr.relevance(TABLE)["lake"])
+    with pytest.raises(ValueError, match="no sample is named 'sea'"):
+        result.blocks("sea")
+
+
+def test_populations_keep_their_names():
+    named = jr.simulate({"coin": [0.5, 0.5], "sure": [1]}, 100, "n_states", 3).to_frame()
+    assert named.to_dict("list") == {"coin": [2, 2, 2], "sure": [1, 1, 1]}
 
 
 @pytest.mark.parametrize("function", [jr.entropy_interval, FUNCTIONS["bootstrap"]])
@@ -74,6 +103,8 @@ def test_the_order_of_a_series_is_never_dropped_in_a_batch(function):
     assert jr.resolution(tallies)["slow"] == jr.resolution(tallies["slow"])
 
 
-def test_a_polars_frame_of_value_counts_is_not_many_samples():
-    with pytest.raises(ValueError, match="pass its column"):
-        jr.resolution(pl.Series("state", list("aab")).value_counts())
+@pytest.mark.parametrize("labels", [list("aab"), [10, 10, 20]])
+def test_a_frame_of_states_and_counts_is_not_many_samples(labels):
+    for frame in pl.Series("state", labels).value_counts(), jr.count(labels).to_frame():
+        with pytest.raises(ValueError, match="pass its column"):
+            jr.resolution(frame)

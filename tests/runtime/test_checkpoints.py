@@ -12,6 +12,7 @@ COIN = [0.5, 0.3, 0.2]
 ENSEMBLES = {
     "bootstrap": lambda n=700, **options: jr.bootstrap(COUNTS, "relevance", n, **options).to_frame(),
     "analyze": lambda n=700, **options: jr.analyze(COUNTS[0], n_resamples=n, **options).bootstrap["n_blocks"].samples,
+    "scaling": lambda n=300, **options: jr.partition_scaling(COIN, [20, 30], n, **options).relevance,
     "simulate": lambda n=700, **options: jr.simulate(COIN, 20, "relevance", n, **options).samples,
     "reduce": lambda n=9000, **options: jr.bootstrap(COUNTS, "relevance", n, reduce=True, **options).histogram,
     "rarefy": lambda n=70, **options: jr.rarefy(COUNTS, "relevance", 8, n, **options).samples,
@@ -32,8 +33,8 @@ JOBS = ENSEMBLES | {
 def test_an_interrupted_job_goes_on_where_it_stopped(job, tmp_path, monkeypatch):
     path, saved, save = tmp_path / "job.npz", [], checkpoints.save
 
-    def save_and_stop_once(path, identity, progress):
-        save(path, identity, progress)
+    def save_and_stop_once(path, identity, progress, n):
+        save(path, identity, progress, n)
         saved.append(progress.n_done)
         if len(saved) == 1:
             raise KeyboardInterrupt
@@ -64,6 +65,19 @@ def test_a_finished_job_extends_to_what_a_fresh_one_gives(name, before, after, t
     with pytest.raises(ValueError, match=f"holds {after:,} .*at least as many"):
         job(before, checkpoint=tmp_path / "job.npz")
     assert (tmp_path / "job.npz").read_bytes() == extended
+
+
+def test_an_interrupted_job_extends_too(tmp_path, monkeypatch):
+    def save_and_stop(*arguments, save=checkpoints.save):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    job = ENSEMBLES["bootstrap"]
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            job(600, checkpoint=tmp_path / "job.npz")
+    np.testing.assert_allclose(job(700, checkpoint=tmp_path / "job.npz"), job(700), rtol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 The bootstrap, simulations, subsamples and permutation tests differ only in their `Draws`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypedDict
 
 import jax
@@ -14,11 +14,13 @@ import numpy as np
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.engine import running_moments
 from jaxrel.analysis.engine.draws import Draws, Task
+from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, evaluate_chunk
 from jaxrel.analysis.inputs.options import check_values, whole_number
 from jaxrel.records.reduction import Reduction
 from jaxrel.records.types import Base
 from jaxrel.runtime import chunks
+from jaxrel.runtime.progress import progress_bar
 from jaxrel.runtime.resumable import Job
 
 MAX_REPLICATES = 2**31 - 2**20  # a key is made from 32 bits of a replicate's number
@@ -66,8 +68,13 @@ class Units(NamedTuple):
         return self.nats if recipe.is_entropy and self.base is not None else None
 
 
-def check_replicates(name: str, n: object, n_columns: int, reduce: bool) -> int:
-    """The number of replicates as an int, if they can be run with `n_columns` values each."""
+def check_replicates(name: str, n: object, n_columns: int, reduce: bool | None) -> int:
+    """The number of replicates as an int, if they can be run with `n_columns` values each.
+
+    `reduce` is None if the user's function does not offer it.
+    """
+    if reduce is None:
+        return check_values(name, n, n_columns)
     if not reduce:
         return check_values(name, n, n_columns, "pass reduce=True")
     n = whole_number(name, n, 1)
@@ -169,3 +176,20 @@ class Ensemble:
         n_items = draws.n_rows * (min(stop, draws.n) - first)
         chunks.run_tasks(tasks, n_items, draws.draw_bytes, draws.label, progress)
         return jax.tree.unflatten(tree, [arrays[index].T for index in range(len(arrays))])
+
+
+def run_parts(part: Callable[[int], Ensemble], n_parts: int, n: int, options: RunOptions) -> list[Values]:
+    """Several ensembles of `n` samples under one checkpoint. They are built in turn, as each may hold large tables."""
+
+    def compute(first: int, stop: int, progress: bool | None) -> list[Values]:
+        values = []
+        with progress_bar(n_parts, "settings", progress) as advance:
+            for index in range(n_parts):
+                values.append(part(index).compute(first, stop, progress))
+                advance(1)
+        return values
+
+    identity = cache(lambda: [part(index).identity for index in range(n_parts)])
+    first_segment = SourceDraws.first_segment
+    job = Job(n, lambda _: identity(), "samples", options.progress, options.checkpoint, first_segment=first_segment)
+    return job.run(compute)

@@ -217,5 +217,8 @@ def maximize_relevance(
         # Stored chains are kept only if they started as the first `n` of this run do.
         return size, mu, partition, method, key, n_steps, temperature, starting_states[:n], prior, bool(trace)
 
-    job = Job(len(starting_states), identity, "chains", progress, checkpoint=checkpoint, first_segment=32)
+    caveat = " (the default starts are spread over the chains, so they move with their number)" * (n_states is None)
+    job = Job(
+        len(starting_states), identity, "chains", progress, checkpoint=checkpoint, first_segment=32, caveat=caveat
+    )
     return search.maximum_of(job.run(search.run), base, unit)

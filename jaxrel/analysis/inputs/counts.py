@@ -19,7 +19,7 @@ from jaxrel.analysis.inputs.containers import (
 )
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.inputs.spectra import joined, spectra_of
-from jaxrel.analysis.inputs.whole_numbers import whole_numbers
+from jaxrel.analysis.inputs.whole_numbers import refuse_booleans, whole_numbers
 from jaxrel.records.dependence import Series
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import Tally, state_labels
@@ -33,6 +33,8 @@ counts; a `Tally`; a `Spectrum`. Or a list or a dict of samples, each in any of 
 
 def _packed(counts: Any) -> tuple[Any, np.ndarray]:
     """Sparse rows as checked integers, and each row's entries side by side."""
+    if counts.ndim > 1:
+        refuse_booleans(np.zeros(1, counts.dtype))
     rows = counts.reshape(1, -1) if counts.ndim == 1 else counts
     rows = sys.modules["scipy.sparse"].csr_array(rows.astype(np.promote_types(rows.dtype, np.int64)))
     rows.sum_duplicates()
@@ -73,14 +75,16 @@ def _taken_apart(counts: object) -> _Given:
     if is_pandas(counts, "Series"):
         return _Given(counts, counts.index.to_numpy())
     if is_pandas(counts, "DataFrame"):
+        if len(counts.columns) == 2 and counts.columns[1] == "count":
+            raise ValueError("this frame lists states and their counts, and no samples; pass its column 'count'")
         return _Given(counts, counts.columns.to_numpy(), counts.index.to_numpy())
     return _Given(counts)
 
 
-def _one_container(counts: object) -> Batch:
+def _one_container(counts: object, is_row: bool = False) -> Batch:
     given = _taken_apart(counts)
     what = "count" if given.multiplicity is None else "frequency"
-    values, largest = whole_numbers(given.values, what, given.states, given.names)
+    values, largest = whole_numbers(given.values, what, given.states, given.names, is_row=is_row)
     rows = values.reshape(-1, values.shape[-1])
     multiplicity = given.multiplicity
     if multiplicity is not None:
@@ -96,28 +100,29 @@ def _one_container(counts: object) -> Batch:
     return Batch(spectra, values.shape[:-1], given.names, lambda: table, given.dependent, is_frame)
 
 
-def _matched(samples: list[Batch], spectra: Spectrum) -> Table:
-    """Separate samples as one table: by the states' names if all have them, and by position if none has."""
+def _matched(samples: list[Batch]) -> Table:
+    """Separate samples as one table: by the states' names if all have them, and otherwise by position."""
     from scipy.sparse import csr_array
 
-    are_named = {sample.states is not None for sample in samples if sample.spectrum.valid[0]}
-    if len(are_named) > 1 or any(sample.multiplicity is not None for sample in samples):
-        return Table(spectra.frequency, multiplicity=spectra.multiplicity)
+    if any(sample.multiplicity is not None for sample in samples):
+        classes = joined([(x.counts, np.sign(x.counts) if x.multiplicity is None else x.multiplicity) for x in samples])
+        return Table(classes.frequency, multiplicity=classes.multiplicity)
+    by_name = all(sample.states is not None for sample in samples if sample.spectrum.valid[0])
     column_of: dict[tuple[Hashable, int], int] = {}
     columns = []
     for sample in samples:
         n_before: Counter[Hashable] = Counter()  # states that share a name stay apart
-        for label in _labels(sample):
+        for label in _labels(sample, by_name):
             columns.append(column_of.setdefault((label, n_before[label]), len(column_of)))
             n_before[label] += 1
     counts = [sample.counts[0] for sample in samples]
     starts = np.cumsum([0, *map(len, counts)])
-    states = np.fromiter((label for label, _ in column_of), object) if True in are_named else None
+    states = np.fromiter((label for label, _ in column_of), object) if by_name else None
     return Table(csr_array((np.concatenate(counts), columns, starts)), states)
 
 
-def _labels(sample: Batch) -> Iterable[Hashable]:
-    if sample.states is None:
+def _labels(sample: Batch, by_name: bool) -> Iterable[Hashable]:
+    if sample.states is None or not by_name:
         return range(sample.counts.shape[1])
     labels = state_labels(sample.states)
     return labels if labels.dtype.kind in "mM" else labels.tolist()  # which would turn times into integers
@@ -127,17 +132,19 @@ def _separate_samples(named: Mapping[Hashable, Sample], names: np.ndarray | None
     samples = []
     for name, counts in named.items():
         try:
-            sample = _one_container([0] if isinstance(counts, Sized) and not len(counts) else _as_pandas(counts))
+            sample = _one_container(
+                [0] if isinstance(counts, Sized) and not len(counts) else as_pandas(counts), is_row=True
+            )
             sample.require_one("each entry of a list or a dict of samples")
         except ValueError as error:
             raise ValueError(f"sample {name!r:.60}: {error}") from None
         samples.append(sample)
     spectra = joined([sample.spectrum for sample in samples])
     dependent = tuple(series for sample in samples for series in sample.dependent)
-    return Batch(spectra, (len(samples),), names, partial(_matched, samples, spectra), dependent)
+    return Batch(spectra, (len(samples),), names, partial(_matched, samples), dependent)
 
 
-def _as_pandas(counts: object) -> object:
+def as_pandas(counts: object) -> Any:
     """Polars has no index, so a frame's one column of text names its samples."""
     converted = from_polars(counts)
     if converted is counts or not is_pandas(converted, "DataFrame"):
@@ -168,7 +175,7 @@ def as_batch(counts: Counts, kernel: str, limit_sum: bool = True, allow_empty: b
     elif isinstance(counts, list | tuple) and not isinstance(counts, Spectrum) and _are_separate(counts):
         batch = _separate_samples(dict(enumerate(counts)), None)
     else:
-        batch = _one_container(_as_pandas(counts))
+        batch = _one_container(as_pandas(counts))
     if not allow_empty and not (occupied := batch.spectrum.frequency[:, 0] > 0).all():
         row = int(occupied.argmin())
         place = tuple(map(int, np.unravel_index(row, batch.shape))) if len(batch.shape) > 1 else row

@@ -20,10 +20,24 @@ def _place(index: tuple[np.intp, ...], states: np.ndarray | None, names: np.ndar
     return place
 
 
+def refuse_booleans(rows: np.ndarray) -> None:
+    """Refuse the entries of several samples if they are all booleans."""
+    are_objects = rows.dtype == object and all(isinstance(x, bool | np.bool_) for x in rows.flat)
+    if rows.dtype == bool or are_objects:
+        raise ValueError(
+            "a matrix of booleans holds observations, not counts; to count its rows, call jaxrel.count on it first"
+        )
+
+
 def whole_numbers(
-    values: object, what: str, states: np.ndarray | None = None, names: np.ndarray | None = None
+    values: object,
+    what: str,
+    states: np.ndarray | None = None,
+    names: np.ndarray | None = None,
+    *,
+    is_row: bool = False,
 ) -> tuple[np.ndarray, int]:
-    """`values` as int64, and the largest; or an error that gives the first bad one."""
+    """`values` as int64, and the largest; or an error that gives the first bad one. `is_row` is for one of a batch."""
     try:
         array = np.array(masked_as_none(values), float) if has_masked(values) else np.asarray(values)
     except ValueError:
@@ -34,10 +48,8 @@ def whole_numbers(
         raise ValueError(f"counts must be an array, a mapping, a Series, a Tally or a Spectrum, not {values!r:.60}")
     if array.size == 0:
         raise ValueError(f"the sample is empty (shape {array.shape}); at least one count must be above zero")
-    if array.dtype == bool and array.ndim > 1 and what == "count":
-        raise ValueError(
-            "a matrix of booleans holds observations, not counts; to count its rows, call jaxrel.count on it first"
-        )
+    if what == "count" and (array.ndim > 1 or is_row):
+        refuse_booleans(array)
 
     def refuse(bad: np.ndarray, remedy: str) -> None:
         if bad.any():

@@ -1,13 +1,13 @@
 """How partitions grow with the size of the sample."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.engine.ensembles import RunOptions
+from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions, run_parts
 from jaxrel.analysis.engine.statistics import Recipe, SpectrumContext
 from jaxrel.analysis.inputs.options import Seed, check_sample_size, check_values, nats_per_unit, one_of
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
@@ -39,21 +39,23 @@ def partition_scaling(
     method: Method = "exact",
     base: Base = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
 ) -> Scaling:
     """The `Scaling` with M of the numbers of blocks of K and Q*, their overlap, and H[Q*] (the paper's figure 3).
 
     `population` and the options are as in `simulate`; `base` is the unit of H[Q*]. The paper uses `method="greedy"`.
     """
-    population = one_population(population)
+    checked = one_population(population)
     sizes = [check_sample_size(size) for size in np.ravel(list(sample_sizes))]
     if len(set(sizes)) < 2:
         raise ValueError("scaling needs at least two different sample sizes")
-    recipe = {"sizes": _SIZES[one_of("method", method, _SIZES)]}
+    recipe = {str(method): _SIZES[one_of("method", method, _SIZES)]}
     n = check_values("n_samples", n_samples, 4 * len(sizes))
     unit = nats_per_unit(base, np.array(sizes))[:, None]
-    by_size = []
-    for row, size in enumerate(sizes):
-        ensemble = fresh_samples(population, size, recipe, n, seed, prior=prior, first_row=row)
-        by_size.append(replace(ensemble, options=RunOptions(progress)).run()["sizes"])
-    n_classes, n_blocks, overlap, relevance = map(np.concatenate, zip(*by_size, strict=True))
+
+    def part(row: int) -> Ensemble:
+        return fresh_samples(checked, sizes[row], recipe, n, seed, prior=prior, first_row=row)
+
+    by_size = [values.columns[0] for values in run_parts(part, len(sizes), n, RunOptions(progress, checkpoint))]
+    n_classes, n_blocks, overlap, relevance = (np.hstack(field).T for field in zip(*by_size, strict=True))
     return Scaling(np.array(sizes), n_classes, n_blocks, overlap, relevance / unit, base)

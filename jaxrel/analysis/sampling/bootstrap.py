@@ -40,7 +40,7 @@ def resamples(
     options: RunOptions,
     n_states: int | None = None,
     base: Base = None,
-    reduce: bool = False,
+    reduce: bool | None = None,
 ) -> Ensemble:
     """The ensemble of a bootstrap, checked and ready to run."""
     recipes = recipes_of(statistic)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ import numpy as np
 from scipy.special import entr
 
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.engine.ensembles import Ensemble, Values
-from jaxrel.analysis.engine.source_draws import SourceDraws
+from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions, run_parts
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Statistics, recipes_of
 from jaxrel.analysis.engine.user_functions import name_of
 from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD
@@ -28,8 +26,6 @@ from jaxrel.analysis.sampling.simulate import check_states_sufficed, fresh_sampl
 from jaxrel.analysis.sampling.sources import Checked, Population, gives_truth, one_population
 from jaxrel.records.studies import Convergence, Performance
 from jaxrel.records.types import Base
-from jaxrel.runtime.progress import progress_bar
-from jaxrel.runtime.resumable import Job
 
 DEFAULT_SIZES = 100, 1000, 10_000
 DEFAULT_ESTIMATORS = "plugin", "miller_madow", "grassberger", "chao_shen", DEFAULT_METHOD, "optimal_partition"
@@ -153,25 +149,15 @@ def convergence(
     n = check_values("n_samples", n_samples, (len(recipes) + 3) * len(settings))
     truths = {name: _truth(name, population, truth, sizes[0]) for name, population in named.items()}
 
-    def ensembles() -> Iterable[Ensemble]:
-        """One at a time, as each holds a population's tables."""
-        for row, (name, size) in enumerate(settings):
-            yield fresh_samples(
-                named[name], size, recipes, n, seed, prior=prior, n_states=n_states, level=level, first_row=row
-            )
+    def part(row: int) -> Ensemble:
+        name, size = settings[row]
+        return fresh_samples(
+            named[name], size, recipes, n, seed, prior=prior, n_states=n_states, level=level, first_row=row
+        )
 
-    def compute(first: int, stop: int, show: bool | None) -> list[Values]:
-        parts = []
-        with progress_bar(len(settings), "settings", show) as advance:
-            for ensemble in ensembles():
-                parts.append(ensemble.compute(first, stop, show))
-                advance(1)
-        return parts
-
-    identity = cache(lambda: [ensemble.identity for ensemble in ensembles()])
-    job = Job(n, lambda _: identity(), "samples", progress, checkpoint, first_segment=SourceDraws.first_segment)
+    parts = run_parts(part, len(settings), n, RunOptions(progress, checkpoint))
     rows = []
-    for setting, unit, (columns, own_truth) in zip(settings, nats, job.run(compute), strict=True):
+    for setting, unit, (columns, own_truth) in zip(settings, nats, parts, strict=True):
         known = truths[setting.population]
         entropy = np.asarray(own_truth if known is None else known).ravel() / unit
         for (estimator, recipe), values in zip(recipes.items(), columns, strict=True):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Unpack, overload
+from typing import TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,8 @@ from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Simulation
 from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
+
+Populations: TypeAlias = Population | Mapping[str, ArrayLike]
 
 
 def fresh_samples(
@@ -74,7 +76,7 @@ def check_states_sufficed(recipe: Recipe, is_undefined: ArrayLike, n_states: int
 
 @overload
 def simulate(
-    population: Population,
+    population: Populations,
     sample_size: int,
     statistic: Statistic,
     n_samples: int = ...,
@@ -83,7 +85,7 @@ def simulate(
 ) -> Simulation: ...
 @overload
 def simulate(
-    population: Population,
+    population: Populations,
     sample_size: int,
     statistic: SeveralStatistics,
     n_samples: int = ...,
@@ -92,7 +94,7 @@ def simulate(
 ) -> dict[str, Simulation]: ...
 @overload
 def simulate(
-    population: Population,
+    population: Populations,
     sample_size: int,
     statistic: Statistics,
     n_samples: int = ...,
@@ -102,7 +104,7 @@ def simulate(
     **options: Unpack[ChunkOptions],
 ) -> Simulation | Reduction | Mapping[str, Simulation | Reduction]: ...
 def simulate(
-    population: Population,
+    population: Populations,
     sample_size: int,
     statistic: Statistics,
     n_samples: int = 1000,
@@ -119,9 +121,9 @@ def simulate(
     """A statistic on fresh samples: a `Simulation`, or for a list of statistics a dict of them.
 
     Args:
-        population: Probabilities `(..., states)`, such as those of `jaxrel.populations`. Or your own pure JAX function
-            `sampler(key)` or `sampler(key, sample_size)` that returns a vector of counts, or an array with a row per
-            observation, of which the first `sample_size` are used.
+        population: Probabilities `(..., states)`, such as those of `jaxrel.populations`, or a dict of them by name. Or
+            your own pure JAX function `sampler(key)` or `sampler(key, sample_size)` that returns a vector of counts, or
+            an array with a row per observation, of which the first `sample_size` are used.
         sample_size: The observations in each sample.
         statistic: As in `bootstrap`, like the options that are not listed here.
         n_samples: How many samples to draw.

@@ -1,7 +1,7 @@
 """Known populations to sample from: vectors of probabilities, and the user's own samplers."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -15,7 +15,9 @@ from jaxrel import kernels
 from jaxrel.analysis.engine.sources import Source, sampler_source
 from jaxrel.analysis.engine.user_functions import UserFunction, name_of
 from jaxrel.analysis.inputs.containers import has_masked, is_pandas, refuse_tracer
+from jaxrel.analysis.inputs.counts import as_pandas
 from jaxrel.kernels.counting.spectrum import spectrum_of_small_counts, void_unless
+from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling.tables.alias import even_tables, even_tables_in_parts
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_population
 from jaxrel.kernels.sampling.tables.sampler import BYTES_PER_STATE
@@ -58,10 +60,15 @@ def _probabilities(population: ArrayLike) -> np.ndarray:
     return p / total
 
 
-def as_populations(population: Population) -> tuple[Checked, np.ndarray | None]:
-    """A sampler, or checked probabilities `(..., states)`; and the names of a frame's rows."""
+def as_populations(population: Population | Mapping[str, ArrayLike]) -> tuple[Checked, np.ndarray | None]:
+    """A sampler, or checked probabilities `(..., states)`; and the names of several populations."""
     if callable(population):
         return population, None
+    if isinstance(population, Mapping):
+        rows = [_probabilities(row) for row in population.values()]
+        width = max((row.shape[-1] for row in rows), default=0)
+        return _probabilities([pad_to(row, width) for row in rows]), np.fromiter(population, object)
+    population = as_pandas(population)
     return _probabilities(population), population.index.to_numpy() if is_pandas(population, "DataFrame") else None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from jaxrel._options import option
 from jaxrel.analysis.inputs.containers import unmasked
 from jaxrel.analysis.inputs.options import check_size, real_number, whole_number
 from jaxrel.analysis.inputs.spikes import SpikeTrains, as_spikes
@@ -24,7 +25,7 @@ def window(spikes: Spikes, start: float | None, stop: float | None) -> tuple[flo
     start = min(train.min() for train in trains) if start is None else real_number("start", start)
     stop = max(train.max() for train in trains) if stop is None else real_number("stop", stop)
     if stop <= start:
-        raise ValueError(f"stop ({stop:g}) must come after start ({start:g})")
+        raise ValueError(f"{option('stop')} ({stop:g}) must come after {option('start')} ({start:g})")
     return float(start), float(stop)
 
 

@@ -9,7 +9,6 @@ import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
-from jaxrel.records.display import unit_name
 from jaxrel.report import samples
 from jaxrel.report.page import Page, printable
 
@@ -64,7 +63,7 @@ def analyze(
         samples.show_left_out(page, left_out)
         figures = {"samples": samples.by_sample(table.index, result.to_dict()), "left_out": left_out}
         if output:
-            jr.io.write_csv(result.to_frame().assign(entropy_unit=unit_name(base)), output)
+            outputs.write_entropies(result.to_frame(), output, base)
     out.deliver(page, figures | {"seed": replicates.seed})
 
 

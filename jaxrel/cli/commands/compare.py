@@ -73,7 +73,7 @@ def compare(
     page.figure(result.plot, meaning)
     unit = entropy_unit([statistic], base)
     if output:
-        jr.io.write_csv(result.to_frame().assign(entropy_unit=unit) if unit else result.to_frame(), output)
+        outputs.write_entropies(result.to_frame(), output, result.base)
     out.deliver(page, result.to_dict() | outputs.fields_of(subsampling, "n_resamples", "seed") | {"unit": unit})
 
 

@@ -10,7 +10,6 @@ import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs
-from jaxrel.records.display import unit_name
 from jaxrel.report.page import Page
 
 _FAMILIES = "zipf", "uniform", "geometric", "lognormal", "dirichlet", "pitman_yor"
@@ -75,7 +74,7 @@ def convergence(
         " that `jaxrel entropy` gives; without, the estimate plus or minus a perfectly known sampling error."
     )
     if output:
-        jr.io.write_csv(result.to_frame().assign(entropy_unit=unit_name(base)), output)
+        outputs.write_entropies(result.to_frame(), output, base)
     figures = {"n_samples": n_samples, "level": level, "seed": replicates.seed}
     out.deliver(page, figures | {"rows": [row._asdict() for row in result.rows]})
 

@@ -8,7 +8,6 @@ import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs
-from jaxrel.records.display import unit_name
 from jaxrel.report.page import Page
 
 _MU = -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 5.0
@@ -66,7 +65,7 @@ def frontier(
     if output:
         import pandas as pd
 
-        jr.io.write_csv(pd.DataFrame(rows).assign(entropy_unit=unit_name(base)), output)
+        outputs.write_entropies(pd.DataFrame(rows), output, base)
     described = [row | {"spectrum": point.spectrum._asdict()} for row, point in zip(rows, points, strict=True)]
     out.deliver(page, {"sample_size": size, "points": described, "seed": replicates.seed if method else None})
 

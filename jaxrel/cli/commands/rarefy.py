@@ -79,7 +79,7 @@ def rarefy(
             page.figure(partial(_draw, curve, first), meaning)
     unit = entropy_unit(names, base)
     if output:
-        jr.io.write_csv(frame.assign(entropy_unit=unit) if unit else frame, output)
+        outputs.write_entropies(frame, output, base if unit else None)
     figures = {"statistics": names, "coverage": first.coverage, "n_resamples": n_resamples, "seed": subsampling.seed}
     out.deliver(page, figures | {"unit": unit, "samples": frame.reset_index().to_dict("records"), "left_out": left_out})
 
