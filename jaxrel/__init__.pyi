@@ -40,6 +40,7 @@ from .analysis.partitions.posterior import draw_probabilities as draw_probabilit
 from .analysis.partitions.posterior import partition_posterior as partition_posterior
 from .analysis.partitions.random import random_partitions as random_partitions
 from .analysis.partitions.scaling import partition_scaling as partition_scaling
+from .analysis.partitions.supported import supported_partition as supported_partition
 from .analysis.power_laws.fit import fit_power_law as fit_power_law
 from .analysis.power_laws.hidden import explained_variance as explained_variance
 from .analysis.power_laws.hidden import hidden_field_spins as hidden_field_spins

@@ -76,6 +76,7 @@ from .partitions.posterior import PosteriorResult as PosteriorResult
 from .partitions.posterior import draw_labels as draw_labels
 from .partitions.posterior import draw_probabilities as draw_probabilities
 from .partitions.posterior import partition_posterior as partition_posterior
+from .partitions.supported import supported_partition as supported_partition
 from .power_laws.fit import PowerLawResult as PowerLawResult
 from .power_laws.fit import fit_power_law as fit_power_law
 from .power_laws.fit import power_law_tail as power_law_tail

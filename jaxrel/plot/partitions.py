@@ -15,19 +15,28 @@ from jaxrel.records.studies import Scaling
 from jaxrel.records.types import Which
 
 _MOST_STEPS = 300
+_NAMES = {
+    "supported": "supported levels",
+    "optimal": "blocks of Q*",
+    "greedy": "blocks of the greedy Q*",
+    "given": "posterior of each block",
+}
 
 
-def blocks(result: Blocks, ax: Axes | None = None) -> Axes:
-    """Rank against probability: a bar for each block, in its own colour."""
-    ax = axes_or_new(ax)
+def _bars(result: Blocks, ax: Axes, name: str) -> Axes:
     order = np.argsort(-result.probability)
     edges = np.append(0, np.cumsum(result.n_states[order])) + 0.5
     colors = colormaps["tab10"](order % 10).tolist()
-    label = f"posterior of each block ({len(order)})"
+    label = f"{name} ({len(order)})"
     ax.hlines(result.probability[order], edges[:-1], edges[1:], colors=colors, linewidth=4, label=label)
     ax.set(xscale="log", yscale="log", xlabel="rank of the state", ylabel="probability")
     ax.legend(frameon=False)
     return ax
+
+
+def blocks(result: Blocks, ax: Axes | None = None) -> Axes:
+    """Rank against probability: a bar for each block, in its own colour."""
+    return _bars(result, axes_or_new(ax), _NAMES["given"])
 
 
 def partition(result: Partition, ax: Axes | None = None, sample: Which = ()) -> Axes:
@@ -44,7 +53,7 @@ def partition(result: Partition, ax: Axes | None = None, sample: Which = ()) -> 
     edges = np.append(0, np.cumsum(np.bincount(index, weights)[::-1])) + 0.5
     observed = frequency[::-1] / summary.n_observations.sum()
     ax.stairs(observed, edges, baseline=None, color="0.35", linewidth=0.8, label="observed frequency", zorder=3)
-    return blocks(summary, ax)
+    return _bars(summary, ax, _NAMES[result.kind])
 
 
 def merge_history(history: MergeHistory, ax: Axes | None = None) -> Axes:

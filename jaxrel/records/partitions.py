@@ -1,7 +1,7 @@
 """Results about partitions."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from jaxrel.records.types import Base, PerSample, Which
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+Kind: TypeAlias = Literal["supported", "optimal", "greedy", "given"]
 
 
 class Blocks(NamedTuple):
@@ -40,7 +42,8 @@ class Partition(Tabular):
 
     n_blocks: PerSample
     log_evidence: PerSample
-    """In nats, whatever the base of the entropies."""
+    """Equation 11 for these blocks, whatever their `kind`: with no charge for choosing them, and with the observations
+    taken as independent. In nats, whatever the base of the entropies."""
     relevance: PerSample
     """The posterior mean of H[Q]."""
     entropy: PerSample
@@ -56,6 +59,13 @@ class Partition(Tabular):
     names: np.ndarray | None
     prior: float
     base: Base = None
+    kind: Kind = "given"
+    """How the blocks were chosen. Only those of a "supported" partition are known to differ. "optimal" is the paper's
+    Q*, and "greedy" the paper's approximation to it."""
+    log_odds: PerSample | None = None
+    """What a supported partition maximises: its posterior log odds against a single block, in nats."""
+    dispersion: PerSample | None = None
+    """What a supported partition divided the counts by, to allow for their dependence; 1 if they are independent."""
 
     plotted_by = "partition"
 
@@ -96,6 +106,8 @@ class Partition(Tabular):
         )
 
     def __repr__(self) -> str:
+        if self.kind == "supported":
+            return describe(self, "n_blocks", "log_odds", "dispersion", kind=self.kind)
         return describe(self, "n_blocks", "log_evidence", "relevance", "entropy")
 
 

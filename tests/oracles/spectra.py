@@ -58,14 +58,36 @@ def plain_evidence(frequency, multiplicity, labels, prior):
     return blocks.sum() + gammaln(prior * n) - gammaln(total.sum() + prior * n)
 
 
-def cubic_programme(frequency, multiplicity, prior):
-    """The best partition into runs, by a programme over (last class, number of blocks)."""
+def exact_log_odds(frequency, multiplicity, labels):
+    """The log of the evidence times the Chinese-restaurant prior, over that of one block, in 40 digits."""
+
+    def log_joint(labels):
+        sizes = np.bincount(labels, multiplicity)
+        return exact_evidence(frequency, multiplicity, labels, 1) + sum(map(mpmath.loggamma, sizes))
+
+    return float(log_joint(labels) - log_joint(np.zeros_like(labels)))
+
+
+def plain_log_odds(frequency, multiplicity, labels):
+    """The same in 64 bits. The frequencies need not be whole."""
+    one_block = gammaln(multiplicity.sum()) - (frequency @ multiplicity) * np.log(multiplicity.sum())
+    by_size = gammaln(np.bincount(labels, multiplicity)).sum()
+    return plain_evidence(frequency, multiplicity, labels, 1) + by_size - one_block
+
+
+def cubic_programme(frequency, multiplicity, prior, charged=False):
+    """The best partition into runs, by a programme over (last class, number of blocks).
+
+    If it is `charged` for its choice by the Chinese-restaurant prior, that is the supported partition.
+    """
     n = len(frequency)
     total, size = (np.append(0, np.cumsum(x)).astype(float) for x in (frequency * multiplicity, multiplicity))
     start, end = np.triu_indices(n + 1, 1)
     score = np.full((n + 1, n + 1), -np.inf)
     mass = total[end] - total[start]
     score[end, start] = gammaln(mass + prior) - gammaln(prior) - mass * np.log(size[end] - size[start])
+    if charged:
+        score[end, start] += gammaln(size[end] - size[start])
     best = np.append(0, np.full(n, -np.inf))
     starts = np.zeros((n, n + 1), int)
     finals = []

@@ -25,6 +25,7 @@ from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, whole_number
+from jaxrel.analysis.partitions.tempering import warn_if_untempered
 from jaxrel.kernels.comparing.diversity import expected_coverage, size_for_coverage
 from jaxrel.kernels.estimators.unseen import looks_filtered
 from jaxrel.records.rarefaction import Rarefaction, RarefactionCurve
@@ -92,6 +93,7 @@ def subsamples(
     recipes = recipes_of(statistic)
     n = check_values("n_resamples", n_resamples, len(rows) * len(recipes))
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
+    warn_if_untempered(batch, recipes, stacklevel=3)
     units = Units(base, nats_per_unit(base, size))
     if NAMED["unseen_mass"] in recipes.values():
         units = units._replace(filtered=filtered_rows(batch)[rows])

@@ -129,7 +129,9 @@ class Ensemble:
     def identity(self) -> object:
         """All that a replicate's values depend on."""
         digests = [recipe.digest for recipe in self.recipes.values()]
-        return self.draws.identity, list(self.recipes), digests, self.settings, self.draws.key, self.draws.first_row
+        # The dispersion follows from the draws' identity, and stored checkpoints were made without it.
+        settings = [value for name, value in self.settings._asdict().items() if name != "dispersion"]
+        return self.draws.identity, list(self.recipes), digests, settings, self.draws.key, self.draws.first_row
 
     def _job(self, first_segment: int, largest_segment: int = MAX_REPLICATES) -> Job:
         return Job(

@@ -1,9 +1,10 @@
 """Statistics of a spectrum, by name or as the user's own kernel, evaluated together on chunks of spectra."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -17,7 +18,8 @@ from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_prior, check_size, one_of, whole_number
 from jaxrel.kernels.comparing.diversity import hill_number
 from jaxrel.kernels.numerics.sizes import pad_to
-from jaxrel.kernels.partitions.exact import NARROW, WIDE, band_width, banded_partition
+from jaxrel.kernels.partitions.exact import NARROW, OPTIMAL_BAND, WIDE, Band, banded_partition
+from jaxrel.kernels.partitions.supported import SUPPORTED_BAND, banded_supported_partition
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import on_host, program
@@ -43,6 +45,8 @@ class Settings(NamedTuple):
     """Where a power law starts; 0 to find that out."""
     coverage: float = 1.0
     """What a subsample should cover."""
+    dispersion: float = 1.0
+    """How many dependent observations are worth one independent one, in the supported partition."""
 
 
 _DEFAULTS = Settings()
@@ -56,12 +60,27 @@ class SpectrumContext:
     settings: Settings
     level: int
     at_once: int
-    certain: jax.Array | bool = True
+    certificates: list[jax.Array] = field(default_factory=list)
+    """For each search so far, whether this level's band was wide enough."""
+
+    @property
+    def certain(self) -> jax.Array:
+        """Whether every search has found its best partition."""
+        return reduce(operator.and_, self.certificates or [jnp.array(True)])
 
     @cached_property
     def partition(self) -> kernels.PartitionResult:
         """Q*, unless this level's band is too narrow and `certain` turns false."""
-        result, self.certain = banded_partition(self.spectrum, self.settings.prior, self.level, self.at_once)
+        result, certified = banded_partition(self.spectrum, self.settings.prior, self.level, self.at_once)
+        self.certificates.append(certified)
+        return result
+
+    @cached_property
+    def supported(self) -> kernels.PartitionResult:
+        """The supported partition, on the same terms."""
+        dispersion = self.settings.dispersion
+        result, certified = banded_supported_partition(self.spectrum, dispersion, self.level, self.at_once)
+        self.certificates.append(certified)
         return result
 
 
@@ -77,6 +96,8 @@ class Recipe:
     needs_states: bool = False
     floats_per_class: int = 16
     """Its working memory, apart from a search's."""
+    band: Band = OPTIMAL_BAND
+    """That of its search, whose memory follows from it."""
 
     @property
     def digest(self) -> bytes | str:
@@ -117,7 +138,10 @@ ESTIMATORS = {
     "optimal_partition": Recipe(lambda x: x.partition.entropy, is_entropy=True, searches=True),
 }
 INTERVAL = Recipe(lambda x: kernels.entropy_interval(x.spectrum, x.settings.confidence), is_entropy=True)
-
+LEVELS = {
+    "n_levels": Recipe(lambda x: x.supported.n_blocks, searches=True, band=SUPPORTED_BAND),
+    "supported_relevance": Recipe(lambda x: x.supported.relevance, is_entropy=True, searches=True, band=SUPPORTED_BAND),
+}
 
 NAMED = {
     "resolution": ESTIMATORS["plugin"],
@@ -126,6 +150,7 @@ NAMED = {
     "partition_relevance": Recipe(lambda x: x.partition.relevance, is_entropy=True, searches=True),
     "n_blocks": Recipe(lambda x: x.partition.n_blocks, searches=True),
     "log_evidence": Recipe(lambda x: x.partition.log_evidence, searches=True),
+    **LEVELS,
     "n_states": Recipe(lambda x: x.spectrum.n_states),
     "n_classes": Recipe(lambda x: x.spectrum.n_classes),
     "hill_0": Recipe(lambda x: hill_number(x.spectrum, 0)),
@@ -207,7 +232,7 @@ def _search_width() -> int:
 
 def bytes_per_spectrum(recipes: Sequence[Recipe], n_slots: int) -> int:
     """Roughly the working memory for one spectrum."""
-    for_search = 2 * band_width(n_slots, 0) + 3 * (_search_width() - NARROW)
+    for_search = 2 * max(recipe.band.width(n_slots, 0) for recipe in recipes) + 3 * (_search_width() - NARROW)
     return 8 * n_slots * max(recipe.floats_per_class + recipe.searches * for_search for recipe in recipes)
 
 
@@ -223,7 +248,7 @@ def _evaluate(
 ) -> tuple[list[object], jax.Array | None]:
     def one(spectrum: Spectrum) -> tuple[list[object], jax.Array]:
         context = SpectrumContext(spectrum, settings, level, at_once)
-        return [recipe.compute(context) for recipe in recipes], jnp.asarray(context.certain)
+        return [recipe.compute(context) for recipe in recipes], context.certain
 
     size = len(spectra.frequency) // n_parts
     values, certain = jax.vmap(one)(spectra) if n_parts == 1 else jax.lax.map(one, spectra, batch_size=size)

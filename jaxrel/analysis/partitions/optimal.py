@@ -17,7 +17,7 @@ from jaxrel.analysis.inputs.options import check_prior, nats_per_unit, one_of
 from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.partitions.evidence import BlockPosterior, block_posterior
-from jaxrel.records.partitions import MergeHistory, Partition
+from jaxrel.records.partitions import Kind, MergeHistory, Partition
 from jaxrel.records.tally import state_labels
 from jaxrel.records.types import Base, BySample
 from jaxrel.runtime.chunks import map_rows
@@ -30,6 +30,7 @@ SEARCHES = {
     "exact": Recipe(lambda x: x.partition, searches=True),
     "greedy": Recipe(lambda x: kernels.greedy_partition(x.spectrum, x.settings.prior), searches=True),
 }
+_KINDS: dict[Recipe, Kind] = {SEARCHES["exact"]: "optimal", SEARCHES["greedy"]: "greedy"}
 _SPECIAL = {
     "atomic": Recipe(lambda x: kernels.atomic_partition(x.spectrum, x.settings.prior)),
     "frequency": Recipe(lambda x: kernels.frequency_partition(x.spectrum, x.settings.prior)),
@@ -102,6 +103,7 @@ def _record(
     *,
     prior: float,
     base: Base,
+    kind: Kind = "given",
 ) -> Partition:
     """The summaries of `found`, with `labels` and `probabilities` for each entry of `batch.counts`."""
     counts = batch.counts.reshape(*batch.shape, -1)
@@ -119,22 +121,33 @@ def _record(
         names=batch.names,
         prior=prior,
         base=base,
+        kind=kind,
     )
 
 
+def partition_of_classes(
+    batch: Batch, found: kernels.PartitionResult, kind: Kind, prior: float, base: Base
+) -> Partition:
+    """A partition of each sample's classes, spread over its states."""
+    labels, probabilities = batch.per_state(np.asarray(found.labels), np.asarray(found.probabilities))
+    return _record(batch, found, labels, probabilities, prior=prior, base=base, kind=kind)
+
+
 def partition_by(batch: Batch, recipe: Recipe, prior: float, base: Base, progress: bool | None = None) -> Partition:
-    """The partition that `recipe` makes of each sample's classes, spread over its states."""
+    """The partition that `recipe` makes of each sample."""
     batch.require_dense()
     prior = check_prior(prior)
     found = evaluate(batch, recipe, Settings(prior), progress)
-    labels, probabilities = batch.per_state(found.labels, found.probabilities)
-    return _record(batch, found, labels, probabilities, prior=prior, base=base)
+    return partition_of_classes(batch, found, _KINDS.get(recipe, "given"), prior, base)
 
 
 def optimal_partition(
     counts: Counts, prior: float = 1.0, method: Method = "exact", base: Base = None, *, progress: bool | None = None
 ) -> Partition:
-    """Q*: the `Partition` into blocks of states that the sample can tell apart, numbered from the rarest up.
+    """The paper's Q*: the `Partition` behind H[Q*], with its blocks numbered from the rarest up.
+
+    It has the greatest evidence, which charges nothing for choosing the blocks from the counts. So it splits equally
+    likely states too. For blocks that really differ, use `supported_partition`.
 
     Args:
         counts: One sample or a batch.

@@ -149,7 +149,7 @@ def partition_posterior(
 def draw_probabilities(
     partition: Partition, n_draws: int = 1000, seed: Seed = 0, *, base: Base = None, progress: bool | None = None
 ) -> Draws:
-    """`Draws` from the Dirichlet posterior (eq. 12) of one result of `optimal_partition` or `given_partition`.
+    """`Draws` from the Dirichlet posterior (eq. 12) of one sample's `Partition`, of any kind.
 
     The options are those of `partition_posterior`. Entropies are in `base`, whatever the partition's own unit.
     """

@@ -22,6 +22,7 @@ from jaxrel.analysis.estimators.unseen import filtered_rows
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
+from jaxrel.analysis.partitions.tempering import resample_dispersion
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
 from jaxrel.records.reduction import Reduction
@@ -49,6 +50,7 @@ def resamples(
     settings = settings_for(recipes, prior, n_states, n_seen)
     check_classes(recipes.values(), batch.spectrum.frequency.shape[1])
     check_states(n_seen)
+    settings = settings._replace(dispersion=resample_dispersion(batch, recipes))
     units = Units(base, nats_per_unit(base, batch.spectrum.sample_size))
     if NAMED["unseen_mass"] in recipes.values():
         units = units._replace(filtered=filtered_rows(batch))
@@ -129,16 +131,20 @@ def bootstrap(
     holds a state that the sample missed. A tally with a `block_length` or `trials` is resampled in whole blocks
     or trials.
 
+    A resample takes the sample's chance differences as real, and adds its own. So "n_levels" runs high in resamples:
+    its spread shows how easily the count is upset, and is no range for the population's number of levels.
+
     Args:
         counts: One sample or a batch. Each row gets its own draws.
         statistic: "resolution", "relevance", "n_states", "n_classes" or "unseen_mass"; the Hill numbers
             "hill_0", "hill_1" or "hill_2"; of the exact Q*,
-            "partition_entropy", "partition_relevance", "n_blocks" or "log_evidence"; any method of `entropy`; or your
+            "partition_entropy", "partition_relevance", "n_blocks" or "log_evidence"; of the supported partition,
+            "n_levels" or "supported_relevance"; any method of `entropy`; or your
             own JAX function from a padded `Spectrum` to one number. A list or a dict of these shares one set of
             draws and gives a dict of results.
         n_resamples: How many to draw. Asking for more keeps the first ones.
         seed: An int or a JAX key.
-        prior: The Dirichlet prior of the named statistics.
+        prior: The Dirichlet prior of the named statistics, except those of the supported partition.
         n_states: The number of possible states, for "dirichlet" and "nsb".
         base: The unit of the named entropies, as in `resolution`.
         chunk_size: Resamples computed at once; by default set from the memory budget. It changes no draw.

@@ -92,6 +92,15 @@ def log_rising(start: jax.Array, steps: jax.Array) -> jax.Array:
 
 
 @jax.jit
+def log_gamma_of_part(part: jax.Array, whole: jax.Array) -> jax.Array:
+    """lgamma(part) less part (log(whole) - 1), for part >= 1.
+
+    What is left out sums to a constant over the parts of one whole, and would drown the rest in float32.
+    """
+    return _remainder(part) - (part - 0.5) * log1p((whole - part) / part) - 0.5 * jnp.log(whole / (2 * math.pi))
+
+
+@jax.jit
 def digamma_gap(start: jax.Array, steps: jax.Array, end: jax.Array) -> jax.Array:
     """digamma(end) - digamma(start), for 1 <= start <= end. Their difference `steps` is given too, free of rounding."""
     at_end = lax.optimization_barrier(_remainder_slope(end) - 0.5 / end)

@@ -1,4 +1,4 @@
-"""The best partition of the frequency classes into consecutive runs.
+"""The best partition of the frequency classes into consecutive runs: Q*, or the supported partition.
 
 It tries charges in the programme of `recurrence.py` until no bound is above the best value reached. It looks only at
 blocks up to a given width. Whether that lost anything is checked, and if it may have, the search runs again wider.
@@ -19,17 +19,17 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.control import batch_last, checked_jit, redo_unless
-from jaxrel.kernels.numerics.special import log1p
+from jaxrel.kernels.numerics.special import log1p, log_rising
 from jaxrel.kernels.partitions.evidence import PartitionResult
 from jaxrel.kernels.partitions.recurrence import Choice, best_values, better, block_starts, larger, pick
 from jaxrel.kernels.partitions.scores import (
     Block,
     Classes,
     block_charge,
-    block_score,
     classes_of,
     merge,
     partition_of_runs,
+    search_score,
 )
 from jaxrel.records.spectrum import Spectrum
 
@@ -38,6 +38,23 @@ WIDE = 8  # and an accelerator
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
 _PIECE_LENGTH = 32
 _ROUNDING = 0.01  # nats by which a start must be beaten, so that rounding cannot certify too narrow a band
+
+
+class Band(NamedTuple):
+    """How many classes a block may hold in a search's first attempt."""
+
+    reach: float
+    """In units of the square root of the number of classes."""
+    least: int
+    most: int
+
+    def width(self, n_slots: int, level: int) -> int:
+        """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
+        first = min(max(math.ceil(self.reach * math.sqrt(n_slots)), self.least), self.most)
+        return min(n_slots, first * 3**level)
+
+
+OPTIMAL_BAND = Band(reach=1.55, least=16, most=384)
 
 
 class _Scores(NamedTuple):
@@ -62,14 +79,26 @@ def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -
         return Block(*(_rows(field, first + width - distance, length) for field in padded))
 
     def widen(block: Block, distance: jax.Array) -> tuple[Block, jax.Array]:
-        return merge(below(distance), block, prior), block_score(block, prior)
+        return merge(below(distance), block, prior), search_score(block, classes)
 
     last = below(0)
     wider, table = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
     # For a >= 1/2 the scores obey the quadrangle inequality: a start that is beaten by a later start stays
     # beaten as the end moves on. For a < 1/2 it can catch up, by at most this much.
     recovery = jnp.maximum(0.5 - prior, 0) * log1p((wider.total - last.total) / (last.total + prior - 0.5))
+    if classes.states_from is not None:
+        above = _rows(jnp.pad(classes.states_from, ((0, length), (0, 0))), first + 1, length)
+        recovery += _recovery_by_size(wider.size, last.size, above)
     return _Scores(table, recovery + _ROUNDING)
+
+
+def _recovery_by_size(wide: jax.Array, last: jax.Array, above: jax.Array) -> jax.Array:
+    """The most that lgamma(size) can give a block of `wide` states over a later start, as their end moves on.
+
+    lgamma is convex, so the gain is greatest over the smallest rival, which holds only the `last` class, and when both
+    have taken in all the states `above`.
+    """
+    return log_rising(last + above, wide - last) - log_rising(last, wide - last)
 
 
 def _next_values(known: jax.Array, scores: jax.Array, charges: jax.Array) -> jax.Array:
@@ -216,9 +245,20 @@ def _search(
     return batch_last(partial(_search_batch, width=width, table_entries=table_entries, at_once=at_once))(classes)
 
 
-def band_width(n_slots: int, level: int) -> int:
-    """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
-    return min(n_slots, min(max(math.ceil(1.55 * math.sqrt(n_slots)), 16), 384) * 3**level)
+def search_once(classes: Classes, band: Band, level: int, at_once: int) -> tuple[jax.Array, jax.Array]:
+    """Whether the band at this `level` provably suffices, and if so the classes that open a block."""
+    return _search(classes, band.width(len(classes.slot), level), at_once=at_once)
+
+
+def search_until_certain(classes: Classes, band: Band) -> jax.Array:
+    """The classes that open a block of the best partition."""
+    n_slots = len(classes.slot)
+    first, *wider = sorted({band.width(n_slots, 0), band.width(n_slots, 1) if n_slots > 1024 else n_slots, n_slots})
+    result = _search(classes, first)
+    for width in wider:
+        # Memory is set aside even for a search that never runs, so these keep no large table.
+        result = redo_unless(result[0], result, partial(_search, width=width, table_entries=2**13), classes)
+    return result[1]
 
 
 def banded_partition(
@@ -226,7 +266,7 @@ def banded_partition(
 ) -> tuple[PartitionResult, jax.Array]:
     """One attempt at `optimal_partition`, and whether it is certain. A host loop so compiles only what it needs."""
     classes = classes_of(spectrum, prior)
-    certified, opens = _search(classes, band_width(len(classes.slot), level), at_once=at_once)
+    certified, opens = search_once(classes, OPTIMAL_BAND, level, at_once)
     return partition_of_runs(spectrum, classes, opens, prior), certified
 
 
@@ -238,10 +278,4 @@ def optimal_partition(spectrum: Spectrum, prior: ArrayLike = 1.0) -> PartitionRe
     and O(F^2) per round of charges where blocks are wide.
     """
     classes = classes_of(spectrum, prior)
-    n_slots = len(classes.slot)
-    first, *wider = sorted({band_width(n_slots, 0), band_width(n_slots, 1) if n_slots > 1024 else n_slots, n_slots})
-    result = _search(classes, first)
-    for width in wider:
-        # Memory is set aside even for a search that never runs, so these keep no large table.
-        result = redo_unless(result[0], result, partial(_search, width=width, table_entries=2**13), classes)
-    return partition_of_runs(spectrum, classes, result[1], prior)
+    return partition_of_runs(spectrum, classes, search_until_certain(classes, OPTIMAL_BAND), prior)

@@ -2,6 +2,8 @@
 
 Up to a constant of the sample, eq. 11 is the sum of `block_score` over the blocks plus g(N), whose steps are
 `block_charge`. Its lgamma terms reach M log M and their differences drown in float32. Here they cancel by hand.
+
+The supported partition adds lgamma(m) to the score of a block of m states.
 """
 
 from typing import NamedTuple
@@ -12,7 +14,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import as_floats, in_order
-from jaxrel.kernels.numerics.special import as_float, log1p, log_rising, rising_rest
+from jaxrel.kernels.numerics.special import as_float, log1p, log_gamma_of_part, log_rising, rising_rest
 from jaxrel.kernels.partitions.evidence import PartitionResult, given_partition
 from jaxrel.records.spectrum import Spectrum
 
@@ -38,6 +40,8 @@ class Classes(NamedTuple):
     prior: jax.Array
     slot: jax.Array
     """Where each entry of the given spectrum went."""
+    states_from: jax.Array | None = None
+    """The states in each class and all above it. Only a search for the supported partition has them."""
 
 
 def uniform_block(total: jax.Array, size: jax.Array, prior: jax.Array) -> Block:
@@ -69,6 +73,12 @@ def merge(left: Block, right: Block, prior: jax.Array) -> Block:
 def block_score(block: Block, prior: jax.Array) -> jax.Array:
     """A block's term of eq. 11, less the sum over its states of k log k - k."""
     return rising_rest(prior, block.total) - block.deviance
+
+
+def search_score(block: Block, classes: Classes) -> jax.Array:
+    """A block's term in what the search of these `classes` maximises."""
+    score = block_score(block, classes.prior)
+    return score if classes.states_from is None else score + log_gamma_of_part(block.size, classes.states_from[0])
 
 
 def block_charge(n_blocks: jax.Array, sample_size: jax.Array, prior: jax.Array) -> jax.Array:
