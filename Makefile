@@ -39,6 +39,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.search
 	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.calibration
+	$(BIN)/python -m bench.levels
 	$(BIN)/python -m bench.network_checks
 
 # It runs in the Python that you name, which must have a JAX that sees the accelerator, and installs nothing.

@@ -14,6 +14,8 @@ TOO_COSTLY = (
     "`resolution`; counts",
     "`entropy` of labels; M",
     "`unseen_mass`; counts",
+    "`supported_partition`; M",
+    "`supported_partition`; spectra",
     "`partition_posterior`; M",
     "`adjusted_rand_index`; items",
     "`frontier`, exact, 46 values of μ; M",

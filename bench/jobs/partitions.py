@@ -22,10 +22,15 @@ for function in "optimal_partition", "merge_history", "unseen_states":
     job(f"`{function}`; M", 1000, 10**8)(partial(greedy_search, function))
 
 
-def many_partitions(method: str, size: int) -> Ways:
+def resampled_spectra(size: int) -> tuple[jr.Spectrum, list[tuple[np.ndarray, np.ndarray]]]:
+    """So many spectra as one batch, and each without its padding."""
     counts = inputs.zipf(10**5)
     spectra = jr.spectrum(np.random.default_rng(1).multinomial(10**5, counts / 10**5, size))
-    rows = [(k[m > 0], m[m > 0]) for k, m in zip(*spectra, strict=True)]
+    return spectra, [(k[m > 0], m[m > 0]) for k, m in zip(*spectra, strict=True)]
+
+
+def many_partitions(method: str, size: int) -> Ways:
+    spectra, rows = resampled_spectra(size)
     return partial(jr.optimal_partition, spectra, method=method), {
         "Numba": lambda: [baselines.greedy_entropies(*row) for row in rows]
     }
@@ -33,6 +38,22 @@ def many_partitions(method: str, size: int) -> Ways:
 
 for method in "exact", "greedy":
     job(f"`optimal_partition`, {method}; spectra", 30, 3000)(partial(many_partitions, method))
+
+
+@job("`supported_partition`; M", 1000, 10**8, tolerance=0)
+def supported_partition(size: int) -> Ways:
+    counts = inputs.zipf(size)
+    return lambda: jr.supported_partition(counts).n_blocks, {
+        "Numba": lambda: baselines.supported_levels(*np.unique(counts[counts > 0], return_counts=True))
+    }
+
+
+@job("`supported_partition`; spectra", 30, 3000, tolerance=0)
+def many_supported_partitions(size: int) -> Ways:
+    spectra, rows = resampled_spectra(size)
+    return lambda: jr.supported_partition(spectra).n_blocks, {
+        "Numba": lambda: [baselines.supported_levels(*row) for row in rows]
+    }
 
 
 @job("`given_partition`, `log_evidence`; states", 100, 3 * 10**6, tolerance=1e-9)
