@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, columns_of, describe, draw, position, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, draw, position
 from jaxrel.records.spectrum import Spectrum
-from jaxrel.records.tally import state_labels
+from jaxrel.records.tally import per_state
 from jaxrel.records.types import Base, PerSample, Which
 
 if TYPE_CHECKING:
@@ -92,18 +92,9 @@ class Partition(Tabular):
         """One row per state, in input order, with its count, block and probability."""
         import pandas as pd
 
-        width = self.counts.shape[-1]
-        n_samples = self.counts.size // width
-        columns = {"sample": np.repeat(sample_names(self.names, n_samples), width)} if self.counts.ndim > 1 else {}
-        if self.multiplicity is None:
-            states = np.arange(width) if self.states is None else state_labels(self.states)
-            columns["state"] = np.tile(states, n_samples)
-        else:
-            columns["multiplicity"] = self.multiplicity.ravel()
         block = pd.arrays.IntegerArray(self.labels.data.ravel(), np.ma.getmaskarray(self.labels).ravel())
-        return pd.DataFrame(
-            {**columns, "count": self.counts.ravel(), "block": block, "probability": self.probabilities.ravel()}
-        )
+        frame = per_state(self.counts, self.multiplicity, self.states, self.names)
+        return frame.assign(block=block, probability=self.probabilities.ravel())
 
     def __repr__(self) -> str:
         if self.kind == "supported":

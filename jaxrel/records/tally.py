@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from jaxrel.records.dependence import Series
-from jaxrel.records.display import Tabular, describe
+from jaxrel.records.display import Tabular, describe, sample_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,22 @@ def state_labels(states: np.ndarray) -> np.ndarray:
     if states.dtype.kind in "fmM" and np.isnan(states).any():
         states = np.where(np.isnan(states), np.array(None), np.fromiter(states.flat, object).reshape(states.shape))
     return states if states.ndim == 1 else np.fromiter(map(tuple, states.tolist()), object, len(states))
+
+
+def per_state(
+    counts: np.ndarray, multiplicity: np.ndarray | None, states: np.ndarray | None, names: np.ndarray | None
+) -> "pd.DataFrame":
+    """The first columns of a table with a row for each entry of `counts`: its sample, its state and its count."""
+    import pandas as pd
+
+    width = counts.shape[-1]
+    n_samples = counts.size // width
+    columns = {"sample": np.repeat(sample_names(names, n_samples), width)} if counts.ndim > 1 else {}
+    if multiplicity is None:
+        columns["state"] = np.tile(np.arange(width) if states is None else state_labels(states), n_samples)
+    else:
+        columns["multiplicity"] = multiplicity.ravel()
+    return pd.DataFrame({**columns, "count": counts.ravel()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
