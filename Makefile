@@ -36,6 +36,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.limits
 	$(BIN)/python -m bench.accuracy
+	$(BIN)/python -m bench.probabilities
 	$(BIN)/python -m bench.search
 	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.calibration

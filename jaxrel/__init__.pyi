@@ -20,6 +20,7 @@ from .analysis.dependence.serial import serial_dependence as serial_dependence
 from .analysis.estimators.entropy import entropy as entropy
 from .analysis.estimators.entropy import entropy_interval as entropy_interval
 from .analysis.estimators.mutual_information import mutual_information as mutual_information
+from .analysis.estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .analysis.estimators.unseen import unseen_mass as unseen_mass
 from .analysis.estimators.unseen import unseen_states as unseen_states
 from .analysis.informative.frontier import frontier as frontier
@@ -84,6 +85,7 @@ from .records.posterior import PartitionPosterior as PartitionPosterior
 from .records.posterior import RandomPartitions as RandomPartitions
 from .records.power_laws import HiddenFieldSample as HiddenFieldSample
 from .records.power_laws import PowerLaw as PowerLaw
+from .records.probabilities import Probabilities as Probabilities
 from .records.rarefaction import Rarefaction as Rarefaction
 from .records.rarefaction import RarefactionCurve as RarefactionCurve
 from .records.reduction import Reduction as Reduction

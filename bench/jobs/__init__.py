@@ -4,7 +4,9 @@ from importlib import import_module
 
 from bench.job import JOBS
 
-for topic in "sampling samples counting partitions informative alignments curves networks saving commands".split():  # noqa: SIM905
+_TOPICS = "sampling samples counting partitions estimators informative alignments curves networks saving commands"
+
+for topic in _TOPICS.split():
     import_module(f"bench.jobs.{topic}")
 
 

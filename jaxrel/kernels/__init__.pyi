@@ -29,6 +29,8 @@ from .estimators.interval import Interval as Interval
 from .estimators.interval import entropy_interval as entropy_interval
 from .estimators.mixtures import nsb as nsb
 from .estimators.mixtures import pitman_yor as pitman_yor
+from .estimators.probabilities import ProbabilityResult as ProbabilityResult
+from .estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .estimators.unseen import looks_filtered as looks_filtered
 from .estimators.unseen import unseen_block as unseen_block
 from .informative.ascent import AscentInfo as AscentInfo

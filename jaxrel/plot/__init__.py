@@ -5,7 +5,7 @@ from jaxrel.plot.clustering_plots import clustering, relevance_curve
 from jaxrel.plot.comparing import comparison, rarefaction, rarefaction_curve
 from jaxrel.plot.counting import analysis, spectrum, tally
 from jaxrel.plot.dependence import serial_dependence
-from jaxrel.plot.estimators import convergence, entropy_interval, unseen_states
+from jaxrel.plot.estimators import convergence, entropy_interval, probabilities, unseen_states
 from jaxrel.plot.informative import bounds, chains, frontier, relevance_plane, traces
 from jaxrel.plot.networks import couplings, hidden_unit_sweep
 from jaxrel.plot.partitions import (
@@ -45,6 +45,7 @@ __all__ = [
     "partition",
     "partition_posterior",
     "power_law",
+    "probabilities",
     "random_partitions",
     "rarefaction",
     "rarefaction_curve",

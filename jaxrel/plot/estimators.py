@@ -6,10 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from jaxrel.analysis.inputs.options import one_of
-from jaxrel.plot.axes import axes_or_new, literal, name_rows, new_figure, panels
-from jaxrel.records.display import unit_name
+from jaxrel.plot.axes import axes_or_new, literal, name_rows, new_figure, one_sample, panels
+from jaxrel.records.display import position, unit_name
 from jaxrel.records.estimators import EntropyInterval, UnseenStates
+from jaxrel.records.probabilities import Probabilities
 from jaxrel.records.studies import Convergence
+from jaxrel.records.types import Which
 
 _MEASURES = {"bias": "bias ({})", "rmse": "RMSE ({})", "coverage": "coverage"}
 
@@ -51,6 +53,28 @@ def entropy_interval(result: EntropyInterval, ax: Axes | None = None) -> Axes:
     ax.plot(end[is_open], row[is_open], ">", color="tab:blue")
     ax.set_xlabel(f"entropy ({unit_name(result.base)}), with its {100 * result.level:g}% interval")
     name_rows(ax, result.names, len(row))
+    return ax
+
+
+def probabilities(result: Probabilities, ax: Axes | None = None, sample: Which = ()) -> Axes:
+    """The estimated probability of a state against its count, beside the count's share of the sample.
+
+    For a batch, `sample` is the name or position of the sample to draw.
+    """
+    sample = position(sample, result.names)
+    counts = one_sample(result.counts, sample)
+    ax = axes_or_new(ax)
+    n_states = 1 if result.multiplicity is None else result.multiplicity[sample]
+    seen = counts * n_states > 0
+    count, first = np.unique(counts[seen], return_index=True)
+    ax.plot(count, count / np.sum(counts * n_states), color="0.5", linewidth=0.8, label="count / sample size")
+    if np.asarray(result.filtered)[sample]:
+        ax.set_title("no estimate: rare states were filtered out", fontsize="medium")
+    else:
+        ax.plot(count, result.probabilities[sample][seen][first], "o", markersize=3, label="estimate")
+        ax.set_title(f"unseen states hold {np.asarray(result.unseen_mass)[sample]:.1%}", fontsize="medium")
+    ax.set(xscale="log", yscale="log", xlabel="count of the state", ylabel="probability")
+    ax.legend(frameon=False)
     return ax
 
 

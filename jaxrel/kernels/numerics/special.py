@@ -59,7 +59,7 @@ def sine(x: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def _remainder(x: jax.Array) -> jax.Array:
+def remainder(x: jax.Array) -> jax.Array:
     """lgamma(x) less Stirling's (x - 1/2) log x - x + log(2 pi) / 2, for x >= 1."""
     t = 1 / x
     return t * (1 / 12 + t * t * _polynomial(_REMAINDER, t))
@@ -67,7 +67,7 @@ def _remainder(x: jax.Array) -> jax.Array:
 
 def _remainder_anywhere(x: jax.Array) -> jax.Array:
     small = x < 1
-    return _remainder(x + small) + jnp.where(small, (x + 0.5) * log1p(1 / x) - 1, 0)
+    return remainder(x + small) + jnp.where(small, (x + 0.5) * log1p(1 / x) - 1, 0)
 
 
 def _remainder_slope(x: jax.Array) -> jax.Array:
@@ -82,7 +82,7 @@ def rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
 
     Callers cancel the leading terms by hand. What is left is small, so it survives float32.
     """
-    return (start - 0.5) * log1p(steps * (1 / start)) + _remainder(start + steps) - _remainder_anywhere(start)
+    return (start - 0.5) * log1p(steps * (1 / start)) + remainder(start + steps) - _remainder_anywhere(start)
 
 
 @jax.jit
@@ -97,7 +97,7 @@ def log_gamma_of_part(part: jax.Array, whole: jax.Array) -> jax.Array:
 
     What is left out sums to a constant over the parts of one whole, and would drown the rest in float32.
     """
-    return _remainder(part) - (part - 0.5) * log1p((whole - part) / part) - 0.5 * jnp.log(whole / (2 * math.pi))
+    return remainder(part) - (part - 0.5) * log1p((whole - part) / part) - 0.5 * jnp.log(whole / (2 * math.pi))
 
 
 @jax.jit
@@ -125,5 +125,5 @@ def trigamma_rest(x: jax.Array) -> jax.Array:
 def log_beta(x: jax.Array, y: jax.Array) -> jax.Array:
     """The logarithm of the beta function, for x > 0 and y >= 1. Its error grows only with the smaller of the two."""
     # The barrier keeps what depends on one argument from being computed again for each value of the other.
-    of_x, of_y = lax.optimization_barrier((_remainder_anywhere(x) - 0.5 * jnp.log(x / (2 * math.pi)), _remainder(y)))
-    return lax.optimization_barrier(of_x + of_y - _remainder(x + y) - x * log1p(y / x) - (y - 0.5) * log1p(x / y))
+    of_x, of_y = lax.optimization_barrier((_remainder_anywhere(x) - 0.5 * jnp.log(x / (2 * math.pi)), remainder(y)))
+    return lax.optimization_barrier(of_x + of_y - remainder(x + y) - x * log1p(y / x) - (y - 0.5) * log1p(x / y))
