@@ -97,7 +97,8 @@ def log_gamma_of_part(part: jax.Array, whole: jax.Array) -> jax.Array:
 
     What is left out sums to a constant over the parts of one whole, and would drown the rest in float32.
     """
-    return remainder(part) - (part - 0.5) * log1p((whole - part) / part) - 0.5 * jnp.log(whole / (2 * math.pi))
+    per_part = 0.5 * log1p(whole / (2 * math.pi) - 1)
+    return remainder(part) - (part - 0.5) * log1p((whole - part) * (1 / part)) - per_part
 
 
 @jax.jit

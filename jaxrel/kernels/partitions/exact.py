@@ -47,10 +47,12 @@ class Band(NamedTuple):
     """In units of the square root of the number of classes."""
     least: int
     most: int
+    less: int = 0
+    """Classes to take off the reach."""
 
     def width(self, n_slots: int, level: int) -> int:
         """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
-        first = min(max(math.ceil(self.reach * math.sqrt(n_slots)), self.least), self.most)
+        first = min(max(math.ceil(self.reach * math.sqrt(n_slots)) - self.less, self.least), self.most)
         return min(n_slots, first * 3**level)
 
 
@@ -209,8 +211,9 @@ def _best_charge(
         return _Search(highest + offsets, bounds, best, column, certified)
 
     # At first the numbers of blocks are shares of the number of classes, over a range that widens with the tries.
-    # Fewer blocks than these would be wider than the band, and so raise needless doubts.
-    shares = np.geomspace(1 / 16, min(0.15 * at_once, 1), at_once)
+    # Fewer blocks than these would be wider than Q*'s band, and so raise needless doubts.
+    least_share = 1 / 16 if classes.states_from is None else 1 / 64
+    shares = np.geomspace(least_share, min(0.15 * at_once, 1), at_once)
     start = _Search(
         tries=jnp.ceil(n_classes * jnp.array(shares)[:, None]).astype(jnp.int32),
         bounds=jnp.where(number <= n_classes, jnp.inf, -jnp.inf),

@@ -20,7 +20,7 @@ from jaxrel.kernels.partitions.scores import Classes, classes_of, partition_of_r
 from jaxrel.records.spectrum import Spectrum
 
 PRIOR = 1.0  # the Dirichlet prior. The rate of false splits depends on it, so it is no option
-SUPPORTED_BAND = Band(reach=5.4, least=64, most=1024)  # Zipf, lognormal and word spectra need a reach of 3.3 to 5.3
+SUPPORTED_BAND = Band(reach=6, less=22, least=64, most=1024)  # what Zipf, lognormal and word spectra need
 
 
 def supported_classes(spectrum: Spectrum, dispersion: ArrayLike) -> Classes:
