@@ -23,11 +23,12 @@ from tests.oracles.spectra import (
     plain_log_odds,
     zipf,
 )
-from tests.partitions.cases import SCATTERED, small_counts
+from tests.partitions.cases import SCATTERED, padded, small_counts
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
 TWO_LEVELS = [12, 7, 15, 9, 0, 48, 55]
+BROAD = np.random.default_rng(1).multinomial(30_000, zipf(1.2, 10_000))
 
 
 def draws(ratios, n_states, sample_size, n_samples):
@@ -62,15 +63,16 @@ def test_no_partition_of_six_states_beats_the_best_runs():
 
 def test_broad_flat_and_planted_spectra_match_the_cubic_programme():
     samples = [
-        np.random.default_rng(1).multinomial(30_000, zipf(1.2, 10_000)),
+        BROAD,
         draws([1], 3000, 600_000, 1)[0],  # one block of more classes than the first band holds
         draws([1, 2], 500, 100_000, 1)[0],
         draws([1, 4, 16], 100, 20_000, 1)[0],
     ]
-    for spectrum in map(classes, samples):
-        assert 64 < len(spectrum[0]) <= 128
-        expected = cubic_programme(*spectrum, 1, charged=True)
-        np.testing.assert_array_equal(jr.supported_partition(jr.Spectrum(*spectrum)).labels, expected)
+    spectra = [classes(counts) for counts in samples]
+    found = jr.supported_partition(padded(spectra, 128))
+    for spectrum, labels in zip(spectra, found.labels, strict=True):
+        assert len(spectrum[0]) > 64
+        np.testing.assert_array_equal(labels.compressed(), cubic_programme(*spectrum, 1, charged=True))
 
 
 @jax.jit
@@ -157,7 +159,7 @@ def test_levels_are_counted_right(ratios, n_states, sample_size, most_wrong):
 @pytest.mark.quick
 def test_the_record_says_what_it_is(tmp_path):
     found = jr.supported_partition(dict(zip("abcdefg", TWO_LEVELS, strict=True)), base=2)
-    assert repr(found) == "Partition(kind='supported', n_blocks=2, log_odds=36.7353, dispersion=1)"
+    assert repr(found) == "Partition(kind='supported', n_blocks=2, log_odds=36.7353, dispersion=1, unit='bits')"
     assert found.to_frame().set_index("state").block.dropna().to_dict() == dict.fromkeys("abcd", 0) | {"f": 1, "g": 1}
     same_blocks = jr.given_partition(TWO_LEVELS, found.labels, base=2)
     assert same_blocks.kind == "given"
@@ -214,12 +216,13 @@ def test_a_series_has_the_best_partition_of_its_counts_over_their_dispersion(slo
 
 
 def test_each_sample_of_a_batch_has_its_own_dispersion(slow):
-    samples = {"in order": slow, "counts": slow.to_dict()}
-    together = jr.supported_partition(samples)
-    assert together.names.tolist() == list(samples)
-    for row, alone in enumerate(map(jr.supported_partition, samples.values())):
-        for name in "n_blocks", "log_odds", "dispersion", "labels", "probabilities":
-            np.testing.assert_allclose(getattr(together, name)[row], getattr(alone, name))
+    together = jr.supported_partition({"counts": dict(enumerate(BROAD, 20)), "in order": slow})
+    alone = jr.supported_partition(slow)
+    assert together.names.tolist() == ["counts", "in order"]
+    assert together.dispersion.tolist() == [1, alone.dispersion]
+    assert together.log_odds[1] == pytest.approx(alone.log_odds)
+    np.testing.assert_array_equal(together.labels[1].compressed(), alone.labels)
+    np.testing.assert_allclose(together.probabilities[1, -20:], alone.probabilities)
 
 
 def test_a_bootstrap_tempers_a_series_and_other_ensembles_say_that_they_do_not(slow):
