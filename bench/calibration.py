@@ -1,121 +1,17 @@
-"""Slow checks of error rates: `python -m bench.calibration [compare|chains|independent|filtered|tables ...]`."""
+"""Slow checks of error rates: `python -m bench.calibration [compare|tuning|chains|independent|filtered|tables ...]`."""
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
-from scipy.stats import entropy, norm
+from scipy.stats import entropy
 
 import jaxrel as jr
+from bench.series import HELD_OUT, TRIALS, TUNING, Chain
 from jaxrel import populations
 
-Rng = np.random.Generator
-Chain = Callable[[Rng], tuple[np.ndarray, float]]
-"""Gives observations in order, and the entropy of their stationary law."""
-
-
-def sticky(p: np.ndarray, stay: float | np.ndarray, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    """Each step keeps its state with chance `stay`, which may differ by state, and otherwise draws a new one."""
-    leave = np.broadcast_to(1 - np.asarray(stay), p.shape)
-    visits = np.append(rng.choice(len(p), p=p), rng.choice(len(p), n, p=p * leave / np.sum(p * leave)))
-    lengths = rng.geometric(leave[visits])
-    needed = np.searchsorted(np.cumsum(lengths), n) + 1
-    return np.repeat(visits[:needed], lengths[:needed])[:n], entropy(p)
-
-
-def ring(n_states: int, steps: list[int], n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    return (rng.integers(n_states) + np.cumsum(rng.choice(steps, n))) % n_states, np.log(n_states)
-
-
-def spins(n_spins: int, up: float, redraw: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    columns = [sticky(np.array([1 - up, up]), 1 - redraw, n, rng)[0] for _ in range(n_spins)]
-    return np.stack(columns, axis=1), n_spins * entropy([up, 1 - up])
-
-
-def binned(memory: float, n_bins: int, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    noise, edges = rng.normal(size=n) * np.sqrt(1 - memory**2), np.linspace(-3, 3, n_bins - 1)
-    path = lfilter([1], [1, -memory], noise, zi=[memory * rng.normal()])[0]
-    return np.digitize(path, edges), entropy(np.diff(norm.cdf(edges), prepend=0, append=1))
-
-
-def emitted(laws: np.ndarray, hidden: np.ndarray, rng: Rng) -> tuple[np.ndarray, float]:
-    """Draws from the law of each `hidden` state, all of which are equally likely."""
-    states = np.zeros(len(hidden), int)
-    for number, law in enumerate(laws):
-        states[hidden == number] = rng.choice(len(law), np.sum(hidden == number), p=law)
-    return states, entropy(laws.mean(axis=0))
-
-
-def regimes(stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    laws = np.stack([populations.zipf(exponent, 300) for exponent in (0.6, 1.8)])
-    return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
-
-
-def rates(n_cells: int, low: float, high: float, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    """Words of cells that fire independently, all at one of two rates."""
-    n_firing = np.array([word.bit_count() for word in range(2**n_cells)])
-    laws = np.stack([rate**n_firing * (1 - rate) ** (n_cells - n_firing) for rate in (low, high)])
-    return emitted(laws, sticky(np.full(2, 0.5), stay, n, rng)[0], rng)
-
-
-def clusters(n_clusters: int, n_states: int, stay: float, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    laws = np.kron(np.eye(n_clusters), populations.zipf(0.5, n_states)[None])
-    return emitted(laws, sticky(populations.uniform(n_clusters), stay, n, rng)[0], rng)
-
-
-def periodic(period: int, hold: int, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    laws = np.stack([populations.dirichlet(0.1, 200, seed) for seed in range(period)])
-    return emitted(laws, (rng.integers(period * hold) + np.arange(n)) // hold % period, rng)
-
-
-def windows(width: int, n: int, rng: Rng) -> tuple[np.ndarray, float]:
-    bits = rng.random(n + width - 1) < 0.25
-    return np.lib.stride_tricks.sliding_window_view(bits, width), width * entropy([0.25, 0.75])
-
-
-def trial_effects(n_trials: int, length: int, rng: Rng) -> tuple[np.ndarray, float]:
-    laws = np.stack([populations.zipf(exponent, 100) for exponent in np.linspace(0.7, 1.6, 8)])
-    return emitted(laws, np.repeat(rng.integers(8, size=n_trials), length), rng)
-
-
-def sticky_trials(n_trials: int, length: int, rng: Rng) -> tuple[np.ndarray, float]:
-    parts = [sticky(populations.zipf(1, 500), 0.95, length, rng) for _ in range(n_trials)]
-    return np.concatenate([states for states, _ in parts]), parts[0][1]
-
-
-CHAINS: dict[str, Chain] = {
-    "2 states, stay 0.95, M = 5,000": partial(sticky, np.array([0.8, 0.2]), 0.95, 5000),
-    "2 states, stay 0.995, M = 2,000": partial(sticky, np.array([0.7, 0.3]), 0.995, 2000),
-    "3 states, stay 0.99, M = 2,000": partial(sticky, np.array([0.6, 0.3, 0.1]), 0.99, 2000),
-    "8 equal states, stay 0.98, M = 10,000": partial(sticky, populations.uniform(8), 0.98, 10_000),
-    "Zipf 1 on 50, stay 0.3, M = 1,000": partial(sticky, populations.zipf(1, 50), 0.3, 1000),
-    "Zipf 1 on 50, stay 0.9, M = 5,000": partial(sticky, populations.zipf(1, 50), 0.9, 5000),
-    "Zipf 1 on 50, stay 0.998, M = 10,000": partial(sticky, populations.zipf(1, 50), 0.998, 10_000),
-    "Zipf 1.2 on 1e4, stay 0.9, M = 10,000": partial(sticky, populations.zipf(1.2, 10**4), 0.9, 10_000),
-    "2,000 equal states, stay 0.9, M = 10,000": partial(sticky, populations.uniform(2000), 0.9, 10_000),
-    "rare states stay longest, M = 10,000": partial(
-        sticky, populations.zipf(1.3, 40), np.linspace(0.3, 0.99, 40), 10**4
-    ),
-    "walk on a ring of 30, M = 10,000": partial(ring, 30, [-1, 0, 1], 10_000),
-    "walk of period 2 on a ring of 200, M = 20,000": partial(ring, 200, [-1, 1], 20_000),
-    "3 clusters of 1,000, stay 0.998, M = 5,000": partial(clusters, 3, 1000, 0.998, 5000),
-    "slow cycle of 12, M = 5,000": partial(ring, 12, [0] * 9 + [1], 5000),
-    "10 spins, redrawn at 0.05, M = 10,000": partial(spins, 10, 0.2, 0.05, 10_000),
-    "AR(1) 0.98 in 20 bins, M = 10,000": partial(binned, 0.98, 20, 10_000),
-    "two hidden regimes, stay 0.99, M = 10,000": partial(regimes, 0.99, 10_000),
-    "8 cells at two close rates, stay 0.996, M = 5,000": partial(rates, 8, 0.07, 0.12, 0.996, 5000),
-    "8 cells at two close rates, stay 0.996, M = 20,000": partial(rates, 8, 0.07, 0.12, 0.996, 20_000),
-    "period 2, M = 2,000": partial(periodic, 2, 1, 2000),
-    "period 60 in 6 phases, M = 6,000": partial(periodic, 6, 10, 6000),
-    "sliding windows of 10 bits, M = 5,000": partial(windows, 10, 5000),
-    "6 trials of 500 that differ": partial(trial_effects, 6, 500),
-    "40 trials of 200 that differ": partial(trial_effects, 40, 200),
-    "30 trials of 300, stay 0.95": partial(sticky_trials, 30, 300),
-}
 POPULATIONS = {
     "2 states": np.array([0.9, 0.1]),
     "10 equal states": populations.uniform(10),
@@ -128,23 +24,30 @@ POPULATIONS = {
 }
 
 
-def chains(n_runs: int = 200) -> Iterator[list[str]]:
-    yield ["Series", "Coverage", "If taken as independent", "Bias", "If independent", "Width / ideal", "Block length"]
-    for name, chain in CHAINS.items():
+def _coverage(series: dict[str, Chain], n_runs: int) -> Iterator[list[str]]:
+    """The ideal width is twice the 95th percentile of the estimate's absolute error."""
+    yield ["Series", "Coverage", "If taken as independent", "Bias", "If independent", "Width", "Width / ideal"]
+    for name, chain in series.items():
         rng, found = np.random.default_rng(0), []
         for _ in range(n_runs):
             states, truth = chain(rng)
-            tally = jr.count(states, "auto", int(name.split()[0]) if "trials" in name else None)
+            tally = jr.count(states, trials=TRIALS.get(name))
             ours, plain = jr.entropy_interval(tally), jr.entropy_interval(tally.counts)
             covered = [x.low <= truth <= x.high for x in (ours, plain)]
-            found.append(
-                [*covered, ours.estimate - truth, plain.estimate - truth, ours.high - ours.low, tally.block_length]
-            )
+            found.append([*covered, ours.estimate - truth, plain.estimate - truth, ours.high - ours.low])
         columns = np.array(found, float).T
-        ideal = 2 * np.quantile(np.abs(columns[2]), 0.95)
+        width, ideal = np.median(columns[4]), 2 * np.quantile(np.abs(columns[2]), 0.95)
         means = columns[:4].mean(axis=1)
         figures = [f"{x:.1%}" for x in means[:2]] + [f"{x:+.3f}" for x in means[2:]]
-        yield [name, *figures, f"{np.median(columns[4]) / ideal:.1f}", f"{np.median(columns[5]):,.0f}"]
+        yield [name, *figures, f"{width:.3f}", f"{width / ideal:.1f}"]
+
+
+def tuning(n_runs: int = 200) -> Iterator[list[str]]:
+    return _coverage(TUNING, n_runs)
+
+
+def chains(n_runs: int = 200) -> Iterator[list[str]]:
+    return _coverage(HELD_OUT, n_runs)
 
 
 def independent(n_runs: int = 200) -> Iterator[list[str]]:
@@ -152,14 +55,11 @@ def independent(n_runs: int = 200) -> Iterator[list[str]]:
     rng = np.random.default_rng(0)
     for name, p in POPULATIONS.items():
         for size in (100, 3000):
-            tallies = [jr.count(rng.choice(len(p), size, p=p), "auto") for _ in range(n_runs)]
-            ratios = [
-                np.divide(*(x.high - x.low for x in map(jr.entropy_interval, (tally, tally.counts))))
-                if tally.block_length > 1
-                else 1
-                for tally in tallies
-            ]
-            alarms = np.mean([tally.block_length > 1 for tally in tallies])
+            tallies = [jr.count(rng.choice(len(p), size, p=p)) for _ in range(n_runs)]
+            ours, plain = jr.entropy_interval(tallies), jr.entropy_interval([tally.counts for tally in tallies])
+            bounded = np.isfinite(plain.high)
+            ratios = (ours.high - ours.low)[bounded] / (plain.high - plain.low)[bounded]
+            alarms = np.mean(ours.block_length > 1)
             yield [name, f"{size:,}", f"{alarms:.1%}", f"{np.mean(ratios):.3f}"]
 
 
@@ -218,7 +118,7 @@ def main() -> None:
     """Run the checks that are named, or all. A number among the arguments sets the runs for each figure."""
     warnings.simplefilter("ignore", RuntimeWarning)
     n_runs, names = [int(x) for x in sys.argv[1:] if x.isdecimal()], [x for x in sys.argv[1:] if not x.isdecimal()]
-    for check in (compare, chains, independent, filtered, tables):
+    for check in (compare, tuning, chains, independent, filtered, tables):
         if check.__name__ in names or not names:
             for number, row in enumerate(check(*n_runs)):
                 print(f"| {' | '.join(row)} |" + ("" if number else "\n|---|" + "--:|" * (len(row) - 1)), flush=True)

@@ -10,8 +10,8 @@ import scipy.stats
 
 import jaxrel as jr
 from bench import baselines, inputs, peers, plain
-from bench.calibration import sticky
 from bench.job import Ways, job, scratch
+from bench.series import sticky
 
 
 def _counts(*shape: int) -> np.ndarray:

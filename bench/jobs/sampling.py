@@ -8,8 +8,8 @@ from scipy.special import entr
 
 import jaxrel as jr
 from bench import baselines, inputs, plain
-from bench.calibration import sticky
 from bench.job import Ways, job
+from bench.series import sticky
 
 
 def _bootstrap(counts: np.ndarray) -> Ways:

@@ -61,6 +61,18 @@ def _variance(spectrum: Spectrum, per_singleton: jax.Array, per_doubleton: jax.A
     return jnp.sum(multiplicity * jnp.where(frequency <= _RARE, jnp.minimum(by_observation, by_state), by_observation))
 
 
+def _slowest_bend(f1: jax.Array, pairs: jax.Array, f3: jax.Array, z: jax.Array) -> jax.Array:
+    curvature = 3 * (f3 + 0.5 * z * jnp.sqrt(f3 + 1)) / pairs - 2 * pairs / jnp.maximum(f1, 1)
+    return jnp.clip(curvature, _EXPONENTIAL, 1)
+
+
+def tail_gap(f1: jax.Array, f2: jax.Array, f3: jax.Array, sample_size: jax.Array, z: jax.Array) -> jax.Array:
+    """What the slowest tail adds to the steepest, given the states seen once, twice and thrice and a normal deviate."""
+    pairs = f2 + 0.5
+    slowest = _tail(f1, pairs, _slowest_bend(f1, pairs, f3, z), sample_size)
+    return slowest - _tail(f1, pairs, as_float(_EXPONENTIAL), sample_size)
+
+
 def _critical_value(level: jax.Array, gap: jax.Array) -> jax.Array:
     """Standard errors to add at each end, from two-sided with no gap between the ends to one-sided with a wide one
     (Imbens & Manski 2004)."""
@@ -80,9 +92,8 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
     estimate = chao_wang_jost(spectrum)
     z = -ndtri((1 - level) / 2)
     pairs = f2 + 0.5
-    curvature = 3 * (f3 + 0.5 * z * jnp.sqrt(f3 + 1)) / pairs - 2 * pairs / jnp.maximum(f1, 1)
     steepest = as_float(_EXPONENTIAL)
-    slowest = jnp.clip(curvature, _EXPONENTIAL, 1)
+    slowest = _slowest_bend(f1, pairs, f3, z)
 
     def error(bend: jax.Array, f2_limit: jax.Array, per_rare_draw: ArrayLike) -> jax.Array:
         # The tail is far from linear in f2, so its slope is taken out to f2's own limit on this side.
@@ -92,7 +103,7 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
         # The last term allows for kinds of draw that are too rare to have shown up in the sample's own variance.
         return jnp.sqrt(variance + 0.5 * per_doubleton**2 + (0.5 * z * per_rare_draw / sample_size) ** 2)
 
-    gap = _tail(f1, pairs, slowest, sample_size) - _tail(f1, pairs, steepest, sample_size)
+    gap = tail_gap(f1, f2, f3, sample_size, z)
     below = error(steepest, (jnp.sqrt(f2 + 1) + z / 2) ** 2, 1.0)
     # A new kind of draw adds its own surprise; and where no doubletons limit it, a long tail as well.
     per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + _LONG_TAIL / (1 + f2) ** 2
