@@ -60,7 +60,7 @@ class SampleOptions(CountOptions, ColumnOptions):
     counts: Annotated[bool, typer.Option("--counts", help="Read a row for each state, or a table of samples.")] = False
     block_length: Annotated[
         int | Literal["auto", "detect"] | None,
-        typer.Option(help="Rows this far apart are independent; 1 if all are. [default: detect; 1 for --words]"),
+        typer.Option(help="Rows this far apart are independent; 1 if all are. [default: detect]"),
     ] = None
     trials: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that names each row's trial.")] = None
 
@@ -78,14 +78,13 @@ class SampleOptions(CountOptions, ColumnOptions):
 
 
 def read_sample(file: Path, how: SampleOptions) -> "jr.Tally":
-    """Read `file` as one sample. The order of its observations is kept only if a block length or trials need it."""
+    """Read `file` as one sample."""
     columns = how.columns or []
-    block_length = None if how.block_length == 1 and not how.trials else how.block_length
     if how.words:
-        return jr.io.read_words(file, how.encoding, block_length=block_length)
+        return jr.io.read_words(file, how.encoding, block_length=how.block_length)
     if not how.counts:
         return jr.io.read_observations(
-            file, columns, block_length=block_length, trials=how.trials, missing=how.missing, **how.layout
+            file, columns, block_length=how.block_length, trials=how.trials, missing=how.missing, **how.layout
         )
     if len(columns) > 1:
         raise ValueError("--counts takes one --column")
@@ -98,6 +97,6 @@ def read_samples(file: Path, how: SampleOptions) -> "jr.Tally | pd.DataFrame":
 
     if how.counts:
         return read_one_or_many(file, how.samples, how.columns or (), how.ignore or (), how.layout)
-    if how.block_length is None and not how.words:
+    if how.block_length is None:
         how = replace(how, block_length="detect")
     return read_sample(file, how)

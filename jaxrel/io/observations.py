@@ -7,7 +7,8 @@ from typing import Unpack
 import numpy as np
 
 from jaxrel._options import option, worded
-from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_series
+from jaxrel.analysis.counting.recorder import Recorder
+from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_order
 from jaxrel.analysis.inputs.observations import MISSING, Missing
 from jaxrel.analysis.inputs.options import one_of
 from jaxrel.analysis.inputs.unique import numbers_of
@@ -15,7 +16,6 @@ from jaxrel.io.detect.totals import is_total
 from jaxrel.io.files import FilePath, note
 from jaxrel.io.table.batches import Block, coded, tidied
 from jaxrel.io.table.reader import Layout, Table, empty_cell, open_table
-from jaxrel.io.table.recorder import Recorder
 from jaxrel.records.tally import Tally
 
 
@@ -81,7 +81,7 @@ def read_observations(
     Args:
         path: A list with one label per line, or a delimited table.
         columns: Those that make up a state, by name or by number from 1. By default, all.
-        block_length: As in `count`. The commands use "detect". Without it or `trials`, the rows' order is not kept.
+        block_length: As in `count`. With 1, the rows' order is neither kept nor tested.
         trials: The column that names each row's trial.
         missing: What to do with a row that has an empty cell: "raise", "drop", or count it as a "state".
         layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
@@ -89,9 +89,8 @@ def read_observations(
     one_of("missing", missing, MISSING)
     columns = [columns] if isinstance(columns, str) else columns
     block_length = check_block_length(block_length)
-    keeps_order = block_length is not None or trials is not None
-    states = Recorder(keeps_order=keeps_order)
-    row_trials = Recorder(keeps_order=True)
+    states = Recorder(block_length, has_trials=trials is not None)
+    row_trials = Recorder(block_length, has_trials=True)
     wanted = columns if trials is None else [*columns, trials]
     with open_table(path, wanted, keep_blank=missing == "state", **layout) as table:
         trial = None if trials is None else table.position(trials)
@@ -105,6 +104,5 @@ def read_observations(
     if tally.columns and not columns and len(tally) == tally.counts.sum() > 1:
         remedy = f"{option('columns=')} and {worded(python='read_counts', shell='--counts')}"
         note(f"no row repeats; if a column holds identifiers or counts, see {remedy}")
-    if not keeps_order:
-        return tally
-    return with_series(tally, states.in_order(), block_length, None if trial is None else row_trials.in_order())
+    in_trials = None if trial is None else row_trials.in_order()
+    return with_order(tally, states.in_order(), block_length, None if in_trials is None else in_trials.values)

@@ -18,12 +18,10 @@ class Series:
     """A tally's observations in order. Those at least `block_length` apart count as independent."""
 
     codes: np.ndarray
-    """Each observation's position among the tally's states, in the narrowest type that holds it."""
+    """Each observation's position among the tally's states. Empty if they were declared independent."""
     block_length: int
-    spacing: int
-    """The distance, at most a block, from which only slow modes still make states recur."""
-    lingering: float
-    """The excess of repeats beyond the spacing, summed over lags."""
+    has_bursts: bool = False
+    """Whether states recur so soon that even the rarest are seldom seen only once."""
     trial_starts: np.ndarray | None = None
     """Where each trial begins. A trial's observations stand together."""
     is_sorted: bool = False
@@ -33,6 +31,16 @@ class Series:
     def is_dependent(self) -> bool:
         """Whether results must allow for the order."""
         return self.block_length > 1 or self.trial_starts is not None
+
+    def require_two_parts(self) -> None:
+        """Refuse a series that cannot show how its parts vary."""
+        n_rows, length = len(self.codes), self.block_length
+        if self.trial_starts is not None and len(self.trial_starts) < 2:
+            raise ValueError("one trial cannot show how trials vary; give at least two, or a block_length instead")
+        if self.trial_starts is None and n_rows < 2 * length:
+            raise ValueError(
+                f"block_length is {length:,}, so the {n_rows:,} observations do not make two blocks; lower it"
+            )
 
     def followed_by(self, other: "Series") -> "Series":
         """Two series of the same states as one."""
@@ -47,8 +55,7 @@ class Series:
         return Series(
             codes=np.append(self.codes, other.codes),
             block_length=length,
-            spacing=max(self.spacing, other.spacing),
-            lingering=max(self.lingering, other.lingering),
+            has_bursts=self.has_bursts or other.has_bursts,
             trial_starts=starts,
             is_sorted=self.is_sorted or other.is_sorted,
         )

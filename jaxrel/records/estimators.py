@@ -26,6 +26,8 @@ class EntropyInterval(Tabular):
     filtered: np.ndarray | np.bool_ = np.False_
     """Whether singletons are far too few for a random sample. `low` and `high` are then NaN, and `estimate` too low."""
     base: Base = None
+    block_length: np.ndarray | np.int64 | int = 1
+    """The distance from which observations were taken as independent."""
 
     plotted_by = "entropy_interval"
 
@@ -34,7 +36,8 @@ class EntropyInterval(Tabular):
         return per_sample(self, "estimate", "low", "high")
 
     def __repr__(self) -> str:
-        return describe(self, "estimate", "low", "high", "level")
+        dependence = ["block_length"] if np.any(self.block_length > 1) else []
+        return describe(self, "estimate", "low", "high", "level", *dependence)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,12 +1,13 @@
 """States with their counts."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from jaxrel.records.arrivals import MOST_ARRIVALS, Arrivals, Piece
 from jaxrel.records.dependence import Series
 from jaxrel.records.display import Tabular, describe, sample_names
 
@@ -49,12 +50,14 @@ class Tally(Tabular):
     """The names of a row's columns, if they had any."""
     series: Series | None = None
     """The observations in order, if they were counted with `block_length` or `trials`."""
+    arrivals: Arrivals | None = None
+    """Or else their order, which is tested for dependence when a result first depends on it."""
 
     plotted_by = "tally"
 
     @property
     def block_length(self) -> int | None:
-        """The distance from which observations count as independent; None if their order was not kept."""
+        """The distance from which observations count as independent; None if `count` was not asked for it."""
         return None if self.series is None else self.series.block_length
 
     @classmethod
@@ -88,34 +91,16 @@ class Tally(Tabular):
         if self.states.ndim == other.states.ndim == 2 and self.states.shape[1] != other.states.shape[1]:
             raise ValueError(f"cannot add rows of {self.states.shape[1]} and of {other.states.shape[1]} columns")
         counts = Counter(self.to_dict())
-        counts.update(other.to_dict())
+        added = other.to_dict()
+        counts.update(added)
         total = Tally.from_mapping(counts)
-        series = self._joined_series(other, counts)
+        order = _joined_order(self, other, _positions(added, counts))
         if self.states.ndim != other.states.ndim:
-            return Tally(total.states, total.counts, None, series)
+            return Tally(total.states, total.counts, None, *order)
         same_kind = self.states.dtype.kind == other.states.dtype.kind != "O"
         dtype = np.result_type(self.states, other.states) if same_kind else np.dtype(object)
         states = np.array(list(counts), dtype) if same_kind or self.states.ndim == 2 else total.states
-        return Tally(states, total.counts, self.columns or other.columns, series)
-
-    def _joined_series(self, other: "Tally", states: Iterable[Hashable]) -> Series | None:
-        """One series after the other, numbered by `states`."""
-        parts = [tally for tally in (self, other) if len(tally)]
-        kept = [tally.series for tally in parts if tally.series]
-        if len(kept) < len(parts) and any(series.is_dependent for series in kept):
-            raise ValueError(
-                "cannot add a tally of dependent observations to one whose order is lost; count both with"
-                " block_length (1 for independent observations) or trials"
-            )
-        if len(kept) < len(parts) or not kept:
-            return None
-        number = {state: index for index, state in enumerate(states)}
-        dtype = np.min_scalar_type(len(number))
-        renumbered = [
-            replace(series, codes=np.array([number[state] for state in tally.to_dict()], dtype)[series.codes])
-            for tally, series in zip(parts, kept, strict=True)
-        ]
-        return renumbered[0] if len(kept) == 1 else renumbered[0].followed_by(renumbered[1])
+        return Tally(states, total.counts, self.columns or other.columns, *order)
 
     def __radd__(self, other: int) -> "Tally":
         return self if other == 0 else NotImplemented
@@ -125,3 +110,43 @@ class Tally(Tabular):
 
     def __repr__(self) -> str:
         return describe(self, "states", "counts", *(["block_length"] if self.series else []))
+
+
+def _positions(states: Collection[Hashable], among: Collection[Hashable]) -> np.ndarray:
+    number = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(number.__getitem__, states), np.min_scalar_type(len(among)), len(states))
+
+
+def _codes(tally: Tally) -> np.ndarray:
+    """The observations of a tally with a series. Independent ones keep no order, as a random one serves as well."""
+    assert tally.series is not None
+    if len(tally.series.codes):
+        return tally.series.codes
+    states = np.arange(len(tally), dtype=np.min_scalar_type(len(tally)))
+    return np.random.default_rng(0).permutation(np.repeat(states, tally.counts))
+
+
+def _pieces(tally: Tally) -> tuple[Piece, ...]:
+    return (Piece(_codes(tally)),) if tally.arrivals is None else tally.arrivals.pieces
+
+
+def _joined_order(first: Tally, second: Tally, positions: np.ndarray) -> tuple[Series | None, Arrivals | None]:
+    """One tally's observations after the other's. The first's states stay in place; the second's go to `positions`."""
+    if not len(first) or not len(second):
+        whole = first if len(first) else second
+        return whole.series, whole.arrivals
+    if first.series and second.series:
+        if not any(series.is_dependent for series in (first.series, second.series)):
+            return Series(np.zeros(0, np.uint8), 1, is_sorted=first.series.is_sorted or second.series.is_sorted), None
+        later = replace(second.series, codes=positions[_codes(second)])
+        return replace(first.series, codes=_codes(first)).followed_by(later), None
+    if any(tally.series and tally.series.is_dependent for tally in (first, second)):
+        raise ValueError(
+            "cannot add a tally of dependent observations to one whose order is lost or untested; count both with"
+            " block_length (1 for independent observations) or trials"
+        )
+    if any(tally.series is None and tally.arrivals is None for tally in (first, second)):
+        return None, None
+    if first.counts.sum() + second.counts.sum() > MOST_ARRIVALS:
+        return None, Arrivals()
+    return None, Arrivals(_pieces(first) + tuple(piece.moved(positions) for piece in _pieces(second)))

@@ -81,7 +81,7 @@ def show_populations(page: Page, interval: "jr.EntropyInterval", unseen_mass: Ar
 
 
 def show_population(
-    page: Page, interval: "jr.EntropyInterval", unseen_mass: PerSample, series: "Series | None", *, words: bool
+    page: Page, interval: "jr.EntropyInterval", unseen_mass: PerSample, series: "Series | None"
 ) -> None:
     """Say what one sample tells about its population, and on what assumption."""
     estimate = f"Entropy of the population: {interval.estimate:.4f} {page.unit}"
@@ -95,13 +95,11 @@ def show_population(
         span += " except close by" if series and series.is_dependent else ""
     page.say(f"{estimate} ({100 * interval.level:g}% interval {span})")
     page.say(f"Unseen states: about {100 * unseen_mass:.3g}% of the population's probability")
-    page.say(_assumption(series, words))
+    page.say(_assumption(series))
 
 
-def _assumption(series: "Series | None", words: bool) -> str:
-    if series is None and words:
-        return "The words count as independent draws; --block-length auto allows for their order."
-    if series is None:
+def _assumption(series: "Series | None") -> str:
+    if series is None or not len(series.codes):
         return "The observations count as independent."
     if series.trial_starts is not None:
         return f"Intervals and errors allow for dependence within each of the {len(series.trial_starts):,} trials."

@@ -11,4 +11,4 @@ def chain(seed, stay=0.9, n=3000, p=P):
 
 
 def observations(tally):
-    return tally.states[tally.series.codes].tolist()
+    return tally.states[tally.series.codes if tally.series else tally.arrivals.codes()].tolist()

@@ -3,11 +3,15 @@ import pytest
 from scipy import stats
 
 import jaxrel as jr
+from jaxrel.analysis.dependence.blocks import overdispersion
+from jaxrel.analysis.dependence.repeats import Blocks, repeats_of
+from jaxrel.analysis.inputs.counts import as_batch
+from jaxrel.runtime.device import Accelerator, emulating
 from tests.dependence.cases import P, chain
 
 
 def test_intervals_cover_on_slow_chains_and_lose_the_bias():
-    tallies = [jr.count(chain(seed), "auto") for seed in range(60)]
+    tallies = [jr.count(chain(seed)) for seed in range(60)]
     results = [jr.entropy_interval(tally) for tally in tallies]
     truth = stats.entropy(P)
     plain_bias = np.mean([jr.entropy_interval(tally.counts).estimate for tally in tallies]) - truth
@@ -16,6 +20,75 @@ def test_intervals_cover_on_slow_chains_and_lose_the_bias():
     ideal_width = 2 * np.quantile([abs(x.estimate - truth) for x in results], 0.95)
     assert np.median([x.high - x.low for x in results]) < 2 * ideal_width
     assert jr.entropy(tallies[0]) == results[0].estimate
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("are_trials", [False, True])
+def test_the_repeats_are_those_of_each_observation_in_turn(are_trials):
+    x = chain(0, 0.7, 160)
+    block = np.arange(160) // 20
+    table = np.stack([np.bincount(part, minlength=50) for part in x.reshape(8, 20)])
+    repeats, _ = repeats_of(Blocks(table, 2, are_trials))
+    for row, kept in ((0, block >= 0), (2, block // 2 != 1)):
+        states, place = x[kept], np.unique(block[kept], return_inverse=True)[1]
+        same = (states[:, None] == states) & ~np.eye(len(states), dtype=bool)
+        back = (place[:, None] - place) % (place.max() + 1)
+        previous, following = ((back == step) & (not are_trials) for step in (1, place.max()))
+        far = (back > 0) & ~previous & ~following
+        earlier = previous | ((back == 0) & np.tri(len(states), dtype=bool))
+        for density, others in zip(repeats.density[row], (True, far, far | earlier), strict=True):
+            histogram = np.repeat(density.astype(int), np.diff(repeats.edges))
+            found = np.repeat(np.arange(repeats.edges[0], repeats.edges[-1]), histogram)
+            np.testing.assert_array_equal(found, np.sort(np.sum(same & others, axis=1)))
+        assert repeats.n_isolated[row] == np.sum(~np.any(same & far, axis=1))
+
+
+@pytest.mark.parametrize("p", [P, jr.populations.uniform(400)])
+def test_holding_each_draw_does_not_change_the_estimate(p):
+    draws = [chain(seed, 0, 640, p) for seed in range(10)]
+    held = jr.entropy([jr.count(np.repeat(x, 10), 10) for x in draws])
+    assert held.mean() == pytest.approx(jr.entropy([np.bincount(x) for x in draws]).mean(), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "order", [{"block_length": 20_000}, {"trials": np.repeat([0, 1, 2], [160_000, 30_000, 10_000])}]
+)
+def test_long_or_uneven_blocks_add_no_bias_to_independent_rows(order):
+    tally = jr.count(chain(0, 0, 200_000), **order)
+    assert jr.entropy(tally) == pytest.approx(jr.entropy(tally.counts), abs=2e-4)
+
+
+@pytest.mark.parametrize("stay", [0, 0.9])
+def test_a_cycle_gets_a_narrow_interval(stay):
+    phase = np.cumsum(np.random.default_rng(0).random(5000) >= stay)
+    interval = jr.entropy_interval(jr.count(5 * phase % 12))
+    assert np.log(12) - 0.03 < interval.low < np.log(12) < interval.high < np.log(12) + 0.03
+
+
+def test_a_series_that_stays_or_never_returns_is_not_taken_as_known():
+    stuck = jr.entropy_interval(jr.count([0] * 300, "auto"))
+    assert (stuck.estimate, stuck.low) == pytest.approx((0, 0), abs=0.01)
+    assert stuck.high > 0.5
+    assert jr.entropy_interval(jr.count(np.arange(300) // 3, 3)).high == np.inf
+
+
+@pytest.mark.parametrize("order", [{"block_length": 2}, {"trials": 2}, {"trials": 4}, {"trials": [0, 0, 0, 1]}])
+@pytest.mark.parametrize("letters", ["aaaa", "abab", "aabb", "abca"])
+def test_the_shortest_series_give_an_ordered_interval(letters, order):
+    interval = jr.entropy_interval(jr.count(list(letters), **order))
+    assert 0 <= interval.low <= interval.estimate < interval.high
+
+
+def test_32_bits_give_the_same_interval():
+    tally = jr.count(chain(0), 64)
+    with emulating(Accelerator("tpu", 2**34)):
+        rough = jr.entropy_interval(tally)
+    np.testing.assert_allclose(rough.to_frame(), jr.entropy_interval(tally).to_frame(), atol=1e-3)
+
+
+def test_overdispersion_is_that_of_the_chain():
+    batch = as_batch([jr.count(chain(0, 0.8, 50_000), 30), [3, 1]], "resolution")
+    assert overdispersion(batch) == pytest.approx([1.8 / 0.2, 1], rel=0.15)
 
 
 def test_a_faint_correlation_that_lasts_widens_the_interval():

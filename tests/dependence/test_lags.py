@@ -25,7 +25,7 @@ def test_the_profile_is_a_count_of_pairs_around_the_ring():
 
 def test_a_period_does_not_hide_slow_mixing():
     walk = np.cumsum(np.random.default_rng(0).choice([-1, 1], 3000)) % 40
-    assert jr.count(walk, "auto").series.spacing > 40**2 / (2 * np.pi**2)  # the walk's relaxation time
+    assert jr.count(walk, "auto").block_length > 40**2 / (2 * np.pi**2)  # the walk's relaxation time
 
 
 @pytest.mark.parametrize("reach", [6, 2000])

@@ -1,4 +1,6 @@
+import itertools
 import json
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -6,8 +8,8 @@ import pytest
 from scipy import stats
 
 import jaxrel as jr
+from jaxrel.analysis.counting.recorder import Recorder
 from jaxrel.io.table import reader
-from jaxrel.io.table.recorder import Recorder
 from tests.dependence.cases import chain, observations
 
 
@@ -20,12 +22,18 @@ from tests.dependence.cases import chain, observations
         (np.array([["b", "a"], ["a", "b"], ["b", "a"]]), "raise", [["b", "a"], ["a", "b"], ["b", "a"]]),
         (np.array([[np.nan, 1], [2, 0], [0, 1]]), "drop", [[2, 0], [0, 1]]),
         (iter(["b", None, "a", float("nan"), "b"]), "state", ["b", None, "a", None, "b"]),
+        (np.array([127, -128, 128, 127]), "raise", [127, -128, 128, 127]),
+        (np.array([2**64 - 1, 5, 5], np.uint64), "raise", [2**64 - 1, 5, 5]),
+        (np.array([True, False, True]), "raise", [True, False, True]),
+        (np.array(["yew", "oak", "yew"]), "raise", ["yew", "oak", "yew"]),
         ([None, "b", 1, "b"], "drop", ["b", 1, "b"]),
         (pd.DataFrame({"x": ["u", "v", "u"], "y": [1, 2, 1]}), "raise", [["u", 1], ["v", 2], ["u", 1]]),
     ],
 )
 def test_a_tally_remembers_its_observations(samples, missing, expected):
-    assert observations(jr.count(samples, 2, missing=missing)) == expected
+    declared, by_default = itertools.tee(samples) if isinstance(samples, Iterator) else (samples, samples)
+    assert observations(jr.count(declared, 2, missing=missing)) == expected
+    assert observations(jr.count(by_default, missing=missing)) == expected
 
 
 def test_tallies_add_with_their_order():
@@ -90,9 +98,9 @@ def test_the_commands_allow_for_dependence_and_say_so(run, tmp_path):
     plain = jr.entropy_interval(np.bincount(x))
     allowed = jr.entropy_interval(jr.count(x, "auto"))
     assert figures(np.sort(x))["dependence"]["order"] == "sorted"
-    for rows, options in ((np.sort(x), []), (x, ["--block-length", 1]), (x, ["--words"])):
+    for rows, options in ((np.sort(x), []), (x, ["--block-length", 1]), (x, ["--words", "--block-length", 1])):
         assert figures(rows, *options)["low"] == pytest.approx(plain.low)
-    for options in ([], ["--words", "--block-length", "auto"]):
+    for options in ([], ["--words"]):
         assert figures(x, *options)["low"] == pytest.approx(allowed.low)
     out = run("analyze", tmp_path / "rows.txt", "--resamples", 0)[1]
     assert "serially dependent" in out

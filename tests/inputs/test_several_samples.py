@@ -95,14 +95,6 @@ def test_populations_keep_their_names():
     assert named.to_dict("list") == {"coin": [2, 2, 2], "sure": [1, 1, 1]}
 
 
-@pytest.mark.parametrize("function", [jr.entropy_interval, FUNCTIONS["bootstrap"]])
-def test_the_order_of_a_series_is_never_dropped_in_a_batch(function):
-    tallies = {"slow": jr.count(np.arange(400) // 4 % 7, block_length=4), "lake": [3, 1]}
-    with pytest.raises(ValueError, match=r"dependent observations.*one at a time"):
-        function(tallies)
-    assert jr.resolution(tallies)["slow"] == jr.resolution(tallies["slow"])
-
-
 @pytest.mark.parametrize("labels", [list("aab"), [10, 10, 20]])
 def test_a_frame_of_states_and_counts_is_not_many_samples(labels):
     for frame in pl.Series("state", labels).value_counts(), jr.count(labels).to_frame():

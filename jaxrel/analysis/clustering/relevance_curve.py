@@ -96,7 +96,7 @@ def _spectra(labelings: list[np.ndarray], names: np.ndarray | None) -> Spectrum:
         if labels.ndim != 1 or not len(labels) or labels.shape != labelings[0].shape:
             raise ValueError(f"each labeling must be a vector of one length, but {name!r} has shape {labels.shape}")
         try:
-            sizes = count(labels).counts
+            sizes = count(labels, block_length=1).counts
         except ValueError as error:
             raise ValueError(f"labeling {name!r}: {str(error).partition('; pass missing')[0]}") from None
         has_fractions = (isinstance(x, float) and x % 1 > 0 for x in labels[:_GLANCE].tolist())

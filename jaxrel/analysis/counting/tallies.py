@@ -2,11 +2,15 @@
 
 import numbers
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sized
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxrel.analysis.dependence.order import BlockLength, check_block_length, check_length, with_series
+from jaxrel.analysis.counting.recorder import Recorder
+from jaxrel.analysis.dependence.order import BlockLength, check_block_length, check_length, is_declared, with_order
 from jaxrel.analysis.inputs.labels import hashing_labels, marked, missing_among
 from jaxrel.analysis.inputs.observations import (
     MISSING,
@@ -21,37 +25,100 @@ from jaxrel.analysis.inputs.observations import (
     state_codes,
 )
 from jaxrel.analysis.inputs.options import one_of, whole_number
-from jaxrel.analysis.inputs.unique import counted, numbered, runs
-from jaxrel.records.tally import Tally, state_labels
+from jaxrel.analysis.inputs.unique import counted, numbered, numbers_of, runs
+from jaxrel.records.arrivals import MOST_ARRIVALS, Piece
+from jaxrel.records.tally import Tally
+
+_AT_ONCE = 2**16  # labels that are numbered together, so that an iterator is never held whole
 
 
-def _count_objects(samples: Iterable[Hashable], missing: Missing) -> Counter[Hashable]:
+class Counted(NamedTuple):
+    """A tally, and what there is to know about the order of its observations."""
+
+    tally: Tally
+    piece: Piece | None
+    kept: np.ndarray | None
+    """Which of the given observations they are, if some may have been dropped."""
+
+
+def _count_objects(samples: Iterable[Hashable], width: int | None, missing: Missing, recorder: Recorder) -> Counted:
     """Count by Python's equality, so that no label is ever converted."""
+    labels = iter(samples)
     with hashing_labels():
-        counts = Counter(samples)
-    for label in missing_among(counts):
-        if missing == "raise":
-            listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
-            where = next((f"observation {i}" for i, other in listed if other is label), "an observation")
-            raise refuse_missing(f"{where} has a missing value ({label!r:.60})")
+        while len(codes := numbers_of(islice(labels, _AT_ONCE), recorder.number)):
+            recorder.take(codes)
+    columns = None if width is None else tuple(range(width))
+    piece = recorder.in_order()
+    if not (absent := missing_among(recorder.number)):
+        return Counted(recorder.tally(columns), piece, None)
+    if missing == "raise":
+        listed = enumerate(samples) if isinstance(samples, list | tuple) else ()
+        where = next((f"observation {i}" for i, other in listed if other is absent[0]), "an observation")
+        raise refuse_missing(f"{where} has a missing value ({absent[0]!r:.60})")
+    counts = Counter(dict(zip(recorder.number, recorder.counts.tolist(), strict=False)))
+    for label in absent:
         n = counts.pop(label)
         if missing == "state":
             counts[marked(label)] += n
-    return counts
+    tally = Tally.from_mapping(counts, columns)
+    if piece is None:
+        return Counted(tally, None, None)
+    position = {state: i for i, state in enumerate(counts)}
+    positions = [position.get(marked(label), len(counts)) for label in recorder.number]  # past the end if dropped
+    codes = np.array(positions, np.min_scalar_type(len(counts)))[piece.values]
+    kept = codes < len(counts)
+    return Counted(tally, Piece(codes[kept]), kept)
 
 
-def _count_array(samples: np.ndarray, missing: Missing) -> tuple[np.ndarray, np.ndarray]:
+def _count_array(samples: np.ndarray, missing: Missing, keeps_order: bool) -> Counted:
     samples, incomplete = canonical(samples)
+    kept = None
     if incomplete.any() and missing != "state":
         if missing == "raise":
             raise refuse_missing(f"observation {incomplete.argmax()} has a missing value")
-        samples = samples[~incomplete]
-    if samples.ndim == 1 or len(samples) == 0:
-        return counted(samples)
-    keys = row_keys(samples)
+        kept = ~incomplete
+        samples = samples[kept]
+    if len(samples) == 0:
+        return Counted(Tally(*counted(samples)), Piece(np.zeros(0, np.uint8)), kept)
+    if samples.ndim == 1 and samples.itemsize <= 8:  # copying these is far quicker than numbering them
+        states, counts = counted(samples)
+        dtype = _narrowest(states)
+        piece = Piece(samples.astype(dtype), states.astype(dtype)) if keeps_order else None
+        return Counted(Tally(states, counts), piece, kept)
+    keys = samples if samples.ndim == 1 else row_keys(samples)
     order = np.argsort(keys)
     first, counts = runs(keys[order])
-    return samples[order[first]], counts
+    tally = Tally(samples[order[first]], counts)
+    if not keeps_order:
+        return Counted(tally, None, kept)
+    codes = np.empty(len(order), np.min_scalar_type(len(counts)))
+    codes[order] = np.repeat(np.arange(len(counts), dtype=codes.dtype), counts)
+    return Counted(tally, Piece(codes), kept)
+
+
+def _narrowest(states: np.ndarray) -> np.dtype:
+    """The smallest type that holds these sorted values."""
+    if states.dtype.kind not in "biu":
+        return states.dtype
+    low, high = int(states[0]), int(states[-1])
+    return np.min_scalar_type(high if low >= 0 else min(low, -high - 1))
+
+
+def counted_in_order(
+    samples: Observations, block_length: BlockLength, missing: Missing, has_trials: bool = False
+) -> Counted:
+    """Count `samples`, and keep their order as far as `count` needs it."""
+    one_of("missing", missing, MISSING)
+    samples, columns = as_observations(samples)
+    needs_order = is_declared(block_length, has_trials)
+    if needs_order and isinstance(samples, Sized):
+        check_length(len(samples))
+    if is_plain(samples):
+        found = _count_array(samples, missing, needs_order or (block_length is None and len(samples) <= MOST_ARRIVALS))
+    else:
+        width = samples.shape[1] if isinstance(samples, np.ndarray) and samples.ndim == 2 else None
+        found = _count_objects(as_labels(samples), width, missing, Recorder(block_length, has_trials))
+    return found._replace(tally=replace(found.tally, columns=columns))
 
 
 def count(
@@ -63,12 +130,15 @@ def count(
 ) -> Tally:
     """Count how often each state occurs, and return the states with their counts as a `Tally`.
 
+    The tally keeps the order of up to 2**26 observations, in at most 8 bytes each. The first interval or error that
+    is asked of it tests that order, and then allows for any dependence. Sorted or grouped rows count as independent.
+
     Args:
         samples: Labels of any hashable type in any iterable, or a 2-D array or DataFrame with a row per observation.
             Labels are never converted, so "01", "1" and 1 are three states.
-        block_length: For a time series, the distance from which observations are independent, or "auto" to find it.
-            `bootstrap`, `entropy_interval` and `unseen_mass` then allow for the dependence. "detect" is like "auto",
-            for observations that may not be a time series: if each state's stand together, they count as sorted.
+        block_length: The distance from which observations are independent. With 1, their order is neither kept nor
+            tested. "detect" runs the default test at once, on up to 2**30. "auto" also says that they are a time
+            series, even if each state's observations stand together.
         trials: For independent repeats of a recording, each observation's trial, or the number of equal trials.
         missing: What to do with an observation that holds None, NaN, NaT or a masked value: "raise" an error,
             "drop" it, or count the missing value as a "state".
@@ -76,30 +146,13 @@ def count(
     >>> count(["to", "be", "or", "not", "to", "be"]).to_dict()
     {'to': 2, 'be': 2, 'or': 1, 'not': 1}
     """
-    one_of("missing", missing, MISSING)
     block_length = check_block_length(block_length)
-    samples, columns = as_observations(samples)
-    if block_length is None and trials is None:
-        return _tally(samples, columns, missing)
-    samples = samples if isinstance(samples, np.ndarray) else list(samples)
-    check_length(len(samples))
-    tally = _tally(samples, columns, missing)
-    codes, incomplete = state_codes(samples)
-    kept = ~incomplete if missing == "drop" and incomplete.any() else slice(None)
-    trial = None if trials is None else _trial_numbers(trials, len(codes))[kept]
-    if not is_plain(samples):
-        codes = _positions(codes, list(as_labels(samples)), tally)[kept]
-    elif not isinstance(kept, slice):  # codes and states are both in sorted order, but dropped states leave gaps
-        codes = numbered(codes[kept])[1]
-    return with_series(tally, codes, block_length, trial)
-
-
-def _positions(codes: np.ndarray, labels: list[Hashable], tally: Tally) -> np.ndarray:
-    """The position among the tally's states of each label, or 0 if it was dropped. Equal labels have equal `codes`."""
-    example = np.zeros(codes.max(initial=-1) + 1, np.intp)
-    example[codes] = np.arange(len(codes))
-    position = {state: i for i, state in enumerate(state_labels(tally.states))}
-    return np.array([position.get(marked(labels[i]), 0) for i in example], np.intp)[codes]
+    tally, piece, kept = counted_in_order(samples, block_length, missing, has_trials=trials is not None)
+    if trials is None:
+        return with_order(tally, piece, block_length)
+    if kept is None:
+        return with_order(tally, piece, block_length, _trial_numbers(trials, int(tally.counts.sum())))
+    return with_order(tally, piece, block_length, _trial_numbers(trials, len(kept))[kept])
 
 
 def _trial_numbers(trials: int | Observations, n_rows: int) -> np.ndarray:
@@ -114,16 +167,6 @@ def _trial_numbers(trials: int | Observations, n_rows: int) -> np.ndarray:
     if incomplete.any():
         raise ValueError(f"the trial of observation {incomplete.argmax()} is missing")
     return codes
-
-
-def _tally(samples: Observations, columns: tuple[Hashable, ...] | None, missing: Missing) -> Tally:
-    if is_plain(samples):
-        return Tally(*_count_array(samples, missing), columns)
-    if not isinstance(samples, np.ndarray):
-        return Tally.from_mapping(_count_objects(samples, missing))
-    width = None if samples.ndim == 1 else tuple(range(samples.shape[1]))
-    tally = Tally.from_mapping(_count_objects(as_labels(samples), missing), width)
-    return Tally(tally.states, tally.counts, columns)
 
 
 def paired_codes(

@@ -1,120 +1,66 @@
-"""What a series gives the estimators: independent units to resample, and spaced subsamples that are independent."""
-
-import itertools
+"""What a series tells about its population: the entropy with an interval, and the unseen mass."""
 
 import jax
 import numpy as np
 
 from jaxrel.analysis.comparing.permutations import student_quantile
-from jaxrel.analysis.dependence.lags import spaced_rows
-from jaxrel.analysis.engine.sources import Source
-from jaxrel.analysis.engine.statistics import INTERVAL, Settings, evaluate
-from jaxrel.analysis.inputs.batch import Batch
-from jaxrel.analysis.inputs.counts import as_batch
-from jaxrel.analysis.inputs.spectra import joined
-from jaxrel.kernels.counting.spectrum import max_classes
-from jaxrel.kernels.dependence.block_bootstrap import Units, resample_units
-from jaxrel.kernels.dependence.intervals import SeriesErrors, dependent_interval, surprise_variances
+from jaxrel.analysis.dependence.blocks import MOST_STRETCHES, dispersion, even_edges, stretch_edges, table_between
+from jaxrel.analysis.dependence.repeats import Blocks, repeats_of
+from jaxrel.kernels.dependence.intervals import Scatter, batch_means, series_interval
 from jaxrel.kernels.estimators.interval import Interval
-from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
-from jaxrel.kernels.sampling.tables.multinomial import states_to_sort
+from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.dependence import Series
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.runtime.device import program, scope
 
 _PIECE = 2**18  # observations handled at once, so that a long series needs little more memory than its codes
-_FEWEST_UNITS = 8
-_MOST_UNITS = 512
-_MOST_TRIALS = 4096  # more are joined with their neighbours
-_BLOCKS_PER_UNIT = 4  # neighbouring units share the dependence across their ends, which longer ones dilute
-_N_SPACED = 32
+_ENOUGH_DRAWS = 40  # a stretch that is worth so many independent observations may be shorter than two block lengths
+_FEWEST_TRIALS = 4  # fewer are cut in halves, so that some blocks are far apart even without one trial
+_FEWEST_CLASSES = 256  # each width is a program to compile
+
+_batch_means = program(batch_means)
+_interval = program(series_interval)
 
 
-def _unit_edges(series: Series) -> np.ndarray:
-    n_rows = len(series.codes)
-    length = series.block_length
-    if series.trial_starts is not None:
-        if len(series.trial_starts) < 2:
-            raise ValueError("one trial cannot show how trials vary; give at least two, or a block_length instead")
-        starts = series.trial_starts
-        return np.append(starts[np.unique(np.arange(_MOST_TRIALS) * len(starts) // _MOST_TRIALS)], n_rows)
-    if (n_blocks := n_rows // length) < 2:
-        raise ValueError(f"block_length is {length:,}, so the {n_rows:,} observations do not make two blocks; lower it")
-    n_units = min(max(n_blocks // _BLOCKS_PER_UNIT, _FEWEST_UNITS), _MOST_UNITS, n_blocks)
-    return np.append(np.arange(n_units) * n_blocks // n_units * length, n_rows)
+def _by_class(table: np.ndarray) -> tuple[Spectrum, np.ndarray]:
+    """The spectrum of a table's sum, and the observations of each class in each row. Both are padded."""
+    frequency, classes, multiplicity = np.unique(table.sum(axis=0), return_inverse=True, return_counts=True)
+    width = bucket(len(frequency), _FEWEST_CLASSES)
+    by_class = np.array([np.bincount(classes, row, width) for row in table])
+    return Spectrum(pad_to(frequency, width), pad_to(multiplicity, width)), pad_to(by_class, MOST_STRETCHES, axis=0)
 
 
-def units_of(batch: Batch) -> Units:
-    """The trials of the batch's series, or else stretches of whole blocks."""
-    assert batch.series is not None
-    codes = batch.series.codes
-    edges = _unit_edges(batch.series)
-    order = np.argsort(-batch.counts[0], kind="stable")
-    rank = np.argsort(order)
-    entries = []
-    for number, (start, stop) in enumerate(itertools.pairwise(edges)):
-        for first in range(start, stop, _PIECE):
-            state, times = np.unique(rank[codes[first : min(first + _PIECE, stop)]], return_counts=True)
-            entries.append(np.stack([np.full(len(state), number), state, times]).astype(np.int32))
-    table = np.concatenate(entries, axis=1)
-    unit, state, times = pad_to(table, fine_bucket(max(table.shape[1], 4096), coarse_below=2**15))
-    frequency, multiplicity = batch.sample(0)
-    return Units(
-        counts=pad_to(batch.counts[0, order], bucket(len(order), 256)),
-        unit=unit,
-        state=state,
-        times=times,
-        n_units=np.asarray(len(edges) - 1),
-        n_slots=bucket(len(edges) - 1, _MOST_UNITS),
-        n_sorted=states_to_sort(4 * frequency, multiplicity),
-        n_classes=fine_bucket(min(1.5 * len(frequency) + 16, len(order), max_classes(2 * len(codes))), 128),
-    )
+def _blocks(series: Series, edges: np.ndarray, effective_size: float) -> Blocks:
+    """The blocks of the jackknife, given the `edges` of the series' long stretches."""
+    n_stretches = len(edges) - 1
+    are_trials = series.trial_starts is not None
+    if not are_trials:
+        n_stretches = int(np.clip(effective_size // _ENOUGH_DRAWS, n_stretches, MOST_STRETCHES))
+        edges = even_edges(len(series.codes), n_stretches)
+    elif n_stretches >= _FEWEST_TRIALS:
+        return Blocks(table_between(series.codes, edges), 1, are_trials)
+    halves = np.sort(np.append(edges, (edges[:-1] + edges[1:]) // 2))
+    return Blocks(table_between(series.codes, halves), 2, are_trials)
 
 
-def _resample(key: jax.Array, units: Units) -> tuple[Spectrum, None]:
-    return resample_units(key, units), None
-
-
-def block_source(batch: Batch) -> Source:
-    """The source of a block bootstrap."""
-    units = units_of(batch)
-    return Source(_resample, units, units.n_classes, 16 * len(units.unit), batch.sample(0))
-
-
-def spaced_batch(series: Series) -> Batch:
-    """Subsamples whose observations lie too far apart to repeat each other, each starting somewhere else."""
-    codes = series.codes
-    length = series.spacing
-    stretch = min(len(codes), _PIECE * length)
-    rows = spaced_rows(stretch, length)
-    spectra = []
-    for shift in np.unique(np.arange(_N_SPACED) * min(5 * length, len(codes)) // _N_SPACED) if length > 1 else [0]:
-        counts = np.zeros(int(codes.max()) + 1, np.int64)
-        for first in range(0, len(codes), stretch):
-            chosen = first + rows[: np.searchsorted(rows, len(codes) - first - length, "right")]
-            counts += np.bincount(codes.take(chosen + shift, mode="wrap"), minlength=len(counts))
-        spectra.append(np.unique(counts[counts > 0], return_counts=True))
-    return as_batch(joined(spectra), "entropy_interval")
-
-
-_variances = program(surprise_variances, "n_slots")
-_combine = program(dependent_interval)
-
-
-def series_interval(batch: Batch, whole: Interval, settings: Settings) -> Interval:
-    """Correct `whole`, the interval that takes the batch's one sample as independent, for its dependence."""
-    assert batch.series is not None
-    units = units_of(batch)
-    spaced = spaced_batch(batch.series)
-    ends = jax.tree.map(
-        lambda x: np.pad(x, (0, _N_SPACED - len(x)), constant_values=np.nan), evaluate(spaced, INTERVAL, settings)
-    )
-    critical = student_quantile(settings.confidence, units.n_units - 1)
-    drift = batch.series.lingering / len(batch.series.codes)
+def interval_of(series: Series, level: float) -> Interval:
+    """The entropy's interval from a series whose observations depend on each other."""
+    series.require_two_parts()
+    edges = stretch_edges(series)
+    table = table_between(series.codes, edges)
+    spectrum, by_class = _by_class(table)
     with scope():
-        single, variance = np.asarray(_variances(units.counts, units.unit, units.state, units.times, units.n_slots))
-        errors = SeriesErrors(single / spaced.spectrum.sample_size[0], variance, critical, drift)
-        return jax.device_get(_combine(whole, ends, errors, settings.confidence))
+        error, inflation = jax.device_get(_batch_means(spectrum, by_class))
+        effective_size = len(series.codes) / dispersion(table, series.block_length)
+        blocks = _blocks(series, edges, min(effective_size, len(series.codes) / max(inflation, 1)))
+        n_stretches = len(blocks.table) // blocks.per_stretch
+        scatter = Scatter(
+            n_stretches=n_stretches,
+            critical=student_quantile(level, n_stretches - 1),
+            least_margin=student_quantile(level, len(table) - 1) * error,
+            effective_size=np.float64(effective_size),
+        )
+        return jax.device_get(_interval(spectrum, *repeats_of(blocks), scatter, level))
 
 
 def isolated_share(series: Series) -> float:

@@ -34,10 +34,8 @@ class Scan(NamedTuple):
     """A block length, and the evidence in each window of lags. The defaults are those of a series too short to test."""
 
     block_length: int = 1
-    spacing: int = 1
-    """The distance from which only slow modes still make states recur."""
-    lingering: float = 0.0
-    """The excess of repeats beyond the spacing, summed over lags."""
+    has_bursts: bool = False
+    """Whether states recur so soon that even the rarest are seldom seen only once."""
     lag: np.ndarray = np.zeros(0, np.int32)
     effect: np.ndarray = np.zeros((2, 0))
     score: np.ndarray = np.zeros(0)
@@ -93,15 +91,11 @@ def _fading(score: np.ndarray, large: np.ndarray) -> int:
 
 def _scan(codes: np.ndarray) -> Scan:
     edges = np.unique(np.minimum(_FIRST_LAGS, len(codes) // LAPS + 1)).astype(np.int32)
-    effect, score, matters, clumps, summed = map(np.asarray, _measure(codes, edges))
+    effect, score, matters, clumps = map(np.asarray, _measure(codes, edges))
     repeats_end, surprise_end = map(_fading, score, matters)
-    clumps_end = min(_fading(score[0], clumps[0]), repeats_end)
-    # The excess sums to zero over all lags, so these lags have given up their share of it.
-    share_kept = max(1 - 2 * edges[repeats_end] / len(codes), 1 / LAPS)
     return Scan(
         block_length=int(edges[max(repeats_end, surprise_end)]),
-        spacing=int(edges[clumps_end]),
-        lingering=max(float(summed[0, clumps_end:repeats_end].sum()), 0) / share_kept,
+        has_bursts=repeats_end > 0 and _fading(score[0], clumps[0]) > 0,
         lag=edges[:-1],
         effect=effect,
         score=score.max(axis=0),
@@ -126,15 +120,11 @@ def scan_lags(codes: np.ndarray) -> Scan:
     rows = spaced_rows(len(codes), math.ceil(len(codes) / _MOST_ROWS))
     far = _scan(codes[rows])
     gap = len(codes) / len(rows)
-
-    def stretched(distance: int) -> int:
-        return round(distance * gap) if distance > 1 else 1  # 1 means that there is no dependence
-
+    far_length = round(far.block_length * gap) if far.block_length > 1 else 1  # 1 means that there is no dependence
     beyond = far.lag * gap > near.lag[-1]
     return Scan(
-        block_length=max(near.block_length, stretched(far.block_length)),
-        spacing=max(near.spacing, stretched(far.spacing)),
-        lingering=max(near.lingering, far.lingering * gap),
+        block_length=max(near.block_length, far_length),
+        has_bursts=near.has_bursts or far.has_bursts,
         lag=np.append(near.lag, np.rint(far.lag[beyond] * gap).astype(int)),
         effect=np.append(near.effect, far.effect[:, beyond], axis=1),
         score=np.append(near.score, far.score[beyond]),

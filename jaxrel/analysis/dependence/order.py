@@ -1,7 +1,9 @@
 """Giving a tally the order of its observations."""
 
+import warnings
 from dataclasses import replace
 from typing import Literal, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,12 +11,15 @@ from jaxrel.analysis.dependence.lags import LAPS, Scan, scan_lags
 from jaxrel.analysis.dependence.sorted_rows import is_sorted
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size, whole_number
+from jaxrel.records.arrivals import MOST_ARRIVALS, Arrivals, Piece
 from jaxrel.records.dependence import Order, Series
 from jaxrel.records.tally import Tally
 
 BlockLength: TypeAlias = int | Literal["auto", "detect"] | None
 
 MAX_SERIES_LENGTH = 2**30
+
+_tested: WeakKeyDictionary[Arrivals, Series | None] = WeakKeyDictionary()
 
 
 def check_block_length(block_length: BlockLength) -> BlockLength:
@@ -24,6 +29,11 @@ def check_block_length(block_length: BlockLength) -> BlockLength:
     if isinstance(block_length, str):
         raise ValueError(f"block_length must be a whole number, 'auto' or 'detect', not {block_length!r}")
     return whole_number("block_length", block_length, 1)
+
+
+def is_declared(block_length: BlockLength, has_trials: bool) -> bool:
+    """Whether the user says that the observations are, or may be, a series."""
+    return has_trials or block_length not in (None, 1)
 
 
 def check_length(n_rows: int) -> None:
@@ -37,11 +47,11 @@ def order_of(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_serie
     scan = scan_lags(codes) if 1 < len(counts) < len(codes) else Scan()  # else every order is alike
     longest = len(codes) // LAPS
     if is_series and len(counts) == 1 and longest > 1:  # it may be stuck, for all that it shows
-        return "dependent", Scan(block_length=longest, spacing=longest)
+        return "dependent", Scan(block_length=longest, has_bursts=True)
     if scan.block_length == 1:
         return "independent", scan
     if is_sorted(codes, states, counts, is_series):
-        return "sorted", scan._replace(block_length=1, spacing=1, lingering=0.0)
+        return "sorted", scan._replace(block_length=1, has_bursts=False)
     return "dependent", scan
 
 
@@ -54,10 +64,8 @@ def by_trial(codes: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndar
     return by_trial(codes[order], trials[order])
 
 
-def with_series(tally: Tally, codes: np.ndarray, block_length: BlockLength, trials: np.ndarray | None = None) -> Tally:
-    """`tally` with its observations' `codes`, which number its states, and with the number of each one's trial."""
-    if not len(codes):
-        raise ValueError("there are no observations to put in blocks or trials")
+def _series(tally: Tally, codes: np.ndarray, block_length: BlockLength, trials: np.ndarray | None = None) -> Series:
+    """The series of a tally's observations, from their `codes` among its states and the number of each one's trial."""
     check_length(len(codes))
     codes = codes.astype(np.min_scalar_type(len(tally) - 1), copy=False)
     starts = order = None
@@ -74,10 +82,40 @@ def with_series(tally: Tally, codes: np.ndarray, block_length: BlockLength, tria
     else:
         order, scan = order_of(codes, tally.states, tally.counts, is_series=block_length == "auto")
         length = scan.block_length
-    series = Series(codes, length, min(scan.spacing, length), scan.lingering, starts, is_sorted=order == "sorted")
-    return replace(tally, series=series)
+    return Series(codes, length, scan.has_bursts and length > 1, starts, is_sorted=order == "sorted")
+
+
+def with_order(tally: Tally, piece: Piece | None, block_length: BlockLength, trials: np.ndarray | None = None) -> Tally:
+    """`tally` with the order of its observations, as `count` describes. `piece` is None if that was not kept."""
+    if is_declared(block_length, trials is not None):
+        if piece is None or not len(tally):
+            raise ValueError("there are no observations to put in blocks or trials")
+        return replace(tally, series=_series(tally, piece.codes(), block_length, trials))
+    if block_length == 1:
+        return replace(tally, series=Series(np.zeros(0, np.uint8), 1))
+    return replace(tally, arrivals=Arrivals(() if piece is None else (piece,)))
+
+
+def _dependent_series(tally: Tally) -> Series | None:
+    """The tally's series if it is dependent, after testing an order that has not been tested yet."""
+    series, arrivals = tally.series, tally.arrivals
+    if arrivals is not None and len(arrivals) == tally.counts.sum() > 0:  # unless its counts have since been changed
+        if arrivals not in _tested:
+            series = _series(tally, arrivals.codes(), "detect")
+            _tested[arrivals] = series if series.is_dependent else None
+        return _tested[arrivals]
+    return series if series and series.is_dependent else None
 
 
 def series_of(batch: Batch) -> dict[int, Series]:
     """The series of each sample whose observations depend on each other, by row."""
-    return {row: tally.series for row, tally in batch.tallies if tally.series and tally.series.is_dependent}
+    too_long = [row for row, tally in batch.tallies if tally.arrivals is not None and not tally.arrivals.pieces]
+    if too_long:
+        warnings.warn(
+            f"{batch.called(np.isin(np.arange(batch.n_rows), too_long))} more than {MOST_ARRIVALS:,} observations, so"
+            ' their order was not kept, and they count as independent; count them with block_length="detect" to test'
+            " that, or with block_length=1 if they are",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+    return {row: series for row, tally in batch.tallies if (series := _dependent_series(tally))}

@@ -4,7 +4,8 @@ import warnings
 
 import numpy as np
 
-from jaxrel.analysis.dependence.intervals import series_interval
+from jaxrel.analysis.dependence.intervals import interval_of
+from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import ESTIMATORS, INTERVAL, Recipe, evaluate, settings_for
 from jaxrel.analysis.estimators.unseen import MASS, mass_of, withheld
 from jaxrel.analysis.inputs.batch import Batch
@@ -43,7 +44,7 @@ def entropy(
     """Estimate the entropy of the population that the sample came from: one number per sample, as in `resolution`.
 
     If no state repeats, the sample sets no upper limit: you get the formula's value, or NaN, and a warning. Only
-    the default method allows for a tally's `block_length` or `trials`; the others take all observations as independent.
+    the default method allows for dependence among a tally's observations; the others take them as independent.
 
     Args:
         counts: One sample or a batch.
@@ -63,9 +64,11 @@ def entropy(
     settings = settings_for({method: recipe}, prior, n_states, int(batch.spectrum.n_states.max()))
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     warn_if_unbounded(batch, method)
-    if batch.series and method == DEFAULT_METHOD:
-        return population_of(batch, DEFAULT_LEVEL, base=base)[0].estimate
-    return batch.named(evaluate(batch, recipe, settings, progress) / unit)
+    estimates = np.array(evaluate(batch, recipe, settings, progress))
+    if method == DEFAULT_METHOD:
+        for row, series in series_of(batch).items():
+            estimates[row] = interval_of(series, DEFAULT_LEVEL).estimate
+    return batch.named(estimates / unit)
 
 
 def population_of(
@@ -77,13 +80,24 @@ def population_of(
     unit = nats_per_unit(base, batch.spectrum.sample_size)
     interval, mass, filtered = evaluate(batch, _POPULATION, settings, progress)
     filtered = withheld(batch, filtered, stacklevel=3)
-    estimate, low, high = series_interval(batch, interval, settings) if batch.series else interval
+    estimate, low, high = interval = np.array(interval)
+    block_length = np.ones(batch.n_rows, int)
+    for row, series in series_of(batch).items():
+        interval[:, row] = interval_of(series, settings.confidence)
+        block_length[row] = series.block_length
     most = np.log(settings.n_states)
     excess = np.fmax(estimate - most, 0)  # moving the low end down with the estimate keeps its sampling error
     ends = np.where(filtered, np.nan, [np.maximum(low - excess, 0), np.fmin(high, most)])
     estimate, low, high = (batch.unflatten(end / unit) for end in (estimate - excess, *ends))
     result = EntropyInterval(
-        estimate, low, high, settings.confidence, names=batch.names, filtered=batch.unflatten(filtered), base=base
+        estimate,
+        low,
+        high,
+        settings.confidence,
+        names=batch.names,
+        filtered=batch.unflatten(filtered),
+        base=base,
+        block_length=batch.unflatten(block_length),
     )
     return result, batch.unflatten(mass_of(batch, mass, filtered))
 
@@ -99,8 +113,9 @@ def entropy_interval(
 ) -> EntropyInterval:
     """An `EntropyInterval` for the population's entropy, which allows for the states that the sample missed.
 
-    Observations count as independent, unless they are a tally with a `block_length` or `trials`. If no state repeats,
-    the interval is open above. If singletons are far too few for a random sample, its ends are NaN. Both warn.
+    A tally from `count` knows the order of its observations, and the interval allows for any dependence among them.
+    Other counts are taken as independent. If no state repeats, the interval is open above. If singletons are far too
+    few for a random sample, its ends are NaN. Both warn.
 
     Args:
         counts: One sample or a batch.

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.dependence.intervals import isolated_share
+from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
@@ -51,10 +52,11 @@ MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spect
 
 
 def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
-    """The rows that were `filtered`, with a warning. A dependent series lacks singletons for a reason of its own."""
-    if batch.series and batch.series.spacing > 1:
-        return np.zeros(1, bool)
-    if (filtered := filtered | filtered_together(batch)).any():
+    """The rows that were `filtered`, with a warning. States that come in bursts are seldom singletons anyway."""
+    filtered = filtered | filtered_together(batch)
+    if filtered.any():
+        filtered[[row for row, series in series_of(batch).items() if series.has_bursts]] = False
+    if filtered.any():
         warnings.warn(
             f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
             " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"
@@ -74,7 +76,7 @@ def unseen_mass(counts: Counts) -> BySample:
     """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
 
     It is one number per sample, or NaN with a warning if singletons are far too few for a random sample. In a tally
-    with a `block_length` or `trials`, a singleton is an observation whose state occurs in no other block or trial.
+    of dependent observations, a singleton is an observation whose state occurs in no other block or trial.
     """
     batch = as_batch(counts, "unseen_mass")
     return batch.named(checked_mass(batch))
@@ -88,7 +90,10 @@ def checked_mass(batch: Batch) -> np.ndarray:
 
 def mass_of(batch: Batch, mass: np.ndarray, filtered: np.ndarray) -> np.ndarray:
     """The unseen mass to report, from its value for independent observations."""
-    return np.where(filtered, np.nan, isolated_share(batch.series) if batch.series else mass)
+    mass = np.array(mass)
+    for row, series in series_of(batch).items():
+        mass[row] = isolated_share(series)
+    return np.where(filtered, np.nan, mass)
 
 
 def _unseen(search: Recipe, x: SpectrumContext) -> tuple[jax.Array, ...]:

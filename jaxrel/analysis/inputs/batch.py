@@ -12,7 +12,6 @@ from jaxrel.analysis.inputs.containers import (
 )
 from jaxrel.analysis.inputs.unique import ranks
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
-from jaxrel.records.dependence import Series
 from jaxrel.records.display import sample_names
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import Tally
@@ -60,16 +59,6 @@ class Batch:
     def multiplicity(self) -> np.ndarray | None:
         """How many states each entry of `counts` stands for, if they came as a spectrum."""
         return self._table.multiplicity
-
-    @property
-    def series(self) -> Series | None:
-        """The order of a lone sample's observations, if they depend on each other."""
-        dependent = [tally.series for _, tally in self.tallies if tally.series and tally.series.is_dependent]
-        if dependent and self.shape:
-            raise ValueError(
-                "some of these tallies are of dependent observations, whose order counts here; pass one at a time"
-            )
-        return dependent[0] if dependent else None
 
     @property
     def n_rows(self) -> int:

@@ -70,7 +70,7 @@ def _chunks(spins: np.ndarray, method: str) -> list[tuple[np.ndarray, np.ndarray
     if method == "exact":  # which reads the rows once, so merging equal ones would not pay
         size = rows_per_chunk(len(spins), row_bytes, cpu_rows=2**15)
         return split_rows((spins, np.ones(len(spins), np.int8)), size)
-    tally = count(spins)
+    tally = count(spins, block_length=1)
     return in_chunks((tally.states, tally.counts.astype(float)), row_bytes)
 
 

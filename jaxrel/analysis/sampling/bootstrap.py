@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Unpack, overload
 
 from jaxrel._atomic_write import FilePath
-from jaxrel.analysis.dependence.intervals import block_source
+from jaxrel.analysis.dependence.block_bootstrap import block_source
+from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.ensembles import ChunkOptions, Ensemble, RunOptions, Units, check_replicates
 from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.sources import Source, sampler_source
@@ -25,10 +26,17 @@ from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
 from jaxrel.analysis.partitions.tempering import resample_dispersion
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
+from jaxrel.records.dependence import Series
 from jaxrel.records.reduction import Reduction
 from jaxrel.records.sampling import Bootstrap
 from jaxrel.records.types import Base
 from jaxrel.runtime.hosts import n_devices
+
+
+def _identity(batch: Batch, dependent: dict[int, Series]) -> object:
+    """What a checkpoint must know of the order of the observations."""
+    orders = {row: (series.codes, series.block_length, series.trial_starts) for row, series in dependent.items()}
+    return tuple(orders.items()) if orders and batch.shape else orders.get(0)
 
 
 def resamples(
@@ -55,20 +63,21 @@ def resamples(
     if NAMED["unseen_mass"] in recipes.values():
         units = units._replace(filtered=filtered_rows(batch))
 
+    dependent = series_of(batch)
+
     def source_of(row: int) -> Source:
-        if batch.series:
-            return block_source(batch)
         sample = batch.sample(row)
+        if row in dependent:
+            return block_source(dependent[row], sample)
         return sampler_source(plan_resampling(sample), sample, is_brief=n * batch.n_rows < BRIEF)
 
-    series = batch.series and (batch.series.codes, batch.series.block_length, batch.series.trial_starts)
     draws = SourceDraws(
         source_of,
         n_rows=batch.n_rows,
         n=n,
         key=key_of(seed),
         draw_bytes=BYTES_PER_STATE * n_seen,
-        identity=(batch.spectrum, series),
+        identity=(batch.spectrum, _identity(batch, dependent)),
         has_observed=True,
     )
     return Ensemble(draws, recipes, settings, options, units)
@@ -128,8 +137,8 @@ def bootstrap(
     """How far a statistic moves between multinomial resamples of the sample: a `Bootstrap`.
 
     This measures spread and bias. It gives no confidence interval for the population, because a resample never
-    holds a state that the sample missed. A tally with a `block_length` or `trials` is resampled in whole blocks
-    or trials.
+    holds a state that the sample missed. A tally whose observations depend on each other, as `count` describes, is
+    resampled in whole blocks or trials.
 
     A resample takes the sample's chance differences as real, and adds its own. So "n_levels" runs high in resamples:
     its spread shows how easily the count is upset, and is no range for the population's number of levels.

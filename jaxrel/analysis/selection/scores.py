@@ -35,7 +35,7 @@ _table_program = program(kernels.table_of, "n_values", "sample_size")
 
 def device_table(codes: np.ndarray) -> Table:
     """`(columns, rows)` codes with equal rows joined, at a bucket's size."""
-    tally = count(np.ascontiguousarray(codes.T))
+    tally = count(np.ascontiguousarray(codes.T), block_length=1)
     # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
     order = np.random.default_rng(0).permutation(len(tally))
     n_rows = bucket(len(order), 512, per_octave=1 if len(order) <= 1024 else 4)

@@ -50,7 +50,7 @@ def analyze(
         page.say(f"{file.name}: the blocks of states that this sample can tell apart.")
         _show_blocks(page, result.partition, examples)
         _show_measures(page, result, replicates.seed)
-        samples.show_population(page, result.entropy, result.unseen_mass, sample.series, words=how.words)
+        samples.show_population(page, result.entropy, result.unseen_mass, sample.series)
         _add_pictures(page, result)
         figures = _with_blocks(result, examples) | {"dependence": sample.series and sample.series.to_dict()}
         if output:

@@ -70,10 +70,10 @@ def entropy(
             samples.show_samples(page, sample.index, {f"{name} ({page.unit})": values}, _OTHERS)
         return out.deliver(page, {"samples": samples.by_sample(sample.index, figures), "left_out": left_out})
     page.say(f"{size:,} observations of {n_seen:,} states.")
-    samples.show_population(page, interval, unseen_mass, sample.series, words=how.words)
+    samples.show_population(page, interval, unseen_mass, sample.series)
     if estimates:
         rows = [[name, "undefined" if np.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
         page.table(["Estimator", f"Entropy ({page.unit})"], rows, _OTHERS)
-        if batch.series:
+        if sample.series and sample.series.is_dependent:
             page.say(f"Of these, only {DEFAULT_METHOD} allows for the dependence.")
     out.deliver(page, figures | {"dependence": sample.series and sample.series.to_dict()})

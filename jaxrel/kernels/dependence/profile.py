@@ -22,8 +22,6 @@ class LagProfile(NamedTuple):
     """Whether an effect is too large to call observations this far apart independent."""
     clumps: jax.Array
     """One row: whether the repeats are beyond what a few slow modes give, and so distort the rarest counts."""
-    summed: jax.Array
-    """One row: the excess of repeats, summed over the window's lags."""
 
 
 def _deviate(excess: jax.Array, variance: jax.Array, third: jax.Array) -> jax.Array:
@@ -68,4 +66,4 @@ def lag_profile(spectrum: Spectrum, repeats: jax.Array, frequencies: jax.Array, 
     clumps = effect[:1] > _NEGLIGIBLE * jnp.sqrt(jnp.sum(multiplicity * (frequency > 1)))
     # The variance of the mean surprise grows by the correlations' sum, so a faint one matters if it lasts.
     matters = jnp.stack([effect[0], effect[1] * n_pairs / n]) > _NEGLIGIBLE
-    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters, clumps, excess[None])
+    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters, clumps)

@@ -73,7 +73,7 @@ def tail_gap(f1: jax.Array, f2: jax.Array, f3: jax.Array, sample_size: jax.Array
     return slowest - _tail(f1, pairs, as_float(_EXPONENTIAL), sample_size)
 
 
-def _critical_value(level: jax.Array, gap: jax.Array) -> jax.Array:
+def critical_value(level: jax.Array, gap: jax.Array) -> jax.Array:
     """Standard errors to add at each end, from two-sided with no gap between the ends to one-sided with a wide one
     (Imbens & Manski 2004)."""
     z = lax.fori_loop(0, 12, lambda _, z: (z - ndtri(1 - level - ndtr(-z - gap))) / 2, -ndtri((1 - level) / 2))
@@ -108,6 +108,6 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
     # A new kind of draw adds its own surprise; and where no doubletons limit it, a long tail as well.
     per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + _LONG_TAIL / (1 + f2) ** 2
     above = error(slowest, jnp.maximum(jnp.sqrt(pairs) - z / 2, 0.1) ** 2, per_rare_draw)
-    z = _critical_value(level, gap / jnp.maximum(below, above))
+    z = critical_value(level, gap / jnp.maximum(below, above))
     high = jnp.where(sample_size == jnp.sum(multiplicity), jnp.inf, estimate + gap + z * above)
     return Interval(estimate, jnp.maximum(estimate - z * below, 0), high)
