@@ -1,0 +1,12 @@
+from .alignments import read_alignment as read_alignment
+from .columns import as_numbers as as_numbers
+from .columns import read_columns as read_columns
+from .count_tables import read_count_table as read_count_table
+from .counts import read_counts as read_counts
+from .observations import read_observations as read_observations
+from .spikes import read_spikes as read_spikes
+from .spins import read_spins as read_spins
+from .table.reader import Layout as Layout
+from .words import count_words as count_words
+from .words import read_words as read_words
+from .write import write_csv as write_csv
