@@ -37,6 +37,7 @@ nav:
       - partitions.md
       - bootstrap.md
       - estimators.md
+      - probabilities.md
       - comparing.md
       - dependence.md
       - simulation.md
@@ -55,6 +56,7 @@ nav:
       - Partitions: methods/partitions.md
       - The bootstrap: methods/bootstrap.md
       - Entropy estimators: methods/estimators.md
+      - Probabilities: methods/probabilities.md
       - Comparing samples: methods/comparing.md
       - Dependent observations: methods/dependence.md
       - Simulation: methods/simulation.md

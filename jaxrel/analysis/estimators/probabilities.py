@@ -77,9 +77,9 @@ def estimate_probabilities(counts: Counts, *, progress: bool | None = None) -> P
     fits the distribution of the states' expected counts, and gives each state its posterior mean under it. A state
     with a count of 0 gets 0, because its probability is part of `unseen_mass`.
 
-    If no state repeats, the probabilities only give an order of magnitude that they are unlikely to exceed. If
-    singletons are far too few for a random sample, they are plain shares of the counts, and `unseen_mass` is NaN.
-    Both cases warn. Among dependent observations, a burst of one state counts as one visit to it.
+    If no state repeats, the true probabilities may be any amount lower than these. If singletons are far too few for a
+    random sample, they are plain shares of the counts, and `unseen_mass` is NaN. Both cases warn. Among dependent
+    observations, a burst of one state counts as one visit to it.
 
     Args:
         counts: One sample or a batch. Each sample is fitted alone.

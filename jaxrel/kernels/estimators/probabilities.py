@@ -14,7 +14,7 @@ from jaxrel.records.spectrum import Spectrum
 
 _SMOOTH_WIDTH = 0.7  # the least width in the smooth fit; most populations have no finer structure
 _SHARP_CHARGE = 4.0  # nats by which the sharp fit must lead for an equal say, since it also fits noise
-_COMMON = 10  # states seen more often than this owe the unseen ones nothing, so they can do without a correction
+_COMMON = 10  # states seen more often than this give little to the unseen ones, so they can go uncorrected
 _SIGNAL_TO_NOISE = 3.0  # the ratio up to which their corrections are dropped
 _GOOD_TURING_ERRORS = 2.0  # standard errors from that estimate of the unseen mass, beyond which the grid is to blame
 

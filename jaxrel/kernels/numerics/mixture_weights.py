@@ -40,7 +40,7 @@ def membership(likelihood: jax.Array, n_items: jax.Array) -> jax.Array:
 def _inverse(matrix: jax.Array) -> jax.Array:
     """Of a small positive definite matrix, by the sweep operator.
 
-    JAX's own solvers call LAPACK on a CPU, where batches of them on every core at once can wait for each other forever.
+    JAX's own solvers call LAPACK on a CPU, and batches of those calls can stall when every core runs one.
     """
     index = jnp.arange(len(matrix))
     entry = partial(lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
