@@ -90,28 +90,28 @@ def _sticky_path(p: np.ndarray, stay: float, n: int, rng: Rng) -> np.ndarray:
 
 
 def sticky(p: np.ndarray, stay: float, n: int, rng: Rng) -> jr.Tally:
-    return jr.count(_sticky_path(p, stay, n, rng), block_length="auto")
+    return jr.count(_sticky_path(p, stay, n, rng))
 
 
 def rooms(n_rooms: int, n_states: int, stay: float, n: int, rng: Rng) -> jr.Tally:
     """A slow choice of room, and a fresh choice among that room's states at each step."""
     room = _sticky_path(levels([1], n_rooms), stay, n, rng)
-    return jr.count(room * n_states + rng.integers(n_states, size=n), block_length="auto")
+    return jr.count(room * n_states + rng.integers(n_states, size=n))
 
 
 def ring(n_states: int, n: int, rng: Rng) -> jr.Tally:
-    return jr.count(np.cumsum(rng.integers(-1, 2, n)) % n_states, block_length="auto")
+    return jr.count(np.cumsum(rng.integers(-1, 2, n)) % n_states)
 
 
 def quantiles(memory: float, n_bins: int, n: int, rng: Rng) -> jr.Tally:
     """An autoregressive process, cut into equally likely bins."""
     path = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=n), zi=[memory * rng.normal()])[0]
-    return jr.count((norm.cdf(path) * n_bins).astype(int), block_length="auto")
+    return jr.count((norm.cdf(path) * n_bins).astype(int))
 
 
 def spins(n_spins: int, stay: float, n: int, rng: Rng) -> jr.Tally:
     columns = [_sticky_path(levels([1], 2), stay, n, rng) for _ in range(n_spins)]
-    return jr.count(np.stack(columns, axis=1), block_length="auto")
+    return jr.count(np.stack(columns, axis=1))
 
 
 def trials(p: np.ndarray, n_trials: int, length: int, rng: Rng) -> jr.Tally:
