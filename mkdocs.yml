@@ -34,6 +34,7 @@ nav:
   - concepts.md
   - inputs-and-results.md
   - Tasks:
+      - levels.md
       - partitions.md
       - bootstrap.md
       - estimators.md
@@ -53,6 +54,7 @@ nav:
       - command-line.md
       - datasets.md
   - Methods:
+      - Supported levels: methods/levels.md
       - Partitions: methods/partitions.md
       - The bootstrap: methods/bootstrap.md
       - Entropy estimators: methods/estimators.md

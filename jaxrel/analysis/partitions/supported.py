@@ -30,8 +30,9 @@ def supported_partition(counts: Counts, *, base: Base = None, progress: bool | N
     of dependent observations, the counts are first divided by their `dispersion`.
 
     The blocks differ as groups: a state near a boundary may belong on its other side, and the states of one block may
-    differ by less than the sample can show. A few dozen observations of a handful of states are often split by chance,
-    but then `log_odds` is close to 0.
+    differ by less than the sample can show. Up to about 30 observations of two to four states are often split by
+    chance; there, trust a split only if `log_odds` is above 1. For each state's probability, use
+    `estimate_probabilities`.
 
     Args:
         counts: One sample or a batch.

@@ -146,10 +146,9 @@ def bootstrap(
     Args:
         counts: One sample or a batch. Each row gets its own draws.
         statistic: "resolution", "relevance", "n_states", "n_classes" or "unseen_mass"; the Hill numbers
-            "hill_0", "hill_1" or "hill_2"; of the exact Q*,
-            "partition_entropy", "partition_relevance", "n_blocks" or "log_evidence"; of the supported partition,
-            "n_levels" or "supported_relevance"; any method of `entropy`; or your
-            own JAX function from a padded `Spectrum` to one number. A list or a dict of these shares one set of
+            "hill_0", "hill_1" or "hill_2"; of the exact Q*, "partition_entropy", "partition_relevance", "n_blocks" or
+            "log_evidence"; of the supported partition, "n_levels" or "supported_relevance"; any method of `entropy`; or
+            your own JAX function from a padded `Spectrum` to one number. A list or a dict of these shares one set of
             draws and gives a dict of results.
         n_resamples: How many to draw. Asking for more keeps the first ones.
         seed: An int or a JAX key.
