@@ -95,7 +95,9 @@ def relevance(size: int) -> Ways:
 @job("`entropy` of labels; M", 1000, 10**6, tolerance=1e-6)
 def entropy(size: int) -> Ways:
     labels = inputs.shuffled(inputs.zipf(size))
-    return lambda: jr.entropy(jr.count(labels)), {"infomeasure": peers.infomeasure_entropy(labels, "chao_wang_jost")}
+    return lambda: jr.entropy(jr.count(labels, block_length=1)), {
+        "infomeasure": peers.infomeasure_entropy(labels, "chao_wang_jost")
+    }
 
 
 @job("`entropy_interval`; counts", 100, 10**7)
@@ -106,7 +108,7 @@ def entropy_interval(size: int) -> Ways:
 @job("`entropy_interval` of a chain; M", 10**4, 3 * 10**6)
 def chain_interval(size: int) -> Ways:
     states = sticky(baselines.zipf(1.2, 1000), 0.9, size, np.random.default_rng(0))[0]
-    return lambda: jr.entropy_interval(jr.count(states, "auto")), {}
+    return lambda: jr.entropy_interval(jr.count(states)), {}
 
 
 @job("`serial_dependence`; M", 1000, 3 * 10**6)

@@ -87,7 +87,7 @@ def _count_array(samples: np.ndarray, missing: Missing, keeps_order: bool) -> Co
         return Counted(Tally(states, counts), piece, kept)
     keys = samples if samples.ndim == 1 else row_keys(samples)
     order = np.argsort(keys)
-    first, counts = runs(keys[order])
+    first, counts = runs(keys.take(order))
     tally = Tally(samples[order[first]], counts)
     if not keeps_order:
         return Counted(tally, None, kept)
