@@ -20,8 +20,6 @@ class Series:
     codes: np.ndarray
     """Each observation's position among the tally's states. Empty if they were declared independent."""
     block_length: int
-    has_bursts: bool = False
-    """Whether states recur so soon that even the rarest are seldom seen only once."""
     trial_starts: np.ndarray | None = None
     """Where each trial begins. A trial's observations stand together."""
     is_sorted: bool = False
@@ -55,7 +53,6 @@ class Series:
         return Series(
             codes=np.append(self.codes, other.codes),
             block_length=length,
-            has_bursts=self.has_bursts or other.has_bursts,
             trial_starts=starts,
             is_sorted=self.is_sorted or other.is_sorted,
         )

@@ -79,6 +79,13 @@ def test_the_shortest_series_give_an_ordered_interval(letters, order):
     assert 0 <= interval.low <= interval.estimate < interval.high
 
 
+def test_only_bursts_excuse_a_lack_of_singletons():
+    x = chain(0, 0, 1000, jr.populations.zipf(1, 2000))
+    assert not jr.entropy_interval(jr.count(np.repeat(x, 2))).filtered
+    with pytest.warns(RuntimeWarning, match="too few singletons"):
+        assert jr.entropy_interval(jr.count(x[np.bincount(x)[x] > 1], 20)).filtered
+
+
 def test_32_bits_give_the_same_interval():
     tally = jr.count(chain(0), 64)
     with emulating(Accelerator("tpu", 2**34)):

@@ -34,8 +34,6 @@ class Scan(NamedTuple):
     """A block length, and the evidence in each window of lags. The defaults are those of a series too short to test."""
 
     block_length: int = 1
-    has_bursts: bool = False
-    """Whether states recur so soon that even the rarest are seldom seen only once."""
     lag: np.ndarray = np.zeros(0, np.int32)
     effect: np.ndarray = np.zeros((2, 0))
     score: np.ndarray = np.zeros(0)
@@ -91,11 +89,10 @@ def _fading(score: np.ndarray, large: np.ndarray) -> int:
 
 def _scan(codes: np.ndarray) -> Scan:
     edges = np.unique(np.minimum(_FIRST_LAGS, len(codes) // LAPS + 1)).astype(np.int32)
-    effect, score, matters, clumps = map(np.asarray, _measure(codes, edges))
-    repeats_end, surprise_end = map(_fading, score, matters)
+    effect, score, matters = map(np.asarray, _measure(codes, edges))
+    faded = max(map(_fading, score, matters))
     return Scan(
-        block_length=int(edges[max(repeats_end, surprise_end)]),
-        has_bursts=repeats_end > 0 and _fading(score[0], clumps[0]) > 0,
+        block_length=int(edges[faded]),
         lag=edges[:-1],
         effect=effect,
         score=score.max(axis=0),
@@ -124,7 +121,6 @@ def scan_lags(codes: np.ndarray) -> Scan:
     beyond = far.lag * gap > near.lag[-1]
     return Scan(
         block_length=max(near.block_length, far_length),
-        has_bursts=near.has_bursts or far.has_bursts,
         lag=np.append(near.lag, np.rint(far.lag[beyond] * gap).astype(int)),
         effect=np.append(near.effect, far.effect[:, beyond], axis=1),
         score=np.append(near.score, far.score[beyond]),

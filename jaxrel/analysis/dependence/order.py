@@ -47,11 +47,11 @@ def order_of(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_serie
     scan = scan_lags(codes) if 1 < len(counts) < len(codes) else Scan()  # else every order is alike
     longest = len(codes) // LAPS
     if is_series and len(counts) == 1 and longest > 1:  # it may be stuck, for all that it shows
-        return "dependent", Scan(block_length=longest, has_bursts=True)
+        return "dependent", Scan(block_length=longest)
     if scan.block_length == 1:
         return "independent", scan
     if is_sorted(codes, states, counts, is_series):
-        return "sorted", scan._replace(block_length=1, has_bursts=False)
+        return "sorted", scan._replace(block_length=1)
     return "dependent", scan
 
 
@@ -74,15 +74,13 @@ def _series(tally: Tally, codes: np.ndarray, block_length: BlockLength, trials: 
     if isinstance(block_length, int):
         if block_length > len(codes):
             raise ValueError(f"block_length is {block_length:,}, longer than the {len(codes):,} observations")
-        scan = scan_lags(codes) if block_length > 1 else Scan()
         length = block_length
     elif starts is not None:
-        scan = scan_lags(codes)
-        length = min(scan.block_length, int(np.diff(starts, append=len(codes)).max()))
+        length = min(scan_lags(codes).block_length, int(np.diff(starts, append=len(codes)).max()))
     else:
         order, scan = order_of(codes, tally.states, tally.counts, is_series=block_length == "auto")
         length = scan.block_length
-    return Series(codes, length, scan.has_bursts and length > 1, starts, is_sorted=order == "sorted")
+    return Series(codes, length, starts, is_sorted=order == "sorted")
 
 
 def with_order(tally: Tally, piece: Piece | None, block_length: BlockLength, trials: np.ndarray | None = None) -> Tally:

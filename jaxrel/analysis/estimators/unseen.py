@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.dependence.intervals import isolated_share
+from jaxrel.analysis.dependence.intervals import comes_in_bursts, isolated_share
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.batch import Batch
@@ -55,7 +55,7 @@ def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
     """The rows that were `filtered`, with a warning. States that come in bursts are seldom singletons anyway."""
     filtered = filtered | filtered_together(batch)
     if filtered.any():
-        filtered[[row for row, series in series_of(batch).items() if series.has_bursts]] = False
+        filtered[[row for row, series in series_of(batch).items() if comes_in_bursts(series)]] = False
     if filtered.any():
         warnings.warn(
             f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"

@@ -20,8 +20,6 @@ class LagProfile(NamedTuple):
     """The effect as a standard normal deviate, if the order is random."""
     matters: jax.Array
     """Whether an effect is too large to call observations this far apart independent."""
-    clumps: jax.Array
-    """One row: whether the repeats are beyond what a few slow modes give, and so distort the rarest counts."""
 
 
 def _deviate(excess: jax.Array, variance: jax.Array, third: jax.Array) -> jax.Array:
@@ -63,7 +61,6 @@ def lag_profile(spectrum: Spectrum, repeats: jax.Array, frequencies: jax.Array, 
     surprise_score = _deviate(covariance, n_pairs * spread**2, n_pairs * skew**2)
 
     effect = jnp.stack([n * excess, jnp.where(spread > 0, covariance / spread, 0)]) / n_pairs
-    clumps = effect[:1] > _NEGLIGIBLE * jnp.sqrt(jnp.sum(multiplicity * (frequency > 1)))
     # The variance of the mean surprise grows by the correlations' sum, so a faint one matters if it lasts.
     matters = jnp.stack([effect[0], effect[1] * n_pairs / n]) > _NEGLIGIBLE
-    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters, clumps)
+    return LagProfile(effect, jnp.stack([repeat_score, surprise_score]), matters)
