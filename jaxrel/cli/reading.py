@@ -1,6 +1,7 @@
 """The options that say how to read a file, and reading one sample or many as they ask."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -100,3 +101,19 @@ def read_samples(file: Path, how: SampleOptions) -> "jr.Tally | pd.DataFrame":
     if how.block_length is None:
         how = replace(how, block_length="detect")
     return read_sample(file, how)
+
+
+def grouped_table(
+    file: Path, how: CountOptions, group: str | None, metadata: Path | None
+) -> tuple["pd.DataFrame", list[str]]:
+    """A table of counts, and each sample's group from `metadata` or else from the table; "" for one with none."""
+    from jaxrel.io.count_tables import read_grouped_table
+    from jaxrel.io.metadata import read_metadata
+
+    read = partial(read_grouped_table, file, how.samples, how.columns or (), how.ignore or (), how.layout)
+    if metadata is None:
+        return read(group=group)
+    described = read_metadata(metadata, group, how.encoding)
+    table, _ = read(known=described.names())
+    found = described.groups_of(table.index.tolist())
+    return table, [found.get(name, "") for name in table.index]

@@ -1,6 +1,5 @@
 """`jaxrel compare`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -43,19 +42,10 @@ def compare(
       jaxrel compare sites.csv --group habitat --size 500 --plot groups.png
     """
     from jaxrel.analysis.inputs.options import whole_number
-    from jaxrel.io.count_tables import read_grouped_table
-    from jaxrel.io.metadata import read_metadata
 
     if group is None and metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    read = partial(read_grouped_table, file, how.samples, how.columns or (), how.ignore or (), how.layout)
-    if metadata:
-        described = read_metadata(metadata, group, how.encoding)
-        table, _ = read(known=described.names())
-        found = described.groups_of(table.index.tolist())
-        cells = [found.get(name, "") for name in table.index]
-    else:
-        table, cells = read(group=group)
+    table, cells = reading.grouped_table(file, how, group, metadata)
     result = jr.compare(
         table,
         [cell or None for cell in cells],
