@@ -23,6 +23,20 @@ def hill_number(spectrum: Spectrum, order: float) -> jax.Array:
     return jnp.sum(multiplicity * p**order) ** (1 / (1 - order))
 
 
+def log_chance_missed(marked: jax.Array, drawn: jax.Array, total: jax.Array) -> jax.Array:
+    """log C(total - marked, drawn) / C(total, drawn): that draws without replacement miss all marked observations."""
+    can_miss = marked <= total - drawn
+    # The two play the same part. The ratio is one of two rising factorials, with as many terms as the smaller.
+    steps = jnp.where(can_miss, jnp.minimum(marked, drawn), 0)
+    larger = jnp.where(can_miss, jnp.maximum(marked, drawn), 0)
+    start = total + 1 - steps
+    exact = steps * log1p(-larger / (total + 1)) + (rising_rest(start - larger, steps) - rising_rest(start, steps))
+    # Where the terms are nearly equal, the middle one loses less than the difference above does to rounding.
+    by_middle_term = steps * log1p(-larger / (start + (steps - 1) / 2))
+    nearly_equal = steps < jnp.finfo(exact.dtype).eps ** (1 / 3) * (start - larger)
+    return jnp.where(can_miss, jnp.where(nearly_equal, by_middle_term, exact), -jnp.inf)
+
+
 def expected_coverage(spectrum: Spectrum, size: ArrayLike) -> jax.Array:
     """The estimated probability of all states that a subsample of `size` holds (Chao & Jost 2012).
 
@@ -30,12 +44,7 @@ def expected_coverage(spectrum: Spectrum, size: ArrayLike) -> jax.Array:
     """
     frequency, share, sample_size = shares(spectrum)
     size = jnp.minimum(as_float(size), sample_size - 1)
-    can_miss = frequency <= sample_size - size
-    # The ratio is one of two rising factorials of k - 1 terms, which end at M - size and at M.
-    steps = jnp.where(can_miss, frequency - 1, 0)
-    log_ratio = steps * log1p(-size / sample_size)
-    log_ratio += rising_rest(sample_size - size - steps, steps) - rising_rest(sample_size - steps, steps)
-    return 1 - jnp.sum(jnp.where(can_miss, share * jnp.exp(log_ratio), 0))
+    return 1 - jnp.sum(share * jnp.exp(log_chance_missed(frequency - 1, size, sample_size - 1)))
 
 
 def size_for_coverage(spectrum: Spectrum, coverage: ArrayLike) -> jax.Array:
