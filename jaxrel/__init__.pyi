@@ -9,6 +9,9 @@ from .analysis.alignments.filtering import sequence_weights as sequence_weights
 from .analysis.analyze import analyze as analyze
 from .analysis.clustering.correlations import cluster_correlations as cluster_correlations
 from .analysis.clustering.relevance_curve import relevance_curve as relevance_curve
+from .analysis.comparing.extrapolation import extrapolate as extrapolate
+from .analysis.comparing.extrapolation import richness_bound as richness_bound
+from .analysis.comparing.extrapolation import size_needed as size_needed
 from .analysis.comparing.groups import compare as compare
 from .analysis.comparing.rarefaction import rarefaction_curve as rarefaction_curve
 from .analysis.comparing.rarefaction import rarefy as rarefy
@@ -66,6 +69,9 @@ from .records.dependence import SerialDependence as SerialDependence
 from .records.estimators import EntropyInterval as EntropyInterval
 from .records.estimators import MutualInformation as MutualInformation
 from .records.estimators import UnseenStates as UnseenStates
+from .records.extrapolation import Extrapolation as Extrapolation
+from .records.extrapolation import RichnessBound as RichnessBound
+from .records.extrapolation import SizeNeeded as SizeNeeded
 from .records.groups import Comparison as Comparison
 from .records.informative import Chains as Chains
 from .records.informative import Curve as Curve

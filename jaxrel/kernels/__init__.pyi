@@ -10,6 +10,9 @@ from .clustering.correlations import move_items as move_items
 from .comparing.diversity import expected_coverage as expected_coverage
 from .comparing.diversity import hill_number as hill_number
 from .comparing.diversity import size_for_coverage as size_for_coverage
+from .comparing.extrapolation import extrapolate as extrapolate
+from .comparing.extrapolation import richness_bound as richness_bound
+from .comparing.extrapolation import size_needed as size_needed
 from .counting.rows import spectrum_of_rows as spectrum_of_rows
 from .counting.spectrum import Spectrum as Spectrum
 from .counting.spectrum import max_classes as max_classes

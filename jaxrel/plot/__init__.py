@@ -2,7 +2,7 @@
 
 from jaxrel.plot.alignments import alignment, contact_map
 from jaxrel.plot.clustering_plots import clustering, relevance_curve
-from jaxrel.plot.comparing import comparison, rarefaction, rarefaction_curve
+from jaxrel.plot.comparing import comparison, extrapolation, rarefaction, rarefaction_curve, richness_bound, size_needed
 from jaxrel.plot.counting import analysis, spectrum, tally
 from jaxrel.plot.dependence import serial_dependence
 from jaxrel.plot.estimators import convergence, entropy_interval, probabilities, unseen_states
@@ -35,6 +35,7 @@ __all__ = [
     "couplings",
     "draws",
     "entropy_interval",
+    "extrapolation",
     "frontier",
     "hidden_field",
     "hidden_unit_sweep",
@@ -52,10 +53,12 @@ __all__ = [
     "raster",
     "relevance_curve",
     "relevance_plane",
+    "richness_bound",
     "scaling",
     "selection",
     "selection_sweep",
     "serial_dependence",
+    "size_needed",
     "spectrum",
     "spike_words",
     "subset_scores",

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe, per_sample, sample_names
 from jaxrel.records.sampling import spread
+from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ class _Subsamples(Tabular):
     names: np.ndarray | None
     base: Base = field(default=None, kw_only=True)
     """The unit, if the statistic is an entropy that is not in nats."""
+    spectrum: Spectrum | None = field(default=None, kw_only=True)
+    """A row for each whole sample, from which a plot finds the population's intervals; None if there are none."""
 
     @property
     def n_resamples(self) -> int:
@@ -36,7 +39,7 @@ class _Subsamples(Tabular):
 
     @property
     def standard_deviation(self) -> PerSample:
-        """Between subsamples; NaN for a single one. It is 0 at the sample's own size, so it is no error bar."""
+        """Between subsamples; NaN for a single one. It is 0 at the sample's own size; `extrapolate` has error bars."""
         return spread(self.samples)
 
     def __repr__(self) -> str:

@@ -131,6 +131,11 @@ def test_the_plot_names_each_sample_the_unit_and_the_size():
     assert result["hill_0"].plot(Figure().subplots()).get_xlabel() == "hill_0 at size 700"
 
 
+def test_only_a_statistic_with_an_interval_keeps_what_its_plot_needs():
+    results = jr.rarefy(TABLE, {"hill_0": "hill_0", "hill_1": "hill_2", "simpson": "hill_1"}, n_resamples=9)
+    assert [result.spectrum is None for result in results.values()] == [False, True, True]
+
+
 def test_a_curve_is_rarefy_at_each_size():
     curve = jr.rarefaction_curve(pd.DataFrame(TABLE, ["$a$", "_b", "c"]), HILL, [500, 40], 1000)["hill_0"]
     assert curve.mean[:, 0] == pytest.approx(jr.rarefy(TABLE, HILL, 500)["hill_0"].mean)

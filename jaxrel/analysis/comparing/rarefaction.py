@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias, Unpack, overload
 import numpy as np
 
 from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.comparing.extrapolation import KERNEL_NAMES
+from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.ensembles import Ensemble, Options, RunOptions, Units
 from jaxrel.analysis.engine.statistics import (
     NAMED,
@@ -72,7 +74,8 @@ def _refuse_larger(batch: Batch, size: int) -> None:
     if size > int(own.min()):
         raise ValueError(
             f"size is {size:,}, but {batch.called(own < min(size, 2**62))} fewer observations (as few as"
-            f" {own.min():,}); a subsample cannot be larger than its sample, so lower the size or leave them out"
+            f" {own.min():,}); a subsample cannot be larger than its sample, so lower the size, leave them out, or"
+            " extrapolate"
         )
 
 
@@ -99,6 +102,12 @@ def subsamples(
         units = units._replace(filtered=filtered_rows(batch)[rows])
     spectra = Spectrum(*(field[rows] for field in batch.spectrum))
     return Ensemble(Subsamples(spectra, size, rows, n, key_of(seed)), recipes, settings, options, units)
+
+
+def _spectrum_for_intervals(batch: Batch, name: str, recipe: Recipe) -> Spectrum | None:
+    """What a plot needs for the population's intervals, if they exist and hold for means over shuffled subsamples."""
+    has_intervals = name in KERNEL_NAMES and recipe is NAMED.get(name)
+    return batch.spectrum if has_intervals and not series_of(batch) and not filtered_together(batch).any() else None
 
 
 @overload
@@ -174,7 +183,13 @@ def rarefy(
     )
     results = {
         name: Rarefaction(
-            name, batch.unflatten(sizes), batch.unflatten(values), batch.names, reached, base=ensemble.base_of(name)
+            name,
+            batch.unflatten(sizes),
+            batch.unflatten(values),
+            batch.names,
+            reached,
+            base=ensemble.base_of(name),
+            spectrum=_spectrum_for_intervals(batch, name, ensemble.recipes[name]),
         )
         for name, values in ensemble.run().items()
     }
@@ -246,5 +261,12 @@ def rarefaction_curve(
     results = {}
     for name, values in ensemble.run().items():
         samples = batch.unflatten(values.reshape(*grid.shape, -1))
-        results[name] = RarefactionCurve(name, batch.unflatten(grid), samples, batch.names, base=ensemble.base_of(name))
+        results[name] = RarefactionCurve(
+            name,
+            batch.unflatten(grid),
+            samples,
+            batch.names,
+            base=ensemble.base_of(name),
+            spectrum=_spectrum_for_intervals(batch, name, ensemble.recipes[name]),
+        )
     return one_or_all(results, statistic)
