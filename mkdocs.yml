@@ -40,6 +40,7 @@ nav:
       - estimators.md
       - probabilities.md
       - comparing.md
+      - extrapolation.md
       - dependence.md
       - simulation.md
       - informative.md
@@ -60,6 +61,7 @@ nav:
       - Entropy estimators: methods/estimators.md
       - Probabilities: methods/probabilities.md
       - Comparing samples: methods/comparing.md
+      - Extrapolation: methods/extrapolation.md
       - Dependent observations: methods/dependence.md
       - Simulation: methods/simulation.md
       - Most informative samples: methods/informative.md
