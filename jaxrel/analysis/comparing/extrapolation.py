@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.comparing.clumps import Clumps, block_margin, clumps_of
+from jaxrel.analysis.dependence.intervals import comes_in_bursts
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate, one_or_all
 from jaxrel.analysis.estimators.unseen import MASS, filtered_together
@@ -117,9 +118,9 @@ def _dependent(batch: Batch) -> dict[int, Clumps]:
 
 
 def _filtered(batch: Batch) -> np.ndarray:
-    """Which samples have lost their rarest states. A dependent series lacks singletons for a reason of its own."""
+    """Which samples have lost their rarest states. States that come in bursts are seldom singletons anyway."""
     filtered = evaluate(batch, MASS)[1] | filtered_together(batch)
-    filtered[list(series_of(batch))] = False
+    filtered[[row for row, series in series_of(batch).items() if filtered[row] and comes_in_bursts(series)]] = False
     problem = (
         "far too few singletons for a random sample, as when rare states were filtered out or observations were"
         " duplicated; what rests on them is withheld as NaN"
