@@ -187,7 +187,7 @@ HELD_OUT: dict[str, Chain] = {
     "12 trials of 400 that differ": partial(trial_effects, 12, 400),
     "10 trials of 100 to 1,000, stay 0.8": partial(uneven_trials, 10),
 }
-TRIALS = {
+TRIALS: dict[str, int | np.ndarray] = {
     "6 trials of 500 that differ": 6,
     "40 trials of 200 that differ": 40,
     "30 trials of 300, stay 0.95": 30,
