@@ -1,13 +1,18 @@
 """A first analysis in one call."""
 
+import numpy as np
+
 from jaxrel._atomic_write import FilePath
+from jaxrel.analysis.comparing.extrapolation import extrapolation_of
 from jaxrel.analysis.engine.ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
+from jaxrel.analysis.estimators.probabilities import probabilities_of
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Seed, nats_per_unit, whole_number
+from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, Seed, nats_per_unit, whole_number
 from jaxrel.analysis.partitions.optimal import SEARCHES, partition_by
+from jaxrel.analysis.partitions.supported import supported_of
 from jaxrel.analysis.sampling.bootstrap import bootstraps, resamples
 from jaxrel.kernels.sampling.tables.multinomial import check_states
 from jaxrel.records.summary import Analysis
@@ -26,12 +31,15 @@ def analyze(
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
 ) -> Analysis:
-    """An `Analysis`: resolution, relevance and the exact Q*, each with its spread; and the population's entropy.
+    """An `Analysis`: what a sample supports about its population, and then the measures of the sample itself.
+
+    The first are its levels of probability, each state's probability, the entropy, and what twice and ten times the
+    sample would show. The second are resolution, relevance and the exact Q*, each with its spread.
 
     It takes one sample or a batch, and the options of `bootstrap`. `n_resamples=0` skips the bootstrap. If no state
     repeats, `entropy.high` is infinite.
 
-    >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).partition.n_blocks)
+    >>> int(analyze({"the": 60, "of": 55, "finch": 2, "beak": 1}).supported.n_blocks)
     2
     """
     batch = as_batch(counts, "optimal_partition")
@@ -46,7 +54,12 @@ def analyze(
     resolution = evaluate(batch, NAMED["resolution"])
     greatest, uniform = relevance_scale(batch.spectrum.sample_size, resolution)
     entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=progress)
+    filtered = np.ravel(entropy.filtered)
+    larger = np.minimum(np.outer(batch.spectrum.sample_size, Analysis.MULTIPLES), MAX_SAMPLE_SIZE)
     return Analysis(
+        supported=supported_of(batch, base, progress),
+        probabilities=probabilities_of(batch, filtered, progress),
+        outlook=extrapolation_of(batch, larger, ["hill_0", "coverage"], filtered=filtered, progress=progress),
         sample_size=batch.unflatten(batch.spectrum.sample_size),
         n_states=batch.unflatten(batch.spectrum.n_states),
         n_classes=batch.unflatten(batch.spectrum.n_classes),

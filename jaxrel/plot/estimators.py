@@ -42,15 +42,22 @@ def convergence(result: Convergence, measure: str = "rmse", ax: Axes | Sequence[
 
 
 def entropy_interval(result: EntropyInterval, ax: Axes | None = None) -> Axes:
-    """Each sample's estimate with its interval. One that is open above ends in an arrow; a withheld one is absent."""
+    """Each sample's estimate with its interval. One that is open above ends in an arrow.
+
+    Where rare states were filtered out there is no interval and the estimate is too low, so it is drawn as a bound.
+    """
     ax = axes_or_new(ax)
     estimate, low, high = map(np.ravel, (result.estimate, result.low, result.high))
     row = np.arange(len(estimate))
     is_open = np.isinf(high)
     end = np.where(is_open, 1.15 * max(estimate.max(), high[np.isfinite(high)].max(initial=0)) + 0.1, high)
     ax.hlines(row, low, end)
-    ax.plot(estimate, row, "o", color="tab:blue")
+    withheld = np.isnan(low)
+    ax.plot(estimate[~withheld], row[~withheld], "o", color="tab:blue")
     ax.plot(end[is_open], row[is_open], ">", color="tab:blue")
+    if withheld.any():
+        ax.plot(estimate[withheld], row[withheld], ">", color="0.5", fillstyle="none", label="too low; no interval")
+        ax.legend(frameon=False)
     ax.set_xlabel(f"entropy ({unit_name(result.base)}), with its {100 * result.level:g}% interval")
     name_rows(ax, result.names, len(row))
     return ax

@@ -35,23 +35,35 @@ def test_every_way_of_reading_gives_the_reference(run, tmp_path, content, option
 
 def test_the_report_shows_figures_and_labels_as_text(run, labels):
     _, out, err = run("analyze", labels, "--resamples", 100)
-    assert re.search(r"Resolution H\[s\] +1\.1732 +0\.\d+ +-0\.\d+", out)
-    assert re.search(r"1 +2 +7-10 +3\.75e-01 +d, c", out)
+    assert re.search(r"Resolution H\[s\] \(Shannon\) +1\.1732 +0\.\d+ +-0\.\d+", out)
+    assert re.search(r"but weakly.* 1 +2 +7-10 +3\.\d\de-01 +d, c ", out, re.S)
     assert r"=b, [red]a\x1b[2J" in out
     assert "as data" in err
     assert "\x1b" not in out + err
 
 
+def test_equal_states_get_one_level_and_planted_levels_are_found(run, tmp_path):
+    def first_lines(weights):
+        counts = np.random.default_rng(0).multinomial(3000, np.divide(weights, sum(weights)))
+        (tmp_path / "counts.txt").write_text("\n".join(map(str, counts)))
+        return " ".join(run("analyze", tmp_path / "counts.txt", "--counts", "--resamples", 0)[1].split())
+
+    equal = first_lines([1] * 100)
+    assert re.match(r"3,000 observations of 100 states. They support one level .* 0 100 \d+-\d+ 1.00e-02", equal)
+    assert int(re.search(r"partition Q\* (\d+)", equal)[1]) > 1
+    assert "They support 2 levels of probability. " in first_lines([1] * 50 + [5] * 50)
+
+
 def test_output_files(run, labels, tmp_path):
-    assert (
-        run("analyze", labels, "--resamples", 0, "--output", tmp_path / "out.csv", "--plot", tmp_path / "out.png")[0]
-        == 0
-    )
+    outputs = "--output", tmp_path / "out.csv", "--plot", tmp_path / "out.png"
+    assert run("analyze", labels, "--resamples", 0, *outputs)[0] == 0
     assert pd.read_csv(tmp_path / "out.csv").to_dict("list") == {
         "state": ["d", "c", "'=b", LABELS[0]],
         "count": [10, 7, 4, 1],
+        "level": jr.supported_partition([10, 7, 4, 1]).labels.tolist(),
+        "probability": pytest.approx(jr.estimate_probabilities([10, 7, 4, 1]).probabilities),
         "block": [1, 1, 0, 0],
-        "probability": pytest.approx([0.375, 0.375, 0.125, 0.125]),
+        "block_probability": pytest.approx([0.375, 0.375, 0.125, 0.125]),
     }
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 

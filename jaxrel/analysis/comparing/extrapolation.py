@@ -148,15 +148,19 @@ def extrapolation_of(
     method: str = "power_law",
     base: Base = None,
     progress: bool | None = None,
+    filtered: np.ndarray | None = None,
 ) -> dict[str, Extrapolation]:
-    """`extrapolate` of checked input, by statistic. `sizes` has a size or a row of sizes for each row of the batch."""
+    """`extrapolate` of checked input, by statistic. `sizes` has a size or a row of sizes for each row of the batch.
+
+    A caller that has already warned of the `filtered` rows passes them.
+    """
     kernel_names = {name: KERNEL_NAMES[one_of("statistic", name, KERNEL_NAMES)] for name in statistics}
     level = check_level(level)
     one_of("method", method, METHODS)
     grid = sizes.reshape(batch.n_rows, -1)
     unit = nats_per_unit(base, grid)
     own = batch.spectrum.sample_size
-    filtered = _filtered(batch)
+    filtered = _filtered(batch) if filtered is None else filtered
     dependent = _dependent(batch)
     results = {}
     for name, statistic in kernel_names.items():
