@@ -51,3 +51,27 @@ def test_a_finished_checkpoint_is_extended_and_not_computed_again(tmp_path):
 def test_a_stored_reduction_is_kept(tmp_path):
     path, stored_mean = marked_copy("reduced", "state_1", tmp_path)
     assert jr.bootstrap(COUNTS, "relevance", 3000, seed=1, checkpoint=path, reduce=True).mean == stored_mean[0]
+
+
+SERIES = np.arange(3000) // 6 * 7919 % 1009 % 23
+ORDERS = {
+    "unordered": {"block_length": 1},
+    "blocks": {"block_length": 12},
+    "auto": {"block_length": "auto"},
+    "trials": {"trials": np.arange(3000) // 100},
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_stored_bootstrap_of_a_series_goes_on_with_the_same_draws(order, tmp_path):
+    path, stored = marked_copy(f"series_{order}", "state_0", tmp_path)
+    tally = jr.count(SERIES, **ORDERS[order])
+    extended, fresh = (jr.bootstrap(tally, "resolution", 30, seed=1, checkpoint=x).samples for x in (path, None))
+    np.testing.assert_allclose(extended, [*stored[:20], *fresh[20:]], rtol=1e-12)
+    np.testing.assert_allclose(fresh[:20], stored[:20] - 1000, rtol=1e-10)
+
+
+def test_resamples_that_ignored_the_order_are_not_mixed_with_others(tmp_path):
+    path, _ = marked_copy("series_unordered", "state_0", tmp_path)
+    with pytest.raises(ValueError, match="block_length=1"):
+        jr.bootstrap(jr.count(SERIES), "resolution", 20, seed=1, checkpoint=path)

@@ -101,6 +101,8 @@ class Ensemble:
     settings: Settings
     options: RunOptions = RunOptions()
     units: Units = field(default_factory=Units)
+    caveat: str = ""
+    """What else to say if a checkpoint is of another job."""
 
     def run(self) -> dict[str, np.ndarray]:
         """Each statistic's values `(rows, replicates)`, and after them that of any observed sample."""
@@ -143,6 +145,7 @@ class Ensemble:
             first_segment=first_segment,
             largest_segment=largest_segment,
             ends_with_observed=self.draws.has_observed,
+            caveat=self.caveat,
         )
 
     def compute(self, first: int, stop: int, progress: bool | None) -> Values:

@@ -80,7 +80,8 @@ def resamples(
         identity=(batch.spectrum, _identity(batch, dependent)),
         has_observed=True,
     )
-    return Ensemble(draws, recipes, settings, options, units)
+    caveat = " (if it took these observations as independent, count them with block_length=1)" if dependent else ""
+    return Ensemble(draws, recipes, settings, options, units, caveat)
 
 
 def bootstraps(batch: Batch, ensemble: Ensemble) -> dict[str, Bootstrap]:

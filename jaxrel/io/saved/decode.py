@@ -6,15 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from jaxrel.io.saved.kinds import (
-    COMPOUNDS,
-    NULLABLE_DTYPES,
-    RETIRED_FIELDS,
-    Unsupported,
-    field_names,
-    pandas,
-    record_classes,
-)
+from jaxrel.io.saved.kinds import COMPOUNDS, NULLABLE_DTYPES, Unsupported, field_names, pandas, record_classes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,8 +106,7 @@ def decode(tree: object, read_array: Callable[[str], np.ndarray]) -> object:
     if name in ("array", "scalar"):
         array = read_array(tree["name"])
         return array if name == "array" else array[()]
-    skipped = {"@", *RETIRED_FIELDS.get(name, ())}
-    arguments = {key: decode(value, read_array) for key, value in tree.items() if key not in skipped}
+    arguments = {key: decode(value, read_array) for key, value in tree.items() if key != "@"}
     if name in BUILDERS:
         return BUILDERS[name](**arguments)
     record = _look_up(record_classes(), name)

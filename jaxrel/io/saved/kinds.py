@@ -27,10 +27,6 @@ class Unsupported(ValueError):
     """What this jaxrel cannot save or load. The message only names it."""
 
 
-RETIRED_FIELDS = {"Series": {"spacing", "lingering"}}
-"""By record, the fields that a file may hold but that nothing reads."""
-
-
 def field_names(record: type) -> list[str]:
     """What a dataclass or a NamedTuple is built from; nothing for another class."""
     if dataclasses.is_dataclass(record):
