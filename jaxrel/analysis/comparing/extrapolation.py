@@ -11,10 +11,9 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.comparing.clumps import Clumps, block_margin, clumps_of
-from jaxrel.analysis.dependence.intervals import comes_in_bursts
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate, one_or_all
-from jaxrel.analysis.estimators.unseen import MASS, filtered_together
+from jaxrel.analysis.estimators.unseen import MASS, filtered_rows
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import (
@@ -117,18 +116,6 @@ def _dependent(batch: Batch) -> dict[int, Clumps]:
     return {row: clumps_of(series) for row, series in series_of(batch).items()}
 
 
-def _filtered(batch: Batch) -> np.ndarray:
-    """Which samples have lost their rarest states. States that come in bursts are seldom singletons anyway."""
-    filtered = evaluate(batch, MASS)[1] | filtered_together(batch)
-    filtered[[row for row, series in series_of(batch).items() if filtered[row] and comes_in_bursts(series)]] = False
-    problem = (
-        "far too few singletons for a random sample, as when rare states were filtered out or observations were"
-        " duplicated; what rests on them is withheld as NaN"
-    )
-    _warn(batch, filtered, problem, stacklevel=5)
-    return filtered
-
-
 def _warn_of_short_series(batch: Batch, low: np.ndarray | np.number) -> None:
     """Say why a dependent series has an end that is NaN."""
     is_withheld = np.isnan(low).reshape(batch.n_rows, -1).any(axis=1)
@@ -160,7 +147,7 @@ def extrapolation_of(
     grid = sizes.reshape(batch.n_rows, -1)
     unit = nats_per_unit(base, grid)
     own = batch.spectrum.sample_size
-    filtered = _filtered(batch) if filtered is None else filtered
+    filtered = filtered_rows(batch) if filtered is None else filtered
     dependent = _dependent(batch)
     results = {}
     for name, statistic in kernel_names.items():
@@ -310,7 +297,7 @@ def size_needed_of(
         ends[:, row] = np.ceil([estimate, np.minimum(low, estimate / factor), np.maximum(high, estimate * factor)])
         if not series.supports(estimate):
             ends[1:, row] = np.nan
-    ends[:, _filtered(batch)] = np.nan
+    ends[:, filtered_rows(batch)] = np.nan
     estimate, low, high = map(batch.unflatten, ends)
     own = batch.unflatten(batch.spectrum.sample_size)
     return SizeNeeded(
@@ -350,7 +337,7 @@ def richness_bound_of(batch: Batch, level: float = 0.95) -> RichnessBound:
         chao1, at_least = seen + unseen
         one_sided_margin = block_margin(chao1, max(2 * level - 1, 0))
         bounds[:, row] = chao1[0], np.fmax(np.minimum(chao1[0] - one_sided_margin, at_least[0]), n_seen[row])
-    bounds[:, _filtered(batch)] = np.nan
+    bounds[:, filtered_rows(batch)] = np.nan
     chao1, at_least = map(batch.unflatten, bounds)
     return RichnessBound(batch.unflatten(n_seen), chao1, at_least, settings.confidence, batch.names)
 

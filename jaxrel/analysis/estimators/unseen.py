@@ -59,7 +59,7 @@ def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
     if filtered.any():
         warnings.warn(
             f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
-            " out or observations were duplicated; the unseen mass and the entropy's interval rest on them, and are"
+            " out or observations were duplicated; what rests on them, such as the unseen mass and the intervals, is"
             " withheld",
             RuntimeWarning,
             stacklevel=stacklevel + 1,
