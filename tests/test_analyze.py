@@ -35,6 +35,11 @@ def test_it_holds_what_the_separate_functions_give():
     assert [row["n_states_2x"], row["n_states_10x_high"]] == pytest.approx([larger.estimate[0], larger.high[1]])
 
 
+def test_the_outlook_is_withheld_without_repeats_and_past_the_limit():
+    states = jr.analyze([[1, 1, 1], [2**51, 1, 1]], n_resamples=0).outlook["hill_0"]
+    assert np.isnan([states.estimate, states.low, states.high]).all(axis=0).tolist() == [[True, True], [False, True]]
+
+
 def test_the_plot_puts_named_samples_beside_their_two_marks():
     result = jr.analyze({"book": COUNTS, "page": [5, 1, 1]}, n_resamples=0, base=2)
     ax = jr.plot.analysis(result, Figure().subplots())

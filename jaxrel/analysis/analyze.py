@@ -1,5 +1,7 @@
 """A first analysis in one call."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jaxrel._atomic_write import FilePath
@@ -9,16 +11,34 @@ from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
 from jaxrel.analysis.estimators.probabilities import probabilities_of
 from jaxrel.analysis.informative.frontier import relevance_scale
+from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, Seed, nats_per_unit, whole_number
 from jaxrel.analysis.partitions.optimal import SEARCHES, partition_by
 from jaxrel.analysis.partitions.supported import supported_of
 from jaxrel.analysis.sampling.bootstrap import bootstraps, resamples
 from jaxrel.kernels.sampling.tables.multinomial import check_states
+from jaxrel.records.extrapolation import Extrapolation
 from jaxrel.records.summary import Analysis
 from jaxrel.records.types import Base
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
+
+
+def _outlook(batch: Batch, filtered: np.ndarray, progress: bool | None) -> dict[str, Extrapolation]:
+    """What larger samples would show. It is withheld where no state repeats, and past the limit on sizes."""
+    size = batch.spectrum.sample_size
+    larger = np.outer(size, Analysis.MULTIPLES)
+    withheld = (larger > MAX_SAMPLE_SIZE) | (size == batch.spectrum.n_states)[:, None]
+    computed = np.minimum(larger, MAX_SAMPLE_SIZE)
+    found = extrapolation_of(batch, computed, ["hill_0", "coverage"], filtered=filtered, progress=progress)
+    blank = batch.unflatten(np.where(withheld, np.nan, 0))
+    return {
+        name: replace(
+            x, size=batch.unflatten(larger), estimate=x.estimate + blank, low=x.low + blank, high=x.high + blank
+        )
+        for name, x in found.items()
+    }
 
 
 def analyze(
@@ -55,11 +75,10 @@ def analyze(
     greatest, uniform = relevance_scale(batch.spectrum.sample_size, resolution)
     entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=progress)
     filtered = np.ravel(entropy.filtered)
-    larger = np.minimum(np.outer(batch.spectrum.sample_size, Analysis.MULTIPLES), MAX_SAMPLE_SIZE)
     return Analysis(
         supported=supported_of(batch, base, progress),
         probabilities=probabilities_of(batch, filtered, progress),
-        outlook=extrapolation_of(batch, larger, ["hill_0", "coverage"], filtered=filtered, progress=progress),
+        outlook=_outlook(batch, filtered, progress),
         sample_size=batch.unflatten(batch.spectrum.sample_size),
         n_states=batch.unflatten(batch.spectrum.n_states),
         n_classes=batch.unflatten(batch.spectrum.n_classes),

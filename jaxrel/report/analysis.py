@@ -48,7 +48,7 @@ def _verdict(result: "jr.Analysis") -> str:
     if result.n_states == 1:
         return "With one state there is nothing to tell apart."
     if levels.n_blocks == 1:
-        return "They support one level of probability: the counts show no difference between the states."
+        return "They support one level of probability: the counts cannot sort the states, which may still differ."
     verdict = f"They support {levels.n_blocks:,} levels of probability"
     if levels.log_odds is not None and levels.log_odds < _WEAK_LOG_ODDS:
         return f"{verdict}, but weakly: the odds against a single level are only {np.exp(levels.log_odds):.1f} to 1."
@@ -92,7 +92,7 @@ def _with_interval(values: np.ndarray, style: str) -> str:
 
 def _show_outlook(page: Page, result: "jr.Analysis") -> None:
     states, coverage = result.outlook["hill_0"], result.outlook["coverage"]
-    if np.isnan(states.low).all() or result.sample_size == result.n_states:
+    if np.isnan(states.low).all():
         page.say("This sample cannot tell what more sampling would add.")
         return
     columns = [
