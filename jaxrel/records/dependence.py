@@ -26,15 +26,18 @@ class Series:
     """Whether the order comes from sorting, and so says nothing about dependence."""
 
     @property
+    def n_trials(self) -> int:
+        """How many trials were named; 0 if none."""
+        return 0 if self.trial_starts is None else len(self.trial_starts)
+
+    @property
     def is_dependent(self) -> bool:
         """Whether results must allow for the order."""
-        return self.block_length > 1 or self.trial_starts is not None
+        return self.block_length > 1 or self.n_trials > 1
 
     def require_two_parts(self) -> None:
         """Refuse a series that cannot show how its parts vary."""
         n_rows, length = len(self.codes), self.block_length
-        if self.trial_starts is not None and len(self.trial_starts) < 2:
-            raise ValueError("one trial cannot show how trials vary; give at least two, or a block_length instead")
         if self.trial_starts is None and n_rows < 2 * length:
             raise ValueError(
                 f"block_length is {length:,}, so the {n_rows:,} observations do not make two blocks; lower it"
@@ -48,7 +51,7 @@ class Series:
         elif self.trial_starts is not None or other.trial_starts is not None:
             raise ValueError("cannot add a tally with trials to one without; give trials for both")
         length = max(self.block_length, other.block_length)
-        if length > 1 and (self.is_sorted or other.is_sorted):
+        if starts is None and length > 1 and (self.is_sorted or other.is_sorted):
             raise ValueError("cannot add a tally of sorted observations to a time series")
         return Series(
             codes=np.append(self.codes, other.codes),
@@ -60,8 +63,7 @@ class Series:
     def to_dict(self) -> dict[str, str | int | None]:
         """What was found or given, as plain values."""
         order = "dependent" if self.is_dependent else "sorted" if self.is_sorted else "independent"
-        n_trials = None if self.trial_starts is None else len(self.trial_starts)
-        return {"order": order, "block_length": self.block_length, "n_trials": n_trials}
+        return {"order": order, "block_length": self.block_length, "n_trials": self.n_trials or None}
 
     def __repr__(self) -> str:
         return describe(self, "codes", "block_length", "trial_starts")

@@ -136,7 +136,7 @@ def _joined_order(first: Tally, second: Tally, positions: np.ndarray) -> tuple[S
         whole = first if len(first) else second
         return whole.series, whole.arrivals
     if first.series and second.series:
-        if not any(series.is_dependent for series in (first.series, second.series)):
+        if not any(series.is_dependent or series.n_trials for series in (first.series, second.series)):
             return Series(np.zeros(0, np.uint8), 1, is_sorted=first.series.is_sorted or second.series.is_sorted), None
         later = replace(second.series, codes=positions[_codes(second)])
         return replace(first.series, codes=_codes(first)).followed_by(later), None

@@ -101,8 +101,8 @@ def show_population(
 def _assumption(series: "Series | None") -> str:
     if series is None or not len(series.codes):
         return "The observations count as independent."
-    if series.trial_starts is not None:
-        return f"Intervals and errors allow for dependence within each of the {len(series.trial_starts):,} trials."
+    if series.n_trials > 1:
+        return f"Intervals and errors allow for dependence within each of the {series.n_trials:,} trials."
     if series.is_dependent:
         return (
             f"The observations are serially dependent, with a block length of {series.block_length:,}. Intervals and"

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import jaxrel as jr
-from jaxrel.analysis.dependence.blocks import overdispersion
+from jaxrel.analysis.dependence.blocks import block_table, overdispersion
 from jaxrel.analysis.dependence.repeats import Blocks, repeats_of
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.runtime.device import Accelerator, emulating
@@ -137,7 +137,29 @@ def test_unseen_mass_leaves_out_a_block_or_a_trial():
     far = abs(row[:, None] - row) >= 20
     elsewhere = row[:, None] // 100 != row // 100
     assert jr.unseen_mass(jr.count(x, 20)) == pytest.approx(1 - (same & far).any(1).mean())
-    assert jr.unseen_mass(jr.count(x, trials=3)) == pytest.approx(1 - (same & elsewhere).any(1).mean())
+    assert jr.unseen_mass(jr.count(x, 100, trials=3)) == pytest.approx(1 - (same & elsewhere).any(1).mean())
+
+
+@pytest.mark.parametrize("stay", [0, 0.8])
+def test_one_trial_is_one_series(stay):
+    x = chain(0, stay, 1000)
+    for function in jr.unseen_mass, jr.entropy:
+        assert function(jr.count(x, trials=1)) == function(jr.count(x, "auto"))
+
+
+@pytest.mark.parametrize("n_trials", [2, 3, 5])
+def test_few_trials_of_independent_rows_have_the_plain_unseen_mass(n_trials):
+    tally = jr.count(chain(0, 0, 1200, jr.populations.zipf(1, 1000)), trials=n_trials)
+    assert jr.unseen_mass(tally) == pytest.approx(np.sum(tally.counts == 1) / 1200)
+    table = block_table(tally.series)
+    assert 5 <= len(table) <= 32
+    np.testing.assert_array_equal(table.sum(axis=0), tally.counts)
+
+
+def test_trials_that_differ_stay_whole_when_they_are_added():
+    total = sum(jr.count(chain(seed, 0, 300) + 50 * seed, trials=1) for seed in range(3))
+    assert len(block_table(total.series)) == 3
+    assert jr.unseen_mass(total) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -149,7 +171,6 @@ def test_unseen_mass_leaves_out_a_block_or_a_trial():
         ({"block_length": "long"}, "'auto'"),
         ({"trials": [1, 2]}, "trials has 2 labels"),
         ({"trials": 4}, "4 equal trials"),
-        ({"trials": 1}, "one trial"),
         ({"trials": [1, 1, None, 2, 2, 2]}, "observation 2 is missing"),
     ],
 )

@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 
+from jaxrel.analysis.dependence.lags import LAPS, scan_lags
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.records.dependence import Series
 
 MOST_STRETCHES = 32
-_FEWEST_STRETCHES = 4
+FEWEST_STRETCHES = 4
 _BLOCK_LENGTHS = 2  # in one stretch. Neighbours share the dependence across their ends, which longer ones dilute
 _PIECE = 2**20  # observations counted at once, so that a long series needs little more memory than its codes
 
@@ -24,7 +25,7 @@ def stretch_edges(series: Series) -> np.ndarray:
     n_rows = len(series.codes)
     if (starts := series.trial_starts) is not None:
         return np.append(starts, n_rows)[even_edges(len(starts), MOST_STRETCHES)]
-    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), _FEWEST_STRETCHES, MOST_STRETCHES)
+    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), FEWEST_STRETCHES, MOST_STRETCHES)
     return even_edges(n_rows, n_stretches)
 
 
@@ -37,9 +38,31 @@ def table_between(codes: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return table
 
 
+def reach(series: Series) -> int:
+    """The distance from which observations are independent even within a trial.
+
+    Trials that differ make it long. A block length that was given, or found before tallies were added, misses that.
+    """
+    if series.trial_starts is None:
+        return series.block_length
+    found = scan_lags(series.codes).block_length
+    if LAPS * found > len(series.codes) / series.n_trials:  # it may fade only because the trials end
+        return len(series.codes)
+    return max(series.block_length, found)
+
+
 def block_table(series: Series) -> np.ndarray:
-    """The counts `(stretches, states)` in long stretches of the series, or in groups of whole trials."""
-    return table_between(series.codes, stretch_edges(series))
+    """The counts `(stretches, states)` in long stretches of the series, or in groups of whole trials.
+
+    Trials that are too few are cut into stretches, as far as the dependence within them allows.
+    """
+    edges = stretch_edges(series)
+    if series.trial_starts is not None and series.n_trials < FEWEST_STRETCHES:
+        sizes = np.diff(edges)
+        shortest = max(_BLOCK_LENGTHS * reach(series), len(series.codes) // MOST_STRETCHES + 1)
+        cuts = [even_edges(size, max(size // shortest, 1)) for size in sizes]
+        edges = np.unique(np.concatenate([start + cut for start, cut in zip(edges[:-1], cuts, strict=True)]))
+    return table_between(series.codes, edges)
 
 
 def dispersion(table: np.ndarray, block_length: int) -> float:

@@ -4,7 +4,14 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.comparing.permutations import student_quantile
-from jaxrel.analysis.dependence.blocks import MOST_STRETCHES, dispersion, even_edges, stretch_edges, table_between
+from jaxrel.analysis.dependence.blocks import (
+    MOST_STRETCHES,
+    dispersion,
+    even_edges,
+    reach,
+    stretch_edges,
+    table_between,
+)
 from jaxrel.analysis.dependence.repeats import Blocks, repeats_of
 from jaxrel.kernels.dependence.intervals import Scatter, batch_means, series_interval
 from jaxrel.kernels.estimators.interval import Interval
@@ -65,9 +72,10 @@ def interval_of(series: Series, level: float) -> Interval:
 
 
 def isolated_share(series: Series) -> float:
-    """The share of observations whose state occurs nowhere else but in their own block or trial.
+    """The share of observations whose state occurs nowhere else but close by, and in the same trial.
 
-    This is the Good-Turing estimate with each observation's neighbours left out along with it.
+    This is the Good-Turing estimate with each observation's neighbours left out along with it. To leave out all of
+    its trial would give the unseen mass of a smaller sample.
     """
     codes = series.codes
     first = np.full(int(codes.max()) + 1, len(codes))
@@ -76,13 +84,12 @@ def isolated_share(series: Series) -> float:
     for piece, start in pieces:
         np.minimum.at(first, piece, start + np.arange(len(piece)))
         np.maximum.at(last, piece, start + np.arange(len(piece)))
-    if series.trial_starts is None:
-        begin = last - series.block_length + 1
-        end = first + series.block_length
-    else:
+    distance = reach(series)
+    begin = last - distance + 1
+    end = first + distance
+    if series.trial_starts is not None:
         alone = np.equal(*(np.searchsorted(series.trial_starts, x, "right") for x in (first, last)))
-        begin = first
-        end = np.where(alone, last + 1, 0)
+        end = np.where(alone, end, 0)
     n_isolated = 0
     for piece, start in pieces:
         position = start + np.arange(len(piece))

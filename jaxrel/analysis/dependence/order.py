@@ -75,10 +75,11 @@ def _series(tally: Tally, codes: np.ndarray, block_length: BlockLength, trials: 
         if block_length > len(codes):
             raise ValueError(f"block_length is {block_length:,}, longer than the {len(codes):,} observations")
         length = block_length
-    elif starts is not None:
+    elif starts is not None and len(starts) > 1:
         length = min(scan_lags(codes).block_length, int(np.diff(starts, append=len(codes)).max()))
     else:
-        order, scan = order_of(codes, tally.states, tally.counts, is_series=block_length == "auto")
+        is_series = block_length == "auto" or starts is not None
+        order, scan = order_of(codes, tally.states, tally.counts, is_series)
         length = scan.block_length
     return Series(codes, length, starts, is_sorted=order == "sorted")
 
@@ -102,7 +103,9 @@ def _dependent_series(tally: Tally) -> Series | None:
             series = _series(tally, arrivals.codes(), "detect")
             _tested[arrivals] = series if series.is_dependent else None
         return _tested[arrivals]
-    return series if series and series.is_dependent else None
+    if series is None or not series.is_dependent:
+        return None
+    return replace(series, trial_starts=None) if series.n_trials == 1 else series  # one trial is just one series
 
 
 def series_of(batch: Batch) -> dict[int, Series]:
