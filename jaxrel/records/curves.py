@@ -60,7 +60,7 @@ class Clustering(Tabular):
         return columns_of(self, "names", "labels").set_axis(["series", "cluster"], axis=1)
 
     def __repr__(self) -> str:
-        return describe(self, "n_clusters", "log_likelihood", "labels")
+        return describe(self, "n_clusters", "log_likelihood", "labels", is_batch=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

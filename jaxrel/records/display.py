@@ -26,13 +26,13 @@ def spelled_out(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def describe(record: object, *names: str, **whole: object) -> str:
+def describe(record: object, *names: str, is_batch: bool = True, **whole: object) -> str:
     """A `repr` made of the values in `whole`, which are never cut short, and of the named attributes.
 
-    It adds the names of a batch's samples, and a unit that was chosen.
+    It adds a unit that was chosen, and the record's `names` unless they are not those of a batch's samples.
     """
     shown = {name: repr(value) for name, value in whole.items()} | {name: show(getattr(record, name)) for name in names}
-    samples = getattr(record, "names", None)
+    samples = getattr(record, "names", None) if is_batch else None
     if isinstance(samples, np.ndarray) and any(np.shape(getattr(record, name)) == samples.shape for name in names):
         shown = {"names": show(samples)} | shown
     if (base := getattr(record, "base", None)) is not None:

@@ -36,7 +36,7 @@ class SubsetScores(Tabular):
         return columns_of(self, "resolution", "relevance").assign(columns=columns).iloc[:, [2, 0, 1]]
 
     def __repr__(self) -> str:
-        return describe(self, "resolution", "relevance")
+        return describe(self, "resolution", "relevance", is_batch=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

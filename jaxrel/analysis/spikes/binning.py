@@ -136,9 +136,8 @@ def spike_words(
     Returns:
         A row for each word, and the trial that it came from.
 
-    >>> spike_words([np.array([[1], [0], [2]]), np.array([[0], [1]])], 2, binary=False)
-    SpikeWords(words=array([[1, 0],
-           [0, 1]]), trials=array([0, 1]))
+    >>> spike_words([np.array([[1], [0], [2]]), np.array([[0], [1]])], 2, binary=False).words.tolist()
+    [[1, 0], [0, 1]]
     """
     length = whole_number("length", length, 1)
     step = length if step is None else whole_number("step", step, 1)
