@@ -18,6 +18,13 @@ class Piece:
     positions: np.ndarray | None = None
     """Where the state of each rank stands in the tally. None if at that rank."""
 
+    @property
+    def n_states(self) -> int:
+        """How many states a tally must have to hold these observations."""
+        if self.positions is not None:
+            return int(self.positions.max()) + 1
+        return int(self.values.max()) + 1 if self.distinct is None else len(self.distinct)
+
     def moved(self, positions: np.ndarray) -> "Piece":
         """The same observations, after state i of their tally has moved to `positions[i]`."""
         return replace(self, positions=positions if self.positions is None else positions[self.positions])

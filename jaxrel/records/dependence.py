@@ -1,6 +1,7 @@
 """The order of observations, and what it says about their dependence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +12,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Order: TypeAlias = Literal["independent", "sorted", "dependent"]
+
+STALE_ORDER = (
+    "the tally's counts or states were changed after counting, so they no longer match the order of its observations;"
+    " count the observations that you want afresh, or use Tally(states, counts) to take them as independent"
+)
+_AT_ONCE = 2**20  # so that counting a long series needs little more memory than its codes
+
+
+def counts_of(codes: np.ndarray) -> np.ndarray:
+    """How often each code occurs."""
+    n_states = int(codes.max()) + 1
+    counts = np.zeros(n_states, np.int64)
+    for start in range(0, len(codes), _AT_ONCE):
+        counts += np.bincount(codes[start : start + _AT_ONCE], minlength=n_states)
+    return counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +40,13 @@ class Series:
     """Where each trial begins. A trial's observations stand together."""
     is_sorted: bool = False
     """Whether the order comes from sorting, and so says nothing about dependence."""
+    is_ambiguous: bool = False
+    """Whether rows that count as sorted could as well be a slow series that never returned to a state."""
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The counts that these observations give."""
+        return counts_of(self.codes)
 
     @property
     def n_trials(self) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from jaxrel.records.arrivals import MOST_ARRIVALS, Arrivals, Piece
-from jaxrel.records.dependence import Series
+from jaxrel.records.dependence import STALE_ORDER, Series
 from jaxrel.records.display import Tabular, describe, sample_names
 
 if TYPE_CHECKING:
@@ -130,6 +130,12 @@ def _pieces(tally: Tally) -> tuple[Piece, ...]:
     return (Piece(_codes(tally)),) if tally.arrivals is None else tally.arrivals.pieces
 
 
+def _moved(piece: Piece, positions: np.ndarray) -> Piece:
+    if piece.n_states > len(positions):
+        raise ValueError(STALE_ORDER)
+    return piece.moved(positions)
+
+
 def _joined_order(first: Tally, second: Tally, positions: np.ndarray) -> tuple[Series | None, Arrivals | None]:
     """One tally's observations after the other's. The first's states stay in place; the second's go to `positions`."""
     if not len(first) or not len(second):
@@ -137,8 +143,10 @@ def _joined_order(first: Tally, second: Tally, positions: np.ndarray) -> tuple[S
         return whole.series, whole.arrivals
     if first.series and second.series:
         if not any(series.is_dependent or series.n_trials for series in (first.series, second.series)):
-            return Series(np.zeros(0, np.uint8), 1, is_sorted=first.series.is_sorted or second.series.is_sorted), None
-        later = replace(second.series, codes=positions[_codes(second)])
+            is_sorted = first.series.is_sorted or second.series.is_sorted
+            is_ambiguous = first.series.is_ambiguous or second.series.is_ambiguous
+            return Series(np.zeros(0, np.uint8), 1, is_sorted=is_sorted, is_ambiguous=is_ambiguous), None
+        later = replace(second.series, codes=_moved(Piece(_codes(second)), positions).codes())
         return replace(first.series, codes=_codes(first)).followed_by(later), None
     if any(tally.series and tally.series.is_dependent for tally in (first, second)):
         raise ValueError(
@@ -149,4 +157,4 @@ def _joined_order(first: Tally, second: Tally, positions: np.ndarray) -> tuple[S
         return None, None
     if first.counts.sum() + second.counts.sum() > MOST_ARRIVALS:
         return None, Arrivals()
-    return None, Arrivals(_pieces(first) + tuple(piece.moved(positions) for piece in _pieces(second)))
+    return None, Arrivals(_pieces(first) + tuple(_moved(piece, positions) for piece in _pieces(second)))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,11 @@ from jaxrel.records import tally as tally_module
 from tests.dependence.cases import chain, observations
 
 X = chain(0)
+LONG_TAIL = jr.populations.zipf(1, 300)
+
+
+def grouped(x):
+    return np.repeat(*np.random.default_rng(0).permutation(np.unique(x, return_counts=True), axis=1))
 
 
 def ends(counts):
@@ -28,16 +35,44 @@ def test_order_is_tested_once_and_only_when_a_result_needs_it(monkeypatch):
 
 
 def test_sorted_grouped_and_declared_rows_count_as_independent():
-    grouped = np.repeat(*np.random.default_rng(0).permutation(np.unique(X, return_counts=True), axis=1))
-    for tally in jr.count(np.sort(X)), jr.count(grouped.tolist()), jr.count(X, 1):
-        np.testing.assert_array_equal(ends(tally), ends(np.bincount(X)))
+    x = chain(0, p=LONG_TAIL)
+    for tally in jr.count(np.sort(x)), jr.count(grouped(x).tolist()), jr.count(x, 1):
+        np.testing.assert_array_equal(ends(tally), ends(np.bincount(x)))
 
 
-def test_later_changes_to_the_input_or_the_counts_do_no_harm():
+@pytest.mark.parametrize("block_length", [None, "detect"])
+def test_grouped_rows_that_could_be_a_slow_series_warn(block_length):
+    x = chain(0, 0.9, 300, jr.populations.uniform(10**5))
+    with pytest.warns(RuntimeWarning, match='block_length="auto" if they are a time series'):
+        ends(jr.count(x, block_length))
+    assert jr.entropy_interval(jr.count(x, "auto")).block_length > 1
+
+
+def test_a_sum_of_sorted_tallies_is_independent_unless_they_differ():
+    x, y = (chain(seed, 0, 1000, LONG_TAIL) for seed in (1, 2))
+    for first, second in (grouped(x), grouped(y)), (np.sort(x), y), (x, grouped(y)):
+        total = jr.count(first) + jr.count(second)
+        np.testing.assert_array_equal(ends(total), ends(total.counts))
+    assert jr.entropy_interval(jr.count(grouped(x)) + jr.count(grouped(299 - y))).block_length > 1
+
+
+@pytest.mark.parametrize("block_length", [None, "auto"])
+@pytest.mark.parametrize("chosen", [slice(1, None), slice(-1), slice(None, None, -1)])
+def test_a_series_whose_counts_were_changed_is_refused(block_length, chosen):
+    tally = jr.count(X, block_length)
+    changed = replace(tally, states=tally.states[chosen], counts=tally.counts[chosen])
+    for use in (lambda: changed, lambda: changed + tally, lambda: tally + changed):
+        with pytest.raises(ValueError, match="changed after counting"):
+            ends(use())
+    np.testing.assert_array_equal(ends(replace(tally, states=tally.states + 1)), ends(jr.count(X, block_length)))
+
+
+def test_later_changes_to_the_input_or_to_independent_counts_do_no_harm():
     x = X.astype(np.uint8)
     tally = jr.count(x)
     x[:] = 0
     assert observations(tally) == X.tolist()
+    tally = jr.count(chain(0, stay=0))
     tally.counts[0] += 5
     np.testing.assert_array_equal(ends(tally), ends(tally.counts))
 

@@ -86,6 +86,24 @@ def test_only_bursts_excuse_a_lack_of_singletons():
         assert jr.entropy_interval(jr.count(x[np.bincount(x)[x] > 1], 20)).filtered
 
 
+@pytest.mark.parametrize(("stay", "held", "least"), [(0.5, 1, 5), (0.8, 1, 5), (0.5, 1, 2), (0, 4, 8)])
+def test_bursts_do_not_excuse_a_filter(stay, held, least):
+    x = np.repeat(chain(0, stay, 8000 // held, jr.populations.zipf(1, 3000)), held)
+    assert not jr.entropy_interval(jr.count(x)).filtered
+    with pytest.warns(RuntimeWarning, match="too few singletons"):
+        assert jr.entropy_interval(jr.count(x[np.bincount(x)[x] >= least])).filtered
+
+
+def test_sparse_trials_allow_for_chance_in_their_few_repeats():
+    draws = np.random.default_rng(0).integers(10_000, size=(30, 200))
+    with pytest.warns(RuntimeWarning, match="no state repeats in 4 of 30"):
+        found = jr.entropy_interval([jr.count(x, trials=10) for x in draws])
+    assert np.mean((found.low < np.log(10_000)) & (np.log(10_000) < found.high)) >= 0.9
+    with pytest.warns(RuntimeWarning, match="no state repeats"):
+        in_trials, plain = (jr.entropy_interval(jr.count(range(200), trials=n)).low for n in (10, None))
+    assert in_trials == pytest.approx(plain, abs=0.15)
+
+
 def test_32_bits_give_the_same_interval():
     tally = jr.count(chain(0), 64)
     with emulating(Accelerator("tpu", 2**34)):

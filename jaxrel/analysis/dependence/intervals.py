@@ -23,7 +23,6 @@ from jaxrel.runtime.device import program, scope
 _PIECE = 2**18  # observations handled at once, so that a long series needs little more memory than its codes
 _ENOUGH_DRAWS = 40  # a stretch that is worth so many independent observations may be shorter than two block lengths
 _FEWEST_TRIALS = 4  # fewer are cut in halves, so that some blocks are far apart even without one trial
-_IN_BURSTS = 3 / 4  # of the rarest observations. A text, whose singletons are plenty, has about half
 _FEWEST_CLASSES = 256  # each width is a program to compile
 
 _batch_means = program(batch_means)
@@ -95,16 +94,3 @@ def isolated_share(series: Series) -> float:
         position = start + np.arange(len(piece))
         n_isolated += int(np.count_nonzero((begin[piece] <= position) & (position < end[piece])))
     return n_isolated / len(codes)
-
-
-def comes_in_bursts(series: Series) -> bool:
-    """Whether most sightings of the rarest repeated states have another close by, which makes singletons few."""
-    codes = series.codes
-    (counts,) = table_between(codes, np.array([0, len(codes)]))
-    if counts.max() < 2:
-        return False
-    lowest = counts[counts > 1].min()
-    places = np.flatnonzero((counts == lowest)[codes])
-    by_state = places[np.argsort(codes[places], kind="stable")].reshape(-1, lowest)
-    is_close = np.pad(np.diff(by_state) < series.block_length, ((0, 0), (1, 1)))
-    return bool(np.mean(is_close[:, :-1] | is_close[:, 1:]) >= _IN_BURSTS)

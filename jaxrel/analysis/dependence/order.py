@@ -8,18 +8,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from jaxrel.analysis.dependence.lags import LAPS, Scan, scan_lags
-from jaxrel.analysis.dependence.sorted_rows import is_sorted
+from jaxrel.analysis.dependence.sorted_rows import could_be_series, is_sorted, unsorted
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size, whole_number
 from jaxrel.records.arrivals import MOST_ARRIVALS, Arrivals, Piece
-from jaxrel.records.dependence import Order, Series
+from jaxrel.records.dependence import STALE_ORDER, Order, Series, counts_of
 from jaxrel.records.tally import Tally
 
 BlockLength: TypeAlias = int | Literal["auto", "detect"] | None
 
 MAX_SERIES_LENGTH = 2**30
 
-_tested: WeakKeyDictionary[Arrivals, Series | None] = WeakKeyDictionary()
+_tested: WeakKeyDictionary[Arrivals, Series] = WeakKeyDictionary()
 
 
 def check_block_length(block_length: BlockLength) -> BlockLength:
@@ -81,7 +81,8 @@ def _series(tally: Tally, codes: np.ndarray, block_length: BlockLength, trials: 
         is_series = block_length == "auto" or starts is not None
         order, scan = order_of(codes, tally.states, tally.counts, is_series)
         length = scan.block_length
-    return Series(codes, length, starts, is_sorted=order == "sorted")
+    is_ambiguous = order == "sorted" and could_be_series(codes, tally.states, tally.counts)
+    return Series(codes, length, starts, is_sorted=order == "sorted", is_ambiguous=is_ambiguous)
 
 
 def with_order(tally: Tally, piece: Piece | None, block_length: BlockLength, trials: np.ndarray | None = None) -> Tally:
@@ -95,28 +96,56 @@ def with_order(tally: Tally, piece: Piece | None, block_length: BlockLength, tri
     return replace(tally, arrivals=Arrivals(() if piece is None else (piece,)))
 
 
+def _detected(tally: Tally, arrivals: Arrivals) -> Series:
+    """The default test of a tally's order. Where tallies were added, each may have been sorted in its own way."""
+    series = _series(tally, arrivals.codes(), "detect")
+    if series.is_dependent and len(arrivals.pieces) > 1:
+        rng = np.random.default_rng(0)
+        codes = np.concatenate([unsorted(piece.codes(), tally.states, rng) for piece in arrivals.pieces])
+        if not np.array_equal(codes, series.codes):
+            series = _series(tally, codes, "detect")
+    return series if series.is_dependent else replace(series, codes=np.zeros(0, np.uint8))
+
+
+def _tested_series(tally: Tally) -> Series | None:
+    """The tally's series, after testing an order that has not been tested yet."""
+    arrivals = tally.arrivals
+    if arrivals is None or not len(arrivals):
+        return tally.series
+    if arrivals not in _tested:
+        counts = counts_of(arrivals.codes())  # the tally's own may have been changed since
+        states = tally.states if len(tally) == len(counts) else np.arange(len(counts))
+        _tested[arrivals] = _detected(Tally(states, counts), arrivals)
+    return _tested[arrivals]
+
+
 def _dependent_series(tally: Tally) -> Series | None:
-    """The tally's series if it is dependent, after testing an order that has not been tested yet."""
-    series, arrivals = tally.series, tally.arrivals
-    if arrivals is not None and len(arrivals) == tally.counts.sum() > 0:  # unless its counts have since been changed
-        if arrivals not in _tested:
-            series = _series(tally, arrivals.codes(), "detect")
-            _tested[arrivals] = series if series.is_dependent else None
-        return _tested[arrivals]
+    """The tally's series if it is dependent."""
+    series = _tested_series(tally)
     if series is None or not series.is_dependent:
         return None
+    if not np.array_equal(series.counts, tally.counts):
+        raise ValueError(STALE_ORDER)
     return replace(series, trial_starts=None) if series.n_trials == 1 else series  # one trial is just one series
+
+
+def _warn(batch: Batch, rows: list[int], problem: str) -> None:
+    if rows:
+        warnings.warn(f"{batch.called(np.isin(np.arange(batch.n_rows), rows))} {problem}", RuntimeWarning, stacklevel=1)
 
 
 def series_of(batch: Batch) -> dict[int, Series]:
     """The series of each sample whose observations depend on each other, by row."""
-    too_long = [row for row, tally in batch.tallies if tally.arrivals is not None and not tally.arrivals.pieces]
-    if too_long:
-        warnings.warn(
-            f"{batch.called(np.isin(np.arange(batch.n_rows), too_long))} more than {MOST_ARRIVALS:,} observations, so"
-            ' their order was not kept, and they count as independent; count them with block_length="detect" to test'
-            " that, or with block_length=1 if they are",
-            RuntimeWarning,
-            stacklevel=1,
-        )
+    _warn(
+        batch,
+        [row for row, tally in batch.tallies if tally.arrivals is not None and not tally.arrivals.pieces],
+        f"more than {MOST_ARRIVALS:,} observations, so their order was not kept, and they count as independent; count"
+        ' them with block_length="detect" to test that, or with block_length=1 if they are',
+    )
+    _warn(
+        batch,
+        [row for row, tally in batch.tallies if (series := _tested_series(tally)) and series.is_ambiguous],
+        "all the observations of each state together, in no known order, and they count as independent; count them with"
+        ' block_length="auto" if they are a time series, or with block_length=1 if they were only grouped',
+    )
     return {row: series for row, tally in batch.tallies if (series := _dependent_series(tally))}

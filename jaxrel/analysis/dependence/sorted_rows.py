@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel.analysis.dependence.lags import scan_lags
 from jaxrel.analysis.inputs.observations import state_codes
+from jaxrel.analysis.inputs.unique import numbered
 from jaxrel.records.tally import state_labels
 
 _PIECE = 2**20
@@ -18,6 +19,8 @@ _MOST_STEPS_BACK = 0.4  # of the steps in such a glance. Without an order, half 
 # Fewer states than these could stand in order by chance.
 _FEWEST_BY_NAME = 4
 _FEWEST_BY_COUNT = 6
+
+_TOO_LONG_A_STAY = 1e-6  # its chance in a Markov chain. So low, as the stays of real series vary more than a chain's
 
 # Sorted parts are told from a chain's laps by a chi-square test, which needs enough states and parts to tell.
 _FEWEST_RUNS_PER_PART = 3
@@ -125,3 +128,18 @@ def is_sorted(codes: np.ndarray, states: np.ndarray, counts: np.ndarray, is_seri
         if _sorted_by_name(codes, starts, states, counts):
             return True
     return _sorted_by_a_column(codes, states)
+
+
+def could_be_series(codes: np.ndarray, states: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether rows that count as sorted could as well be a chain that never returned to a state.
+
+    They could if they stand in no known order, and no count is too large for the time that such a chain stays.
+    """
+    longest_stay = counts.mean() * np.log(len(counts) / _TOO_LONG_A_STAY)
+    return bool(counts.max() <= longest_stay) and not is_sorted(codes, states, counts, is_series=True)
+
+
+def unsorted(codes: np.ndarray, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Some of a tally's observations as they are, or in random order if they are sorted."""
+    seen, own = numbered(codes)
+    return rng.permutation(codes) if is_sorted(own, states[seen], np.bincount(own), is_series=False) else codes

@@ -7,7 +7,8 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.dependence.intervals import comes_in_bursts, isolated_share
+from jaxrel.analysis.dependence.bursts import bursts_of, explain_few_singletons
+from jaxrel.analysis.dependence.intervals import isolated_share
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.batch import Batch
@@ -15,6 +16,7 @@ from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_prior, one_of, real_number
 from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
+from jaxrel.records.dependence import Series
 from jaxrel.records.estimators import UnseenStates
 from jaxrel.records.types import BySample
 
@@ -51,11 +53,19 @@ def _copies_explain(counts: np.ndarray) -> bool:
 MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spectrum)), floats_per_class=96)
 
 
+def _only_bursty(series: Series) -> bool:
+    """Whether bursts explain a series' lack of singletons, and the numbers of bursts do not look filtered in turn."""
+    bursts = bursts_of(series)
+    return (
+        explain_few_singletons(bursts) and not evaluate(as_batch(np.bincount(bursts.state), "unseen_mass"), MASS)[1][0]
+    )
+
+
 def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
     """The rows that were `filtered`, with a warning. States that come in bursts are seldom singletons anyway."""
     filtered = filtered | filtered_together(batch)
     if filtered.any():
-        filtered[[row for row, series in series_of(batch).items() if comes_in_bursts(series)]] = False
+        filtered[[row for row, series in series_of(batch).items() if filtered[row] and _only_bursty(series)]] = False
     if filtered.any():
         warnings.warn(
             f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"

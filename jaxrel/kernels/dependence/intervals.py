@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import as_floats, resolution
 from jaxrel.kernels.estimators.closed_form import shares, unseen_tail, zhang
-from jaxrel.kernels.estimators.interval import Interval, critical_value, tail_gap
+from jaxrel.kernels.estimators.interval import Interval, critical_value, tail_gap, tail_margins
 from jaxrel.kernels.numerics.special import as_float
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
@@ -150,14 +150,19 @@ def series_interval(
     margin = scatter.critical * jnp.sqrt(variance)
     below, above = (jnp.maximum(x, scatter.least_margin) for x in (margin, _SKEW * margin))
 
+    # With few repeats between the stretches, leaving one out changes nothing, although their number is chance.
+    z = -ndtri((1 - level) / 2)
+    singletons, doubletons, tripletons = as_float(repeats.rare)[0]
+    n_draws = _n_draws(repeats)[0]
+    least_below, least_above = tail_margins(singletons, doubletons, tripletons, n_draws, z)
+    below, above = jnp.maximum(below, least_below), jnp.maximum(above, least_above)
+
     # One more independent draw, of a kind that has not shown up, could move the estimate this far.
     effective_size = as_float(scatter.effective_size)
     below = jnp.hypot(below, 1 / effective_size)
     above = jnp.hypot(above, jnp.maximum(jnp.log(effective_size) + 1 - estimate, 1) / effective_size)
 
-    z = -ndtri((1 - level) / 2)
-    singletons, doubletons, tripletons = as_float(repeats.rare)[0]
-    gap = tail_gap(singletons, doubletons, tripletons, _n_draws(repeats)[0], z)
+    gap = tail_gap(singletons, doubletons, tripletons, n_draws, z)
     narrowing = critical_value(level, z * gap / above) / z
     high = jnp.where(repeats.n_isolated[0] == repeats.size[0], jnp.inf, estimate + gap + narrowing * above)
     return Interval(estimate, jnp.maximum(estimate - narrowing * below, 0), high)

@@ -73,6 +73,24 @@ def tail_gap(f1: jax.Array, f2: jax.Array, f3: jax.Array, sample_size: jax.Array
     return slowest - _tail(f1, pairs, as_float(_EXPONENTIAL), sample_size)
 
 
+def _doubleton_limits(f2: jax.Array, z: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The most and the fewest doubletons that could be expected, if `f2` is a Poisson count."""
+    return (jnp.sqrt(f2 + 1) + z / 2) ** 2, jnp.maximum(jnp.sqrt(f2 + 0.5) - z / 2, 0.1) ** 2
+
+
+def tail_margins(
+    f1: jax.Array, f2: jax.Array, f3: jax.Array, sample_size: jax.Array, z: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """How far chance in the doubletons alone could lower the steepest tail, and raise the slowest."""
+    pairs = f2 + 0.5
+    most, fewest = _doubleton_limits(f2, z)
+
+    def shift(bend: jax.Array, limit: jax.Array) -> jax.Array:
+        return jnp.abs(_tail(f1, limit, bend, sample_size) - _tail(f1, pairs, bend, sample_size))
+
+    return shift(as_float(_EXPONENTIAL), most), shift(_slowest_bend(f1, pairs, f3, z), fewest)
+
+
 def critical_value(level: jax.Array, gap: jax.Array) -> jax.Array:
     """Standard errors to add at each end, from two-sided with no gap between the ends to one-sided with a wide one
     (Imbens & Manski 2004)."""
@@ -104,10 +122,11 @@ def entropy_interval(spectrum: Spectrum, level: ArrayLike = 0.95) -> Interval:
         return jnp.sqrt(variance + 0.5 * per_doubleton**2 + (0.5 * z * per_rare_draw / sample_size) ** 2)
 
     gap = tail_gap(f1, f2, f3, sample_size, z)
-    below = error(steepest, (jnp.sqrt(f2 + 1) + z / 2) ** 2, 1.0)
+    most, fewest = _doubleton_limits(f2, z)
+    below = error(steepest, most, 1.0)
     # A new kind of draw adds its own surprise; and where no doubletons limit it, a long tail as well.
     per_rare_draw = jnp.maximum(jnp.log(sample_size) + 1 - estimate, 1) + _LONG_TAIL / (1 + f2) ** 2
-    above = error(slowest, jnp.maximum(jnp.sqrt(pairs) - z / 2, 0.1) ** 2, per_rare_draw)
+    above = error(slowest, fewest, per_rare_draw)
     z = critical_value(level, gap / jnp.maximum(below, above))
     high = jnp.where(sample_size == jnp.sum(multiplicity), jnp.inf, estimate + gap + z * above)
     return Interval(estimate, jnp.maximum(estimate - z * below, 0), high)
