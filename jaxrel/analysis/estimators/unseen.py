@@ -56,9 +56,10 @@ MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spect
 def _only_bursty(series: Series) -> bool:
     """Whether bursts explain a series' lack of singletons, and the numbers of bursts do not look filtered in turn."""
     bursts = bursts_of(series)
-    return (
-        explain_few_singletons(bursts) and not evaluate(as_batch(np.bincount(bursts.state), "unseen_mass"), MASS)[1][0]
-    )
+    if not explain_few_singletons(bursts):
+        return False
+    _, filtered = evaluate(as_batch(np.bincount(bursts.state), "looks_filtered"), MASS)
+    return not filtered[0]
 
 
 def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
@@ -86,7 +87,7 @@ def unseen_mass(counts: Counts) -> BySample:
     """The Good-Turing estimate of the probability of all unseen states together: singletons over sample size.
 
     It is one number per sample, or NaN with a warning if singletons are far too few for a random sample. In a tally
-    of dependent observations, a singleton is an observation whose state occurs in no other block or trial.
+    of dependent observations, a singleton is an observation whose state occurs only close by, in the same trial.
     """
     batch = as_batch(counts, "unseen_mass")
     return batch.named(checked_mass(batch))
