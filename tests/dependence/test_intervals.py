@@ -174,6 +174,11 @@ def test_few_trials_of_independent_rows_have_the_plain_unseen_mass(n_trials):
     np.testing.assert_array_equal(table.sum(axis=0), tally.counts)
 
 
+def test_two_trials_that_differ_faintly_stay_whole():
+    x = np.concatenate([chain(seed, 0, 20_000, jr.populations.zipf(1 + seed / 20, 50)) for seed in range(2)])
+    assert len(block_table(jr.count(x, trials=2).series)) == 2
+
+
 def test_trials_that_differ_stay_whole_when_they_are_added():
     total = sum(jr.count(chain(seed, 0, 300) + 50 * seed, trials=1) for seed in range(3))
     assert len(block_table(total.series)) == 3

@@ -10,8 +10,9 @@ from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.records.dependence import Series
 
 MOST_STRETCHES = 32
-FEWEST_STRETCHES = 4
+_FEWEST_STRETCHES = 4
 _BLOCK_LENGTHS = 2  # in one stretch. Neighbours share the dependence across their ends, which longer ones dilute
+_TRIALS_DIFFER = 1.5  # if they vary so many times as much as their stretches, which would hide that
 _PIECE = 2**20  # observations counted at once, so that a long series needs little more memory than its codes
 
 
@@ -25,7 +26,7 @@ def stretch_edges(series: Series) -> np.ndarray:
     n_rows = len(series.codes)
     if (starts := series.trial_starts) is not None:
         return np.append(starts, n_rows)[even_edges(len(starts), MOST_STRETCHES)]
-    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), FEWEST_STRETCHES, MOST_STRETCHES)
+    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), _FEWEST_STRETCHES, MOST_STRETCHES)
     return even_edges(n_rows, n_stretches)
 
 
@@ -51,18 +52,27 @@ def reach(series: Series) -> int:
     return max(series.block_length, found)
 
 
+def _cut(edges: np.ndarray, shortest: int) -> np.ndarray:
+    """These edges, and more that cut each part evenly into stretches of at least the `shortest` length."""
+    cuts = [
+        start + even_edges(stop - start, max((stop - start) // shortest, 1))
+        for start, stop in itertools.pairwise(edges)
+    ]
+    return np.unique(np.concatenate(cuts))
+
+
 def block_table(series: Series) -> np.ndarray:
     """The counts `(stretches, states)` in long stretches of the series, or in groups of whole trials.
 
-    Trials that are too few are cut into stretches, as far as the dependence within them allows.
+    Trials that are too few are cut into stretches, unless they differ more than those stretches do.
     """
     edges = stretch_edges(series)
-    if series.trial_starts is not None and series.n_trials < FEWEST_STRETCHES:
-        sizes = np.diff(edges)
-        shortest = max(_BLOCK_LENGTHS * reach(series), len(series.codes) // MOST_STRETCHES + 1)
-        cuts = [even_edges(size, max(size // shortest, 1)) for size in sizes]
-        edges = np.unique(np.concatenate([start + cut for start, cut in zip(edges[:-1], cuts, strict=True)]))
-    return table_between(series.codes, edges)
+    table = table_between(series.codes, edges)
+    if not 0 < series.n_trials < _FEWEST_STRETCHES:
+        return table
+    shortest = max(_BLOCK_LENGTHS * reach(series), len(series.codes) // MOST_STRETCHES + 1)
+    finer = table_between(series.codes, _cut(edges, shortest))
+    return table if dispersion(table, 1) > _TRIALS_DIFFER * dispersion(finer, 1) else finer
 
 
 def dispersion(table: np.ndarray, block_length: int) -> float:
