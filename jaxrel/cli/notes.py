@@ -10,7 +10,10 @@ from contextvars import ContextVar
 
 from jaxrel._options import in_shell, option
 
-_QUOTED_OR_WORD = re.compile(r"""(?<!\w)(['"]).*?\1|(?P<word>[\w/\\.-]*\w)(?P<value>=['"]?\w+['"]?)?""")
+_QUOTED = r"""(?<!\w)(['"]).*?\1"""
+_CHOICES = r"(?:choose from|, one of|is not one of) [^;]*"
+_WORD = r"""(?P<word>[\w/\\.-]*\w)(?P<value>=['"]?\w+['"]?)?"""
+_TOKEN = re.compile(f"{_QUOTED}|{_CHOICES}|{_WORD}")
 _PREDICATES = " must ", " is ", " ("
 
 
@@ -33,7 +36,7 @@ class Journal(logging.Handler):
         """The library's `message`, with the command's flags in place of Python's arguments.
 
         A word such as "size" may be plain English. It is an argument if it has an underscore, is given a value, or is
-        the message's subject. What is quoted, or was typed, is the user's own and stays as it is.
+        the message's subject. What is quoted, was typed, or is listed as a choice stays as it is.
         """
 
         def respelled(match: re.Match[str]) -> str:
@@ -46,7 +49,7 @@ class Journal(logging.Handler):
             return option(self.flags[name][2:] + (match["value"] or ""))
 
         with in_shell():
-            return _QUOTED_OR_WORD.sub(respelled, message)
+            return _TOKEN.sub(respelled, message)
 
 
 current: ContextVar[Journal] = ContextVar("journal")

@@ -18,6 +18,7 @@ def journal():
     [
         ("n_resamples must be 1 or more", "--resamples must be 1 or more"),
         ("a sample's values need 9 GiB. Lower n_resamples.", "a sample's values need 9 GiB. Lower --resamples."),
+        ("choose from hill_0, n_states; or set n_states", "choose from hill_0, n_states; or set --n-states"),
         ("lower --n-resamples", "lower --resamples"),
         ("size is 9; lower the size", "--size is 9; lower the size"),
         ('pass missing="drop" or header=False', "pass --missing drop or --no-header"),
@@ -35,6 +36,7 @@ def test_arguments_become_flags(journal, message, expected):
         "there is no column 'n_states' or \"the n_states\"",
         "data/n_states and n_states.csv are empty",
         "max_gaps is empty",
+        "name the column, one of unit, n_states",
         "--n-states is 3",
     ],
 )
