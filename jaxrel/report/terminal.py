@@ -3,8 +3,11 @@
 import json
 import math
 from collections.abc import Mapping
+from functools import partial
+from itertools import zip_longest
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -12,6 +15,17 @@ from rich.text import Text
 from jaxrel.report.page import Page, Table, printable
 
 _WIDEST_PARAGRAPH = 100
+_NARROWEST_WRAP = 20  # a column of text with shorter lines is hard to read
+_GAP = 2  # between two columns, and the two edges together
+
+
+def _least_width(table: Table) -> int:
+    """The width in which every number and every word of a table is whole."""
+    columns = [list(map(printable, column)) for column in zip_longest(table.headings, *table.rows, fillvalue="")]
+    widths = [max(map(cell_len, column)) for column in columns]
+    words = " ".join(columns[table.text_column]).split()
+    widths[table.text_column] = min(widths[table.text_column], max([_NARROWEST_WRAP, *map(cell_len, words)]))
+    return sum(widths) + _GAP * len(widths)
 
 
 def _laid_out(table: Table) -> RichTable:
@@ -26,13 +40,14 @@ def _laid_out(table: Table) -> RichTable:
 
 
 def print_page(page: Page) -> None:
-    """Print the paragraphs and tables of a page."""
-    console = Console(markup=False, highlight=False, emoji=False)
+    """Print the paragraphs and tables of a page. A table that cannot fit the terminal runs past its edge."""
+    plain_console = partial(Console, markup=False, highlight=False, emoji=False)
+    console = plain_console()
     if hasattr(console.file, "reconfigure"):
         console.file.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     for before, part in zip([None, *page.parts], page.parts, strict=False):
         if isinstance(part, Table):
-            console.print(_laid_out(part))
+            plain_console(width=max(console.width, _least_width(part)), height=console.height).print(_laid_out(part))
             continue
         if isinstance(before, str) and max(len(before), len(part)) > _WIDEST_PARAGRAPH:
             console.print()  # long paragraphs would run together

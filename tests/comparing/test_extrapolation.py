@@ -231,5 +231,8 @@ def test_the_command_extends_past_the_samples(run, tmp_path):
     assert (status, girdled["size"], girdled["only_bounds"]) == (0, 336, False)
     assert girdled["hill_0_low"] < 34.7 < girdled["hill_0"] < 35 < girdled["hill_0_high"]
     assert "girdled *" in run(*command, "--size", 2000)[1]
+    rows = [line.split() for line in run(*command, "-s", "coverage")[1].splitlines() if "girdled" in line]
+    assert (len(rows), rows[0][:4]) == (2, ["girdled", "168", "34.7", "21.4"])
+    assert "resolution, n_states" in run(*command, "-s", "relevance")[2]
     sizes = [sample["size"] for sample in json.loads(run(*command, "--coverage", 0.95, "--json")[1])["samples"]]
     assert sizes == jr.size_needed(SPIDERS, 0.95).estimate.tolist()

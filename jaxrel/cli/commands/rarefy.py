@@ -1,6 +1,5 @@
 """`jaxrel rarefy`."""
 
-import math
 from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
@@ -180,18 +179,17 @@ def _extrapolated(request: _Request, page: Page, source: str) -> tuple["pd.DataF
     results = at(sizes)
     first = results[names[0]]
     frame = pd.DataFrame({"sample_size": first.sample_size, "size": first.size}, table.index)
-    columns = {"Observations": frame["sample_size"]} | ({"Size": frame["size"]} if coverage else {})
     for name, result in results.items():
-        ends = np.transpose([result.estimate, result.low, result.high])
-        frame[[name, f"{name}_low", f"{name}_high"]] = ends
-        digits = 3 if name in ("coverage", "resolution") else 1
-        columns[name] = [_with_interval(digits, *row) for row in ends]
+        frame[[name, f"{name}_low", f"{name}_high"]] = np.transpose([result.estimate, result.low, result.high])
     frame["only_bounds"] = first.only_bounds
     where = f"that covers {coverage:.2%} of it" if coverage else f"of size {sizes[0]:,}"
     units = units_of([name for name in names if name != "coverage"], page)
     page.say(f"{source}: what each population would show in a sample {where}, with 95% intervals.{units}")
     labels = [f"{name} *" if far else name for name, far in frame["only_bounds"].items()]
-    show_samples(page, labels, columns, f"Expected values for the populations. {_HILL_NUMBERS}")
+    depths = {"Observations": frame["sample_size"]} | ({"Size": frame["size"]} if coverage else {})
+    for name, result in results.items():
+        meaning = f"The expected {name} of each population." + (f" {_HILL_NUMBERS}" if name.startswith("hill") else "")
+        show_samples(page, labels, depths | _with_interval(result), meaning)
     if first.only_bounds.any():
         page.say("* The size is over ten times this sample's, so the ends are only bounds and the estimate is a guess.")
     if frame.isna().any(axis=None):
@@ -205,9 +203,13 @@ def _extrapolated(request: _Request, page: Page, source: str) -> tuple["pd.DataF
     return frame, {"coverage": coverage, "level": first.level}
 
 
-def _with_interval(digits: int, estimate: float, low: float, high: float) -> str:
-    shown = "-" if math.isnan(estimate) else f"{estimate:,.{digits}f}"
-    return shown if math.isnan(low) else f"{shown} ({low:,.{digits}f} to {high:,.{digits}f})"
+def _with_interval(result: "jr.Extrapolation") -> dict[str, list[str]]:
+    """The columns of one statistic."""
+    import numpy as np
+
+    digits = 3 if result.statistic in ("coverage", "resolution") else 1
+    ends = {result.statistic: result.estimate, "Low": result.low, "High": result.high}
+    return {name: ["-" if np.isnan(x) else f"{x:,.{digits}f}" for x in np.ravel(end)] for name, end in ends.items()}
 
 
 def _draw(
