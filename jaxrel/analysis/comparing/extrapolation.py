@@ -41,6 +41,7 @@ KERNEL_NAMES = {name: name for name in STATISTICS} | {"n_states": "hill_0"}
 
 _CURVE_POINTS = 20  # by default, on each side of the sample's own size
 _MOST_AT_ONCE = 64  # sizes of one sample
+_RUNGS = np.array([0.5, 0.7, 1, 1.5, 2, 3, 5, REACH])  # in a series' own lengths; its low end is straight between them
 _FLOATS_PER_CLASS = {"hill_1": 256, "resolution": 256}  # for each size; the others need few
 
 
@@ -69,15 +70,8 @@ def _independent_curves(
     return np.reshape(ends, (3, batch.n_rows, -1)).astype(float)[..., :n_sizes]
 
 
-def _widened(ends: np.ndarray, level: float) -> np.ndarray:
-    """The whole series' estimate and ends, from those of each row of its `Clumps`."""
-    estimate, low, high = ends[:, 0]
-    margin = block_margin(ends[0], level)
-    return np.stack([estimate, np.minimum(low, estimate - margin), np.maximum(high, estimate + margin)])
-
-
-def _series_curve(series: Clumps, sizes: np.ndarray, statistic: str, level: float, method: str) -> np.ndarray:
-    """`_independent_curves` for runs of one dependent series."""
+def _clump_curves(series: Clumps, sizes: np.ndarray, statistic: str, level: float, method: str) -> np.ndarray:
+    """`_independent_curves` for runs of a series, from each row of its `Clumps`."""
     n_clumps = np.maximum(np.rint(sizes / series.clump_size[:, None]), 1)
     curve = partial(_independent_curves, series.clumps, n_clumps, level=level, method=method, progress=False)
     ends = curve(statistic)
@@ -93,7 +87,34 @@ def _series_curve(series: Clumps, sizes: np.ndarray, statistic: str, level: floa
         fading = curve("hill_0")[0] / sizes * own_size / series.clumps.spectrum.n_states[:, None]
         shift = (own - of_clumps)[:, None] * fading
         ends = ends + shift if statistic == "resolution" else ends * np.exp(shift)
-    ends = _widened(ends, level)
+    return ends
+
+
+def _low_in_logs(estimates: np.ndarray, level: float) -> np.ndarray:
+    """The jackknife's low end of a positive quantity, whose error is a factor."""
+    return estimates[0] * np.exp(-block_margin(estimates, level) / np.where(estimates[0] > 0, estimates[0], np.inf))
+
+
+def _rising_low(ends: np.ndarray, level: float) -> np.ndarray:
+    """The series' low end at each of `_RUNGS`, from its `_clump_curves` there.
+
+    What a longer run gains is far less sure than the series' own value, so it has its own error. Each statistic only
+    grows with the size, so a low end also holds for every longer run.
+    """
+    start = np.where(_RUNGS > 1, ends[0][:, _RUNGS == 1], ends[0])
+    low = _low_in_logs(start, level) + _low_in_logs(ends[0] - start, level)
+    return np.maximum.accumulate(np.minimum(low, ends[1, 0]))
+
+
+def _series_curve(series: Clumps, sizes: np.ndarray, statistic: str, level: float, method: str) -> np.ndarray:
+    """The estimates, the low ends and the high ends for runs of one dependent series."""
+    rungs = _RUNGS * series.observations.spectrum.sample_size[0]
+    curves = _clump_curves(series, np.append(sizes, rungs), statistic, level, method)
+    at_sizes, at_rungs = np.split(curves, [len(sizes)], axis=-1)
+    estimate, _, high = at_sizes[:, 0]
+    low = np.interp(sizes, rungs, _rising_low(at_rungs, level))
+    margin = block_margin(at_sizes[0], level)
+    ends = np.stack([estimate, np.minimum(low, estimate), np.maximum(high, estimate + margin)])
     ends[1:, ~series.supports(sizes)] = np.nan
     least, most = {"coverage": (0, 1), "resolution": (0, np.log(sizes))}.get(statistic, (1, sizes))
     return np.clip(ends, least, most)
