@@ -236,3 +236,35 @@ def test_the_command_extends_past_the_samples(run, tmp_path):
     assert "resolution, n_states" in run(*command, "-s", "relevance")[2]
     sizes = [sample["size"] for sample in json.loads(run(*command, "--coverage", 0.95, "--json")[1])["samples"]]
     assert sizes == jr.size_needed(SPIDERS, 0.95).estimate.tolist()
+
+
+def test_the_low_end_of_a_series_never_falls():
+    population = jr.populations.zipf(1, 300)
+    rng = np.random.default_rng(0)
+    runs = [jr.count(np.repeat(rng.choice(300, 800, p=population), 5), block_length=20) for _ in range(4)]
+    sizes = [2000, 4000, 4001, 7000, 8000, 16_000, 30_000, 40_000]
+    for name, result in jr.extrapolate(runs, sizes, ["hill_0", "coverage"]).items():
+        assert np.all(np.diff(result.low) >= 0), name
+        assert np.all(result.low[:, -1] <= expected(population, 8000)[name]), name
+        assert np.all(result.low[:, -1] > result.estimate[:, 1]), name
+
+
+@pytest.mark.parametrize("n_trials", [1, 2, 3])
+def test_independent_draws_in_few_trials_say_what_their_counts_do(n_trials):
+    tally = jr.count(np.random.default_rng(0).choice(300, 1200, p=jr.populations.zipf(1, 300)), trials=n_trials)
+    for of_trials, of_counts in (
+        jr.extrapolate([tally, tally.counts], 12_000).estimate,
+        jr.richness_bound([tally, tally.counts]).chao1,
+    ):
+        assert of_trials == pytest.approx(of_counts, rel=0.1)
+
+
+def test_two_independent_stretches_give_no_estimate():
+    tally = jr.count(np.random.default_rng(0).choice(300, 1200), trials=2, block_length=600)
+    for call, field in (
+        (jr.extrapolate, "estimate"),
+        (jr.richness_bound, "chao1"),
+        (partial(jr.size_needed, coverage=0.9), "estimate"),
+    ):
+        with pytest.warns(RuntimeWarning, match="too few independent stretches"):
+            assert np.isnan(getattr(call(tally), field)).all()

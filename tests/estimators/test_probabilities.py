@@ -164,6 +164,23 @@ def test_a_series_that_shows_little_still_gives_a_distribution(labels, order):
     assert result.probabilities.sum() + result.unseen_mass == pytest.approx(1)
 
 
+@pytest.mark.parametrize("n_trials", [1, 2, 3])
+def test_independent_draws_in_few_trials_beat_their_shares(n_trials):
+    population = jr.populations.zipf(1, 3000)
+    tally = jr.count(np.random.default_rng(0).choice(3000, 3000, p=population), trials=n_trials)
+    result = jr.estimate_probabilities(tally)
+    truth = population[tally.states]
+    assert result.probabilities.sum() == pytest.approx(truth.sum(), abs=0.03)
+    ours, shares = (rates.divergence_on_seen(truth, x, tally.counts) for x in (result.probabilities, tally.counts))
+    assert ours < shares
+
+
+def test_two_independent_stretches_keep_their_shares():
+    tally = jr.count(np.random.default_rng(0).choice(300, 600), trials=2, block_length=300)
+    result = jr.estimate_probabilities(tally)
+    np.testing.assert_allclose(result.probabilities, tally.counts / 600 * (1 - result.unseen_mass))
+
+
 def test_a_batch_keeps_its_names_and_fits_each_sample_alone():
     table = pd.DataFrame([WORDS, {"the": 9, "oak": 1, "bay": 2}], ["long", "short"]).fillna(0)
     result = jr.estimate_probabilities(table)

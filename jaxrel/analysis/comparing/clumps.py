@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxrel.analysis.comparing.permutations import student_quantile
-from jaxrel.analysis.dependence.blocks import block_table
+from jaxrel.analysis.dependence.blocks import FEWEST_STRETCHES, block_table
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.records.dependence import Series
 from jaxrel.records.extrapolation import REACH
 
-_FEWEST_BLOCKS = 4  # in fewer, even independent observations of a rare state mostly share a block
 _SHORTEST_RUN = 0.5  # of the series; in a shorter run, how the clumps lie within a block starts to matter
 _RARE_SHARE = 0.25  # of the blocks; a state that is in more may have several clumps in one
 
@@ -38,15 +37,23 @@ class Clumps(NamedTuple):
         """The number of blocks, or 0 if there is none to leave out."""
         return self.clumps.n_rows - 1
 
+    @property
+    def has_enough_blocks(self) -> bool:
+        """Whether clumps can be counted. In too few blocks, even independent draws of a rare state mostly share one."""
+        return self.n_blocks >= FEWEST_STRETCHES
+
     def supports(self, sizes: np.ndarray) -> np.ndarray:
         """Whether an interval at each size can be trusted. With few blocks that holds only near the series' length."""
         length = self.observations.spectrum.sample_size[0]
         is_near = (sizes >= np.floor(_SHORTEST_RUN * length)) & (np.minimum(sizes / length, REACH) <= self.n_blocks / 2)
-        return is_near & (self.n_blocks >= _FEWEST_BLOCKS)
+        return is_near & self.has_enough_blocks
 
 
 def _clump_counts(counts: np.ndarray, n_holding: np.ndarray, n_blocks: int) -> np.ndarray:
-    """Each state's clumps: the blocks that hold a rare one, and for a common one its count over a clump's size."""
+    """Each state's clumps: the blocks that hold a rare one, and for a common one its count over a clump's size.
+
+    The common states must keep their shares, for H[s]. To infer their visits from the blocks alone would distort these.
+    """
     is_rare = n_holding <= np.clip(_RARE_SHARE * n_blocks, 2, max(n_blocks - 1, 1))
     # Some of the states that lie in one block are two clumps, and those that lie in two blocks tell how many.
     n_lone_clumps = np.sum(n_holding == 1) + np.sum(n_holding == 2) / max(n_blocks - 1, 1)
@@ -79,6 +86,6 @@ def clumps_of(series: Series) -> Clumps:
 def block_margin(estimates: np.ndarray, level: float) -> np.ndarray:
     """The jackknife's half-width, from an estimate for each row of `Clumps`; NaN if the blocks are too few."""
     n_blocks = len(estimates) - 1
-    if n_blocks < _FEWEST_BLOCKS:
+    if n_blocks < FEWEST_STRETCHES:
         return np.full_like(estimates[0], np.nan)
     return student_quantile(level, n_blocks - 1) * np.sqrt((n_blocks - 1) * estimates[1:].var(axis=0))

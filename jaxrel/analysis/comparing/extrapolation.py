@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxrel import kernels
 from jaxrel.analysis.comparing.clumps import Clumps, block_margin, clumps_of
+from jaxrel.analysis.dependence.blocks import FEWEST_STRETCHES
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import NAMED, Recipe, Settings, SpectrumContext, evaluate, one_or_all
 from jaxrel.analysis.estimators.unseen import MASS, filtered_rows
@@ -108,6 +109,8 @@ def _rising_low(ends: np.ndarray, level: float) -> np.ndarray:
 
 def _series_curve(series: Clumps, sizes: np.ndarray, statistic: str, level: float, method: str) -> np.ndarray:
     """The estimates, the low ends and the high ends for runs of one dependent series."""
+    if not series.has_enough_blocks:
+        return np.full((3, len(sizes)), np.nan)
     rungs = _RUNGS * series.observations.spectrum.sample_size[0]
     curves = _clump_curves(series, np.append(sizes, rungs), statistic, level, method)
     at_sizes, at_rungs = np.split(curves, [len(sizes)], axis=-1)
@@ -137,12 +140,13 @@ def _dependent(batch: Batch) -> dict[int, Clumps]:
     return {row: clumps_of(series) for row, series in series_of(batch).items()}
 
 
-def _warn_of_short_series(batch: Batch, low: np.ndarray | np.number) -> None:
-    """Say why a dependent series has an end that is NaN."""
-    is_withheld = np.isnan(low).reshape(batch.n_rows, -1).any(axis=1)
+def _warn_of_short_series(batch: Batch, figures: np.ndarray | np.number) -> None:
+    """Say why a dependent series has a figure that is NaN."""
+    is_withheld = np.isnan(figures).reshape(batch.n_rows, -1).any(axis=1)
     problem = (
         "dependent observations, so it has no interval below half its size, nor where it has too few independent"
-        " stretches; such ends are NaN. If the order means nothing, count with block_length=1"
+        f" stretches, and with under {FEWEST_STRETCHES} of them no estimate; such figures are NaN. If the order means"
+        " nothing, count with block_length=1 and without trials"
     )
     _warn(batch, is_withheld & np.isin(range(batch.n_rows), list(series_of(batch))), problem, stacklevel=4)
 
@@ -260,7 +264,7 @@ def extrapolate(
     Its interval is for the population's expected value at that size. Past ten times the sample's size the ends are
     only bounds, and it warns. If rare states were filtered out, the ends and all that lies past the sample are NaN,
     with a warning. For a dependent series a size is the length of a run, and sizes that its independent stretches
-    cannot support have NaN ends.
+    cannot support have NaN ends. With under four such stretches the estimates are NaN too.
 
     Args:
         counts: One sample or several.
@@ -284,8 +288,8 @@ def extrapolate(
         raise ValueError("no statistic was given")
     results = extrapolation_of(batch, sizes, names, level=level, method=method, base=base, progress=progress)
     _warn_without_repeats(batch)
-    if size is not None:  # a whole curve always starts too low for a series
-        _warn_of_short_series(batch, results[names[0]].low)
+    first = results[names[0]]
+    _warn_of_short_series(batch, first.estimate if size is None else first.low)  # a whole curve starts with no interval
     too_small = sizes.reshape(batch.n_rows, -1).max(axis=1) > REACH * batch.spectrum.sample_size
     problem = "under a tenth of the size asked for; that far out the ends are only bounds, and the estimate is a guess"
     _warn(batch, too_small, problem)
@@ -316,7 +320,9 @@ def size_needed_of(
         factor = np.exp(block_margin(logs, level))
         estimate, low, high = sizes[:, 0]
         ends[:, row] = np.ceil([estimate, np.minimum(low, estimate / factor), np.maximum(high, estimate * factor)])
-        if not series.supports(estimate):
+        if not series.has_enough_blocks:
+            ends[:, row] = np.nan
+        elif not series.supports(estimate):
             ends[1:, row] = np.nan
     ends[:, filtered_rows(batch)] = np.nan
     estimate, low, high = map(batch.unflatten, ends)
@@ -352,9 +358,12 @@ def richness_bound_of(batch: Batch, level: float = 0.95) -> RichnessBound:
     n_seen = batch.spectrum.n_states
     bounds = np.array(evaluate(batch, _BOUND, settings), float)
     for row, series in _dependent(batch).items():
+        if not series.has_enough_blocks:
+            bounds[:, row] = np.nan, n_seen[row]
+            continue
         seen = series.clumps.spectrum.n_states
         # With blocks for draws this is Chao2, whose factor is (blocks - 1) / blocks.
-        unseen = (np.array(evaluate(series.clumps, _BOUND, settings)) - seen) * (1 - 1 / max(series.n_blocks, 1))
+        unseen = (np.array(evaluate(series.clumps, _BOUND, settings)) - seen) * (1 - 1 / series.n_blocks)
         chao1, at_least = seen + unseen
         one_sided_margin = block_margin(chao1, max(2 * level - 1, 0))
         bounds[:, row] = chao1[0], np.fmax(np.minimum(chao1[0] - one_sided_margin, at_least[0]), n_seen[row])
@@ -372,4 +381,7 @@ def richness_bound(counts: Counts, *, level: float = 0.95) -> RichnessBound:
     >>> print(richness_bound([9, 4, 2, 2, 1, 1, 1]).chao1.round(2))
     9.14
     """
-    return richness_bound_of(as_batch(counts, "richness_bound"), level)
+    batch = as_batch(counts, "richness_bound")
+    result = richness_bound_of(batch, level)
+    _warn_of_short_series(batch, result.chao1)
+    return result

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.dependence.blocks import block_table
+from jaxrel.analysis.dependence.blocks import FEWEST_STRETCHES, block_table
 from jaxrel.analysis.dependence.intervals import isolated_share
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import Recipe, evaluate
@@ -40,6 +40,8 @@ def _of_series(series: Series) -> tuple[np.ndarray, float, bool]:
     batch = as_batch(visits, "estimate_probabilities")
     found = evaluate(batch, _FIT)
     factor = batch.per_state(found.probabilities)[0][0] * visits.sum() / visits
+    if len(table) < FEWEST_STRETCHES:  # visits cannot be told apart, so all states pay alike for the unseen
+        factor = np.ones_like(factor)
     shares = counts / counts.sum()
     loss = shares * (1 - factor)
     unseen = min(isolated_share(series), 1 - shares.min())
