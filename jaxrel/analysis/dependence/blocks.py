@@ -10,7 +10,7 @@ from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.records.dependence import Series
 
 MOST_STRETCHES = 32
-_FEWEST_STRETCHES = 4
+FEWEST_STRETCHES = 4
 _BLOCK_LENGTHS = 2  # in one stretch. Neighbours share the dependence across their ends, which longer ones dilute
 _TRIALS_DIFFER = 1.5  # if they vary so many times as much as their stretches, which would hide that
 _PIECE = 2**20  # observations counted at once, so that a long series needs little more memory than its codes
@@ -26,7 +26,7 @@ def stretch_edges(series: Series) -> np.ndarray:
     n_rows = len(series.codes)
     if (starts := series.trial_starts) is not None:
         return np.append(starts, n_rows)[even_edges(len(starts), MOST_STRETCHES)]
-    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), _FEWEST_STRETCHES, MOST_STRETCHES)
+    n_stretches = np.clip(n_rows // (_BLOCK_LENGTHS * series.block_length), FEWEST_STRETCHES, MOST_STRETCHES)
     return even_edges(n_rows, n_stretches)
 
 
@@ -68,7 +68,7 @@ def block_table(series: Series) -> np.ndarray:
     """
     edges = stretch_edges(series)
     table = table_between(series.codes, edges)
-    if not 0 < series.n_trials < _FEWEST_STRETCHES:
+    if not 0 < series.n_trials < FEWEST_STRETCHES:
         return table
     shortest = max(_BLOCK_LENGTHS * reach(series), len(series.codes) // MOST_STRETCHES + 1)
     finer = table_between(series.codes, _cut(edges, shortest))
