@@ -46,7 +46,9 @@ class Draws(Tabular):
         return columns_of(self, "n_blocks", "relevance", "entropy").rename_axis("draw")
 
     def __repr__(self) -> str:
-        return describe(self, n_draws=len(self.entropy), **_means(self, "n_blocks", "relevance", "entropy"))
+        return describe(
+            self, n_draws=len(self.entropy), is_batch=False, **_means(self, "n_blocks", "relevance", "entropy")
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,4 +119,6 @@ class RandomPartitions(Tabular):
         return columns_of(self, "n_blocks", "log_evidence", "relevance", "entropy", "rand_index").rename_axis("run")
 
     def __repr__(self) -> str:
-        return describe(self, n_runs=len(self.entropy), **_means(self, "n_blocks", "log_evidence", "rand_index"))
+        return describe(
+            self, n_runs=len(self.entropy), is_batch=False, **_means(self, "n_blocks", "log_evidence", "rand_index")
+        )
