@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 REACH = 10
 """The multiple of a sample's size up to which its estimates are calibrated."""
+_INTERVAL = "estimate", "low", "high", "level"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +58,7 @@ class Extrapolation(Tabular):
 
     def __repr__(self) -> str:
         caveat = ["only_bounds"] if np.any(self.only_bounds) else []
-        return describe(self, "statistic", "size", "estimate", "low", "high", "level", *caveat)
+        return describe(self, "statistic", "size", *_INTERVAL, *caveat)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +89,7 @@ class SizeNeeded(Tabular):
 
     def __repr__(self) -> str:
         caveat = ["only_bounds"] if np.any(self.only_bounds) else []
-        return describe(self, "coverage", "estimate", "low", "high", "level", *caveat)
+        return describe(self, "coverage", *_INTERVAL, *caveat)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
