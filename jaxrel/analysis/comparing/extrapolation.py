@@ -1,7 +1,6 @@
 """What a sample of any other size would find, and how large it must be to cover the population."""
 
 import numbers
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Literal, TypeAlias, get_args, overload
@@ -123,16 +122,11 @@ def _series_curve(series: Clumps, sizes: np.ndarray, statistic: str, level: floa
     return np.clip(ends, least, most)
 
 
-def _warn(batch: Batch, rows: np.ndarray, problem: str, stacklevel: int = 3) -> None:
-    if rows.any():
-        warnings.warn(f"{batch.called(rows)} {problem}", RuntimeWarning, stacklevel=stacklevel)
-
-
 def _warn_without_repeats(batch: Batch) -> None:
     size = batch.spectrum.sample_size
-    _warn(batch, size == 1, "one observation, which tells nothing of other sizes; the results are NaN", stacklevel=4)
+    batch.warn(size == 1, "one observation, which tells nothing of other sizes; the results are NaN", stacklevel=3)
     problem = "no state that repeats, so the data set no upper limit on what more sampling would find"
-    _warn(batch, (size > 1) & (size == batch.spectrum.n_states), problem, stacklevel=4)
+    batch.warn((size > 1) & (size == batch.spectrum.n_states), problem, stacklevel=3)
 
 
 def _dependent(batch: Batch) -> dict[int, Clumps]:
@@ -148,7 +142,7 @@ def _warn_of_short_series(batch: Batch, figures: np.ndarray | np.number) -> None
         f" stretches, and with under {FEWEST_STRETCHES} of them no estimate; such figures are NaN. If the order means"
         " nothing, count with block_length=1 and without trials"
     )
-    _warn(batch, is_withheld & np.isin(range(batch.n_rows), list(series_of(batch))), problem, stacklevel=4)
+    batch.warn(is_withheld & np.isin(range(batch.n_rows), list(series_of(batch))), problem, stacklevel=3)
 
 
 def extrapolation_of(
@@ -292,7 +286,7 @@ def extrapolate(
     _warn_of_short_series(batch, first.estimate if size is None else first.low)  # a whole curve starts with no interval
     too_small = sizes.reshape(batch.n_rows, -1).max(axis=1) > REACH * batch.spectrum.sample_size
     problem = "under a tenth of the size asked for; that far out the ends are only bounds, and the estimate is a guess"
-    _warn(batch, too_small, problem)
+    batch.warn(too_small, problem, stacklevel=2)
     return one_or_all(results, statistic)
 
 
@@ -348,7 +342,7 @@ def size_needed(
     _warn_without_repeats(batch)
     _warn_of_short_series(batch, result.low)
     problem = "under a tenth of the size needed; that far out the low end is only a bound, and the estimate is a guess"
-    _warn(batch, np.ravel(result.only_bounds), problem)
+    batch.warn(np.ravel(result.only_bounds), problem, stacklevel=2)
     return result
 
 

@@ -1,7 +1,6 @@
 """Comparing groups of samples of unequal depth."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypeAlias, Unpack, overload
@@ -209,9 +208,9 @@ def compare(
     rows = choice.rows
     every_row = np.arange(batch.n_rows)
     is_shallow = (batch.spectrum.sample_size > 0) & (labels >= 0) & ~np.isin(every_row, rows)
-    if size is None and coverage in (None, "common") and is_shallow.any():
+    if size is None and coverage in (None, "common"):
         message = "far fewer observations or repeats than the rest, so the comparison goes without"
-        warnings.warn(f"{batch.called(is_shallow)} {message}", RuntimeWarning, stacklevel=2)
+        batch.warn(is_shallow, message, stacklevel=2)
     sizes = np.full(len(rows), choice.size)
     options = RunOptions(progress, checkpoint)
     ensemble = subsamples(

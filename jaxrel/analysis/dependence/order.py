@@ -1,6 +1,5 @@
 """Giving a tally the order of its observations."""
 
-import warnings
 from dataclasses import replace
 from typing import Literal, TypeAlias
 from weakref import WeakKeyDictionary
@@ -129,23 +128,18 @@ def _dependent_series(tally: Tally) -> Series | None:
     return replace(series, trial_starts=None) if series.n_trials == 1 else series  # one trial is just one series
 
 
-def _warn(batch: Batch, rows: list[int], problem: str) -> None:
-    if rows:
-        warnings.warn(f"{batch.called(np.isin(np.arange(batch.n_rows), rows))} {problem}", RuntimeWarning, stacklevel=1)
-
-
 def series_of(batch: Batch) -> dict[int, Series]:
     """The series of each sample whose observations depend on each other, by row."""
-    _warn(
-        batch,
+    batch.warn(
         [row for row, tally in batch.tallies if tally.arrivals is not None and not tally.arrivals.pieces],
         f"more than {MOST_ARRIVALS:,} observations, so their order was not kept, and they count as independent; count"
         ' them with block_length="detect" to test that, or with block_length=1 if they are',
+        stacklevel=1,
     )
-    _warn(
-        batch,
+    batch.warn(
         [row for row, tally in batch.tallies if (series := _tested_series(tally)) and series.is_ambiguous],
         "all the observations of each state together, in no known order, and they count as independent; count them with"
         ' block_length="auto" if they are a time series, or with block_length=1 if they were only grouped',
+        stacklevel=1,
     )
     return {row: series for row, tally in batch.tallies if (series := _dependent_series(tally))}

@@ -1,7 +1,5 @@
 """Each state's probability in the population."""
 
-import warnings
-
 import numpy as np
 
 from jaxrel import kernels
@@ -96,10 +94,7 @@ def estimate_probabilities(counts: Counts, *, progress: bool | None = None) -> P
     filtered = withheld(batch, evaluate(batch, MASS)[1], stacklevel=2)
     result = probabilities_of(batch, filtered, progress)
     no_repeats = batch.spectrum.sample_size == batch.spectrum.n_states
-    for rows, problem in (
-        (no_repeats, "no state that repeats, so the probabilities may be any amount too high"),
-        (~np.ravel(result.converged), "a fit that did not converge, so the probabilities are rough"),
-    ):
-        if rows.any():
-            warnings.warn(f"{batch.called(rows)} {problem}", RuntimeWarning, stacklevel=2)
+    batch.warn(no_repeats, "no state that repeats, so the probabilities may be any amount too high", stacklevel=2)
+    unconverged = ~np.ravel(result.converged)
+    batch.warn(unconverged, "a fit that did not converge, so the probabilities are rough", stacklevel=2)
     return result

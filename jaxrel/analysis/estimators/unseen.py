@@ -1,6 +1,5 @@
 """The states that a sample missed, and whether its rarest ones were filtered out."""
 
-import warnings
 from functools import partial
 
 import jax
@@ -67,14 +66,11 @@ def withheld(batch: Batch, filtered: np.ndarray, stacklevel: int) -> np.ndarray:
     filtered = filtered | filtered_together(batch)
     if filtered.any():
         filtered[[row for row, series in series_of(batch).items() if filtered[row] and _only_bursty(series)]] = False
-    if filtered.any():
-        warnings.warn(
-            f"{batch.called(filtered)} far too few singletons for a random sample, as when rare states were filtered"
-            " out or observations were duplicated; what rests on them, such as the unseen mass and the intervals, is"
-            " withheld",
-            RuntimeWarning,
-            stacklevel=stacklevel + 1,
-        )
+    problem = (
+        "far too few singletons for a random sample, as when rare states were filtered out or observations were"
+        " duplicated; what rests on them, such as the unseen mass and the intervals, is withheld"
+    )
+    batch.warn(filtered, problem, stacklevel + 1)
     return filtered
 
 

@@ -1,5 +1,6 @@
 """Samples after they have been checked."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -92,6 +93,16 @@ class Batch:
         names = sample_names(self.names, len(chosen))[chosen].tolist()
         listed = ", ".join(f"{name!r:.60}" for name in names[:5]) + (f" and {len(names) - 5:,} more" * (len(names) > 5))
         return f"sample {listed} has" if len(names) == 1 else f"samples {listed} have"
+
+    def warn(self, rows: np.ndarray | list[int], problem: str, stacklevel: int) -> None:
+        """Warn that these `rows`, a mask or positions, have a `problem`, if there are any.
+
+        `stacklevel` is as the caller would give it to `warnings.warn`.
+        """
+        chosen = np.zeros(self.n_rows, bool)
+        chosen[rows] = True
+        if chosen.any():
+            warnings.warn(f"{self.called(chosen)} {problem}", RuntimeWarning, stacklevel=stacklevel + 1)
 
     def unflatten(self, values: np.ndarray) -> Any:
         """Give per-sample `values` the input's leading axes; a lone value becomes a scalar."""

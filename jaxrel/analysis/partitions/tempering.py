@@ -1,6 +1,5 @@
 """The supported partition of dependent observations, whose counts vary more than those of independent ones."""
 
-import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -91,14 +90,12 @@ def _counts_levels(recipes: Mapping[str, Recipe]) -> bool:
 
 def warn_if_untempered(batch: Batch, recipes: Mapping[str, Recipe], stacklevel: int) -> None:
     """Warn that an ensemble is about to find the supported partitions of dependent rows as if they were not."""
-    if _counts_levels(recipes) and (dependent := list(series_of(batch))):
-        warnings.warn(
-            f"{batch.called(np.isin(np.arange(batch.n_rows), dependent))} dependent observations, but here the"
-            " supported partition takes them as independent, and so finds too many levels; only supported_partition"
-            " and the bootstrap of a lone sample allow for their order",
-            RuntimeWarning,
-            stacklevel=stacklevel + 1,
+    if _counts_levels(recipes):
+        problem = (
+            "dependent observations, but here the supported partition takes them as independent, and so finds too many"
+            " levels; only supported_partition and the bootstrap of a lone sample allow for their order"
         )
+        batch.warn(list(series_of(batch)), problem, stacklevel + 1)
 
 
 def resample_dispersion(batch: Batch, recipes: Mapping[str, Recipe]) -> float:
