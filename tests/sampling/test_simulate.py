@@ -92,7 +92,8 @@ def test_an_array_that_is_changed_in_place_is_read_anew():
     def mean_with(scale):
         return jr.simulate(np.ones(4) / 4, 5000, lambda spectrum: jnp.sum(spectrum.n_states * scale), 2).mean
 
-    scale = np.ones(500)
+    memory = np.ones(508)
+    scale = memory[-memory.ctypes.data % 64 // 8 :][:500]  # JAX takes an array at such an address without a copy
     assert mean_with(scale) == 2000
     scale *= 3
     assert mean_with(scale) == 6000

@@ -52,10 +52,19 @@ class UserFunction(Generic[Argument, Output]):
             jaxpr = traced.jaxpr.jaxpr
             self.ignores_argument = not any(x is y for step in jaxpr.eqns for x in step.invars for y in jaxpr.invars)
             self.outputs = traced.out_info
-            self.digest = _digest(traced.lower())
+            lowered = traced.lower()
+        self.digest = _digest(lowered)
+        self._host_arrays = [array for array in lowered._lowering.const_args if not isinstance(array, jax.Array)]
+        self._contents = checkpoints.digest(self._host_arrays)
+
+    def _is_current(self) -> bool:
+        """Whether the NumPy arrays that it read are unchanged. On JAX 0.12 its program may share their memory."""
+        return checkpoints.digest(self._host_arrays) == self._contents
 
     def __hash__(self) -> int:
         return hash(self.digest)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, UserFunction) and self.digest == other.digest
+        if not isinstance(other, UserFunction) or self.digest != other.digest:
+            return False
+        return self._is_current() and other._is_current()
