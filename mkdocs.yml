@@ -49,6 +49,7 @@ nav:
       - clustering.md
       - spikes.md
       - networks.md
+      - maximum-entropy.md
       - contacts.md
   - Your data:
       - files.md
@@ -70,6 +71,7 @@ nav:
       - Clusters: methods/clustering.md
       - Multiscale relevance: methods/spikes.md
       - Networks: methods/networks.md
+      - Maximum entropy: methods/maximum-entropy.md
       - Contacts: methods/contacts.md
   - gallery.md
   - Going further:

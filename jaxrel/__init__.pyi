@@ -66,6 +66,7 @@ from .records.curves import Clustering as Clustering
 from .records.curves import MultiscaleRelevance as MultiscaleRelevance
 from .records.curves import RelevanceCurve as RelevanceCurve
 from .records.dependence import SerialDependence as SerialDependence
+from .records.equilibrium import IsingFit as IsingFit
 from .records.estimators import EntropyInterval as EntropyInterval
 from .records.estimators import MutualInformation as MutualInformation
 from .records.estimators import UnseenStates as UnseenStates
@@ -81,7 +82,6 @@ from .records.informative import PoissonCurve as PoissonCurve
 from .records.informative import RelevanceBounds as RelevanceBounds
 from .records.networks import DirectCouplings as DirectCouplings
 from .records.networks import HiddenUnitSweep as HiddenUnitSweep
-from .records.networks import IsingFit as IsingFit
 from .records.networks import KineticIsingFit as KineticIsingFit
 from .records.partitions import Blocks as Blocks
 from .records.partitions import MergeHistory as MergeHistory

@@ -6,7 +6,8 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
 from jaxrel.plot.axes import axes_or_new, literal
-from jaxrel.records.networks import HiddenUnitSweep, IsingFit, KineticIsingFit
+from jaxrel.records.equilibrium import IsingFit
+from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
 
 _MOST_LABELS = 45
 

@@ -40,6 +40,11 @@ def describe(record: object, *names: str, is_batch: bool = True, **whole: object
     return f"{type(record).__name__}({', '.join(f'{name}={text}' for name, text in shown.items())})"
 
 
+def note_lines(notes: tuple[str, ...]) -> str:
+    """A line for each note, to end a `repr`."""
+    return "".join(f"\nnote: {note}" for note in notes)
+
+
 def unit_name(base: Base) -> str:
     """What to call the unit of an entropy, in a label or a heading."""
     named: dict[Base, str] = {None: "nats", 2: "bits", "sample": "over log M"}

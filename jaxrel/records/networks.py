@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, columns_of, describe, sample_names
+from jaxrel.records.display import Tabular, columns_of, describe, note_lines, sample_names
+from jaxrel.records.equilibrium import IsingFit  # noqa: F401  # pickled fits name this module
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def _note_lines(notes: tuple[str, ...]) -> str:
-    return "".join(f"\nnote: {note}" for note in notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +81,7 @@ class KineticIsingFit(Tabular):
 
     def __repr__(self) -> str:
         shown = "n_observed", "n_hidden", "n_steps", "method", "log_likelihood", "converged"
-        return describe(self, *shown) + _note_lines(self.notes)
+        return describe(self, *shown) + note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,44 +106,7 @@ class HiddenUnitSweep(Tabular):
         return columns_of(self, "n_hidden", "training", "held_out", "standard_error", "converged")
 
     def __repr__(self) -> str:
-        return describe(self, "best", "n_hidden", "held_out") + _note_lines(self.notes)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class IsingFit(Tabular):
-    """p(s) proportional to exp(fields.s + s.couplings.s / 2), for spins of -1 and +1."""
-
-    couplings: np.ndarray
-    """Symmetric, with a zero diagonal."""
-    fields: np.ndarray
-    log_likelihood: float
-    """In nats, without the penalty. The pseudolikelihood method gives the log pseudolikelihood."""
-    entropy: float
-    """Of the model, in nats; NaN unless the method is exact."""
-    converged: bool
-    n_iterations: int
-    method: str
-    sample_size: int
-    l2: float
-    names: np.ndarray | None = None
-    notes: tuple[str, ...] = ()
-
-    plotted_by = "couplings"
-
-    @property
-    def labels(self) -> np.ndarray:
-        """What to call each unit."""
-        return sample_names(self.names, len(self.fields))
-
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per pair of units."""
-        import pandas as pd
-
-        i, j = np.triu_indices(len(self.fields), 1)
-        return pd.DataFrame({"first": self.labels[i], "second": self.labels[j], "coupling": self.couplings[i, j]})
-
-    def __repr__(self) -> str:
-        return describe(self, "fields", "method", "log_likelihood", "entropy", "converged") + _note_lines(self.notes)
+        return describe(self, "best", "n_hidden", "held_out") + note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,4 +168,4 @@ class DirectCouplings(Tabular):
         labels = self.positions if self.names is None else self.names
         best = list(map(tuple, labels[np.transpose(self.ranked())[:5]].tolist()))
         shown = "positions", "method", "n_sequences", "effective_sequences", "converged"
-        return describe(self, *shown, best_pairs=best) + _note_lines(self.notes)
+        return describe(self, *shown, best_pairs=best) + note_lines(self.notes)

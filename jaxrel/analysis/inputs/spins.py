@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from jaxrel.analysis.inputs.containers import dense, has_masked, refuse_tracer
 from jaxrel.analysis.inputs.options import check_size, real_number
-from jaxrel.records.networks import IsingFit, KineticIsingFit
+from jaxrel.records.equilibrium import IsingFit
+from jaxrel.records.networks import KineticIsingFit
 
 Tables: TypeAlias = ArrayLike | Sequence[ArrayLike]
 """An array or a frame with a row per time; or a stack or a list of them, one for each trial."""

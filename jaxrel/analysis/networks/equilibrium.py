@@ -15,7 +15,7 @@ from jaxrel.analysis.inputs.options import one_of, whole_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, as_spins, check_l2, check_layout
 from jaxrel.analysis.networks.notes import announce, describe_gaps, unseen_pairs
 from jaxrel.kernels.networks.equilibrium import IsingCoordinates, ising_at, log_partition, log_pseudolikelihood
-from jaxrel.records.networks import IsingFit
+from jaxrel.records.equilibrium import IsingFit
 from jaxrel.records.spectrum import AnyArray
 from jaxrel.runtime.data_passes import in_chunks, rows_per_chunk, split_rows, sum_over_chunks, to_device
 from jaxrel.runtime.device import program, scope

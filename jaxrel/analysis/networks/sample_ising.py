@@ -13,7 +13,8 @@ from jaxrel.analysis.inputs.spins import MAX_SPINS, Tables, as_model, as_spins, 
 from jaxrel.analysis.networks.equilibrium import choose_method
 from jaxrel.kernels.networks.equilibrium import draw_ising, ising_sweep
 from jaxrel.kernels.numerics.sizes import bucket
-from jaxrel.records.networks import IsingFit, KineticIsingFit
+from jaxrel.records.equilibrium import IsingFit
+from jaxrel.records.networks import KineticIsingFit
 from jaxrel.runtime.chunks import width
 from jaxrel.runtime.data_passes import n_parts, parallel_map, to_device
 from jaxrel.runtime.device import program, scope

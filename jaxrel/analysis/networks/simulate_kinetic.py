@@ -9,7 +9,8 @@ from jaxrel.analysis.inputs.options import Seed, check_size, key_of, whole_numbe
 from jaxrel.analysis.inputs.spins import MAX_SPINS, Tables, Trials, as_model, check_names
 from jaxrel.analysis.networks.recording import as_covariates
 from jaxrel.kernels.networks.kinetic import Network, outside_drive, run_network
-from jaxrel.records.networks import IsingFit, KineticIsingFit
+from jaxrel.records.equilibrium import IsingFit
+from jaxrel.records.networks import KineticIsingFit
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.data_passes import to_device
 from jaxrel.runtime.device import on_host, program, scope
