@@ -14,6 +14,7 @@ from jaxrel.io.counts import count_reader, counts_in_column, numeric_columns
 from jaxrel.io.detect.header import counts_up, header_or_data
 from jaxrel.io.detect.totals import without_totals
 from jaxrel.io.files import FilePath, note
+from jaxrel.io.formats.biom import read_biom
 from jaxrel.io.table.batches import tidied
 from jaxrel.io.table.names import plain_words
 from jaxrel.io.table.numbers import is_text
@@ -164,6 +165,9 @@ def read_one_or_many(
     path: FilePath, samples: str | None, columns: Columns, ignore: Columns, layout: Layout
 ) -> "Tally | pd.DataFrame":
     """`read_counts` if the table has a single column of counts, and otherwise `read_count_table`."""
+    if biom := read_biom(path, samples):
+        frame = biom.frame(columns, ignore)
+        return biom.tally(frame.index[0]) if len(frame) == 1 else frame
     may_be_one = samples != "rows"
     with open_table(path, [*columns, *ignore], **layout) as table:
         if may_be_one and len(columns) == 1:
@@ -188,6 +192,9 @@ def read_grouped_table(
     known: Collection[str] = (),
 ) -> tuple["pd.DataFrame", list[str]]:
     """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis."""
+    if biom := read_biom(path, samples):
+        frame = biom.frame(columns, ignore)
+        return frame, [] if group is None else biom.cells(group, frame.index)
     others = ignore if group is None else [*ignore, group]
     with open_table(path, [*columns, *others, *_CORNERS], **layout) as table:
         label, data = _roles(table, columns, others, layout)

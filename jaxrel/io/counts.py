@@ -8,6 +8,7 @@ import numpy as np
 from jaxrel._options import option
 from jaxrel.io.detect.totals import without_totals
 from jaxrel.io.files import FilePath, note
+from jaxrel.io.formats.biom import read_biom
 from jaxrel.io.table.batches import Block
 from jaxrel.io.table.numbers import is_number, parse_count, parse_plain_counts
 from jaxrel.io.table.reader import Layout, Table, open_table
@@ -87,5 +88,7 @@ def read_counts(path: FilePath, column: str | int | None = None, **layout: Unpac
 
     `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
     """
+    if biom := read_biom(path):
+        return biom.tally(column)
     with open_table(path, [] if column is None else [column], **layout) as table:
         return counts_in_column(table, None if column is None else table.position(column))
