@@ -5,9 +5,13 @@ import os
 import shutil
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+
+# The older generator of machine code, which JAX 0.11 drops, compiles the same programs in half the time.
+QUICK_COMPILATION = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 
 
 def pytest_configure(config):
@@ -22,6 +26,8 @@ def pytest_configure(config):
         JAX_COMPILATION_CACHE_DIR=os.environ.get("JAX_COMPILATION_CACHE_DIR", folder),
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
     )
+    if os.environ.get("JAXREL_QUICK") and version("jaxlib").startswith("0.10."):
+        os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
 
 
 def pytest_collection_modifyitems(items):
