@@ -44,8 +44,17 @@ class KineticIsingFit(Tabular):
     """Of the observed units."""
     covariate_names: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    history_weights: np.ndarray | None = None
+    """`(observed units, history - 1)`; [i, k] weighs i's own spin k + 2 steps earlier, less its centre."""
+    history_centre: np.ndarray | None = None
+    """The mean of each observed spin. It also stands for the times before a trial's first row."""
 
     plotted_by = "couplings"
+
+    @property
+    def history(self) -> int:
+        """How many of its own last bins an observed unit depends on."""
+        return 1 if self.history_weights is None else self.history_weights.shape[1] + 1
 
     @property
     def n_observed(self) -> int:

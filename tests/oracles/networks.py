@@ -23,11 +23,17 @@ def over_all_paths(couplings, fields, spins, outside=0.0):
     return logsumexp(log_p), *gradient, np.einsum("p,pth->th", share, paths)
 
 
-def forward_backward(couplings, fields, spins):
+def lagged(spins, history, centre):
+    """Each spin less its centre at the lags from 2 to `history`, as [step, unit, lag]; zero before the first row."""
+    padded = np.r_[np.zeros((history, spins.shape[1])), spins - centre]
+    return np.stack([padded[history + 1 - lag : len(padded) - lag] for lag in range(2, history + 1)], axis=2)
+
+
+def forward_backward(couplings, fields, spins, outside=0.0):
     """The log likelihood and the hidden means, from the full matrix of each step between the hidden states."""
     hidden = states(len(fields) - spins.shape[1])
     both = np.array([[[*row, *state] for state in hidden] for row in spins])
-    theta = both[:-1] @ couplings.T + fields
+    theta = both[:-1] @ couplings.T + fields + outside
     steps = np.prod((1 + both[1:, None] * np.tanh(theta)[:, :, None]) / 2, axis=-1)
     past, future = [np.full(len(hidden), 1 / len(hidden))], [np.ones(len(hidden))]
     for step, late_step in zip(steps, steps[::-1], strict=True):

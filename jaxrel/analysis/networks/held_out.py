@@ -37,7 +37,8 @@ def held_out_likelihood(
     """
     if not isinstance(fit, KineticIsingFit):
         raise ValueError(f"fit must come from fit_kinetic_ising, not be a {type(fit).__name__}")
-    recording = as_recording(spins, covariates, fit.field_window)
+    recording = as_recording(spins, covariates, fit.field_window, fit.history)
+    recording = replace(recording, history_centre=fit.history_centre)
     if recording.n_units != fit.n_observed:
         raise ValueError(f"spins has {recording.n_units:,} units, but the fit has {fit.n_observed:,} observed ones")
     check_names(recording.spins, "spins", fit.names)
@@ -82,6 +83,7 @@ def choose_hidden_units(
     hidden_couplings: bool | None = None,
     covariates: Tables | None = None,
     field_window: int | None = None,
+    history: int = 1,
     l2: float = DEFAULT_L2,
     n_starts: int | None = None,
     max_iterations: int = MAX_ITERATIONS,
@@ -95,7 +97,7 @@ def choose_hidden_units(
     Returns:
         A `HiddenUnitSweep`, with each number's `held_out` score and the `best` number.
     """
-    recording = as_recording(spins, covariates, field_window)
+    recording = as_recording(spins, covariates, field_window, history)
     l2 = check_l2(l2)
     key = key_of(seed)
     plan_for = partial(

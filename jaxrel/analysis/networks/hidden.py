@@ -68,7 +68,7 @@ def _in_tiles(steps: Steps, size: int) -> Steps:
     """The steps on the device, cut into tiles of `size` rows along a new first axis."""
     n_tiles = bucket(-(-len(steps.moves) // size), 1, per_octave=16)
     return jax.device_put(
-        Steps(*(pad_to(x, n_tiles * size, axis=0).reshape(n_tiles, size, *x.shape[1:]) for x in steps))
+        jax.tree.map(lambda x: pad_to(x, n_tiles * size, axis=0).reshape(n_tiles, size, *x.shape[1:]), steps)
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from jaxrel.analysis.inputs.options import Seed, check_size, key_of, one_of, whole_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
 from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly
+from jaxrel.analysis.networks.history import by_lag
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
@@ -112,7 +113,7 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
     """The fit in the covariates' own units, with an order and a sign for the hidden units, which the model lacks."""
     n = recording.n_units
     centre, spread = recording.covariate_scale
-    couplings, fields, weights, offsets = map(np.asarray, fit.network)
+    couplings, fields, weights, offsets, past_weights = jax.device_get(fit.network)
     order = np.r_[np.arange(n), n + np.argsort(-np.square(couplings[:n, n:]).sum(axis=0), kind="stable")]
     sign = np.r_[np.ones(n), np.where(couplings[:n, order[n:]].sum(axis=0) < 0, -1, 1)]
     weights = weights[order] * sign[:, None] / spread
@@ -133,6 +134,8 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
         field_window=recording.field_window,
         names=recording.spins.names,
         covariate_names=recording.covariates.names,
+        history_weights=None if past_weights is None else by_lag(past_weights, recording.history),
+        history_centre=recording.history_centre,
     )
 
 
@@ -145,6 +148,7 @@ def fit_kinetic_ising(
     hidden_couplings: bool | None = None,
     covariates: Tables | None = None,
     field_window: int | None = None,
+    history: int = 1,
     l2: float = DEFAULT_L2,
     standard_errors: bool = False,
     n_starts: int | None = None,
@@ -164,8 +168,10 @@ def fit_kinetic_ising(
         hidden_couplings: Whether hidden units drive one another. By default they do, except with "tap".
         covariates: Known inputs, with a row for each row of `spins`. Row t acts on the spins at t + 1.
         field_window: Let the fields vary over a trial, alike in every trial, with one value for this many steps.
-        l2: The penalty is l2 / 2 times the sum of squares of the couplings, the field offsets and the weights of the
-            standardised covariates. The default is a normal prior of unit variance.
+        history: How many of its own last bins each observed unit depends on, up to 256. The first eight have a weight
+            each. Bins 9 to 16 share one, as do 17 to 32, and so on.
+        l2: The penalty is l2 / 2 times the sum of squares of the couplings, the field offsets, the history weights and
+            the weights of the standardised covariates. The default is a normal prior of unit variance.
         standard_errors: Whether to compute them. They need `n_hidden=0`.
         n_starts: Fit hidden units from this many starts, and keep the likeliest. By default an exact fit that
             had far to go starts again until two agree, up to four times in all.
@@ -175,7 +181,7 @@ def fit_kinetic_ising(
     Returns:
         A `KineticIsingFit`, whose `couplings[i, j]` is from j to i, with the observed units first.
     """
-    recording = as_recording(spins, covariates, field_window)
+    recording = as_recording(spins, covariates, field_window, history)
     l2 = check_l2(l2)
     key = key_of(seed)
     plan = make_plan(

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxrel.analysis.inputs.options import check_size, whole_number
 from jaxrel.analysis.inputs.spins import Tables, Trials, as_spins, as_trials
+from jaxrel.analysis.networks.history import check_history, own_past, span_lengths
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.kernels.networks.kinetic import Steps
 from jaxrel.runtime.data_passes import rows_per_chunk, split_rows
@@ -27,6 +28,10 @@ class Recording:
     field_window: int | None
     moves: np.ndarray
     """Which rows begin a step that counts."""
+    history: int
+    """How many of its own last bins a unit depends on."""
+    history_centre: np.ndarray | None
+    """The mean of each spin, from which its past is measured; None if `history` is 1."""
     _chunks_by_size: dict[int, list[Steps]] = field(default_factory=dict, init=False)
 
     @property
@@ -56,12 +61,14 @@ class Recording:
             time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
             window[:] = time // self.field_window * moves
         centre, spread = self.covariate_scale if standardise else (0, 1)
-        return Steps(spins, np.roll(spins, -1, axis=0), (self.covariates.rows - centre) / spread, window, moves)
+        past = None if self.history_centre is None else own_past(self.spins, self.history, self.history_centre)
+        return Steps(spins, np.roll(spins, -1, axis=0), (self.covariates.rows - centre) / spread, window, moves, past)
 
     def row_bytes(self, n_hidden: int) -> int:
         """About the most memory that the work on one step takes."""
         n_states = 2**n_hidden if n_hidden <= MAX_EXACT_HIDDEN else 0
-        return 96 * (self.n_units + self.covariates.rows.shape[1] + n_hidden + n_states)
+        n_past = self.n_units * len(span_lengths(self.history))
+        return 96 * (self.n_units + self.covariates.rows.shape[1] + n_hidden + n_states) + 16 * n_past
 
     def chunk_rows(self, n_hidden: int) -> int:
         """How many steps to compute at once."""
@@ -112,7 +119,7 @@ def as_covariates(covariates: Tables | None, lengths: np.ndarray) -> Trials:
     return trials._replace(rows=rows, lengths=lengths)
 
 
-def as_recording(spins: Tables, covariates: Tables | None, field_window: int | None) -> Recording:
+def as_recording(spins: Tables, covariates: Tables | None, field_window: int | None, history: int = 1) -> Recording:
     """Check the data of a kinetic model."""
     trials = as_spins(spins)
     moves = np.ones(len(trials.rows), bool)
@@ -122,7 +129,9 @@ def as_recording(spins: Tables, covariates: Tables | None, field_window: int | N
     window = None if field_window is None else whole_number("field_window", field_window, 1)
     if window == 1 and len(trials.lengths) == 1:
         raise ValueError("field_window=1 gives each step its own field, so it needs repeats: pass spins as trials")
-    recording = Recording(trials, as_covariates(covariates, trials.lengths), window, moves)
+    history = check_history(history, trials)
+    centre = trials.rows.mean(axis=0) if history > 1 else None
+    recording = Recording(trials, as_covariates(covariates, trials.lengths), window, moves, history, centre)
     size = recording.n_windows * recording.n_units  # L-BFGS remembers 20 floats for each
     check_size(size, "varying fields", limit=MAX_FIELD_OFFSETS, n_bytes=20 * 8 * size, remedy="Raise field_window")
     return recording

@@ -38,7 +38,7 @@ def with_hidden(
 
     `share` scales the curvature that their parameters would have if they were seen.
     """
-    mean, axes, scale, precision = visible
+    mean, axes, scale, precision, past_axes = visible
     n, n_inputs = len(scale), len(mean)
     at = [n] * n_hidden
     unit_scale = 1 / np.sqrt(share * n_steps + l2)
@@ -48,10 +48,12 @@ def with_hidden(
     from_hidden = np.where(precision[:, n_inputs] > 0, 0, 1 / np.sqrt(share * field_scale**-2 + l2))
     busiest = field_scale.argmin()
     own = np.insert(scale[busiest] * unit_scale / field_scale[busiest], at, unit_scale * coupled)
+    if past_axes is not None:
+        own[-past_axes.shape[1] :] = 0  # hidden units have no history
     scale = np.vstack([np.insert(scale, at, from_hidden[:, None], axis=1), np.tile(own, (n_hidden, 1))])
     precision = np.vstack([np.insert(precision, at, l2, axis=1), np.full((n_hidden, len(own)), l2)])
     precision[n:, n_inputs + n_hidden] = 0.01  # or a hidden unit with nothing to do could drift to a constant
-    return Coordinates(np.insert(mean, at, 0), axes, scale, precision)
+    return Coordinates(np.insert(mean, at, 0), axes, scale, precision, past_axes)
 
 
 def _varimax(couplings: np.ndarray) -> np.ndarray:
@@ -79,7 +81,7 @@ def starting_point(
     turn = _varimax(couplings) if number < 2 else np.linalg.qr(rng.normal(size=(n_hidden, n_hidden)))[0]
     weights = np.einsum("ih,hk->ik", couplings, turn) + rng.normal(0, 0.02, couplings.shape)
     point = pad_to(np.insert(visible.minimum.point, [n] * n_hidden, 0, axis=1), n + n_hidden, axis=0)
-    mean, _, scale, _ = coordinates
+    mean, _, scale, *_ = coordinates
     hidden = slice(n, n + n_hidden)
     added = np.zeros(point.shape)
     added[:n, hidden] = weights

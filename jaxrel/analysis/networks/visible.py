@@ -24,6 +24,7 @@ _SEPARABLE_LOSS = 0.4  # nats per step. Separable data leave little uncertainty,
 network_program = program(network_at)
 cost_program = program(penalised)
 _moments = program(kinetic.step_moments)
+_past_moments = program(kinetic.past_moments)
 _likelihood = program(partial(by_tiles, kinetic.visible_likelihood))
 _information = program(kinetic.unit_information)
 _errors = program(kinetic.wrong_predictions)
@@ -45,17 +46,22 @@ def _coordinates(recording: Recording, squares: np.ndarray, rate: np.ndarray, l2
     spread, axes = np.linalg.eigh(squares[:-1, :-1] - n * np.outer(mean, mean))
     spread = np.where(spread > _LEAST_SPREAD * n, spread, np.inf)
     curvature = np.outer(np.maximum(1 - rate**2, 1 / n), np.r_[spread, n, np.full(n_windows, n / max(n_windows, 1))])
+    past_axes = None
+    if recording.history > 1:
+        spread, past_axes = np.linalg.eigh(jax.device_get(sum_over_chunks(_past_moments, recording.chunks())))
+        spread = np.where(spread > _LEAST_SPREAD * n, spread, np.inf)
+        curvature = np.c_[curvature, np.maximum(1 - rate**2, 1 / n)[:, None] * spread]
     precision = np.full(curvature.shape, l2)
     constant = np.abs(rate) == 1
     precision[:, len(mean)] = constant  # or that unit's field would be infinite
     scale = 1 / np.sqrt(curvature + precision)
     scale[constant] *= np.arange(scale.shape[1]) == len(mean)
-    return Coordinates(mean, axes, scale, precision)
+    return Coordinates(mean, axes, scale, precision, past_axes)
 
 
 def _start(coordinates: Coordinates, products: np.ndarray, n: int) -> np.ndarray:
     """Linear discriminant analysis, which is close to the answer. It overshoots for sparse units, which start at 0."""
-    mean, axes, scale, _ = coordinates
+    mean, axes, scale, *_ = coordinates
     rate = products[:, -1] / n
     newton = np.einsum("ij,jk->ik", products[:, :-1] - n * np.outer(rate, mean), axes) * scale[:, : len(mean)]
     explained = np.sum(newton**2, axis=1) / n
@@ -124,16 +130,20 @@ def _describe_data(
 
 
 def _covariance(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
-    """The inverse curvature among one unit's couplings, covariate weights and field, with its offsets free."""
-    mean, _, _, precision = fit.coordinates
-    row = fit.network.rows(slice(unit, unit + 1))
-    information, by_window = jax.device_get(sum_over_chunks(partial(_information, row), recording.chunks()))
+    """The inverse curvature among one unit's couplings, covariate weights and field, with all else free."""
+    mean, precision = fit.coordinates.mean, fit.coordinates.precision
+    of_chunk = partial(_information, fit.network, np.int32(unit))
+    information, by_window = jax.device_get(sum_over_chunks(of_chunk, recording.chunks()))
+    n_spans = len(information) - len(mean) - 1
+    mean = np.r_[np.zeros(n_spans), mean]
     ridge = max(l2, 1e-12 * recording.n_steps)
     centre = np.r_[mean, 1]
     information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)
-    prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean)] * np.outer(centre, centre)
+    prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean) - n_spans] * np.outer(
+        centre, centre
+    )
     prior[-1, -1] += 1e-12 * recording.n_steps  # with no penalty, the offsets can take the field's place
-    return np.linalg.inv(information + prior)
+    return np.linalg.inv(information + prior)[n_spans:, n_spans:]
 
 
 def parameter_errors(recording: Recording, fit: VisibleFit, l2: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

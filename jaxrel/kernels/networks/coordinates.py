@@ -10,7 +10,11 @@ from jaxrel.records.spectrum import AnyArray
 
 
 class Coordinates(NamedTuple):
-    """A point has a row per unit: its weights along `axes`, its field at the `mean` input, and its field offsets."""
+    """A point has a row per unit.
+
+    That holds its weights along `axes`, its field at the `mean` input, its field offsets, and the weights of its own
+    past along its `past_axes`.
+    """
 
     mean: AnyArray
     """Of the inputs: all spins, then the covariates."""
@@ -20,6 +24,8 @@ class Coordinates(NamedTuple):
     """Of each coordinate; 0 holds it at zero."""
     precision: AnyArray
     """Of each coordinate's normal prior, before scaling."""
+    past_axes: AnyArray | None = None
+    """`(observed units, spans, spans)`, each orthogonal too."""
 
 
 def network_at(point: jax.Array, coordinates: Coordinates) -> Network:
@@ -28,7 +34,13 @@ def network_at(point: jax.Array, coordinates: Coordinates) -> Network:
     n_units, n_inputs = len(scaled), len(coordinates.mean)
     weights = scaled[:, :n_inputs] @ coordinates.axes.T
     fields = scaled[:, n_inputs] - weights @ coordinates.mean
-    return Network(weights[:, :n_units], fields, weights[:, n_units:], scaled[:, n_inputs + 1 :].T)
+    offsets = scaled[:, n_inputs + 1 :]
+    past_weights = None
+    if coordinates.past_axes is not None:
+        n_observed, n_spans, _ = coordinates.past_axes.shape
+        past_weights = jnp.sum(coordinates.past_axes * offsets[:n_observed, None, -n_spans:], axis=2)
+        offsets = offsets[:, :-n_spans]
+    return Network(weights[:, :n_units], fields, weights[:, n_units:], offsets.T, past_weights)
 
 
 def penalised(

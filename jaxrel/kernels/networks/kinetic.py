@@ -14,7 +14,10 @@ from jaxrel.records.spectrum import AnyArray
 
 
 class Network(NamedTuple):
-    """The parameters of theta = fields + couplings x + covariate_weights c + field_offsets[window]."""
+    """The parameters of theta = fields + couplings x + covariate_weights c + field_offsets[window].
+
+    An observed unit's theta also gets its row of `past_weights` times its own column of `Steps.past`.
+    """
 
     couplings: AnyArray
     """`(units, units)`; [i, j] is from j to i. Observed units come first."""
@@ -23,9 +26,11 @@ class Network(NamedTuple):
     """`(units, covariates)`, perhaps with no column."""
     field_offsets: AnyArray
     """`(windows, units)`, perhaps with no row."""
+    past_weights: AnyArray | None = None
+    """`(observed units, spans)`, or None if units depend on the present alone."""
 
-    def rows(self, units: slice) -> "Network":
-        """The parameters of some units' theta."""
+    def rows(self, units: slice | jax.Array) -> "Network":
+        """The parameters of some units' theta, without the weights of their own past."""
         return Network(
             self.couplings[units], self.fields[units], self.covariate_weights[units], self.field_offsets[:, units]
         )
@@ -40,6 +45,8 @@ class Steps(NamedTuple):
     window: AnyArray
     moves: AnyArray
     """False where there is no step: at the end of a trial, and in padding."""
+    past: AnyArray | None = None
+    """`(rows, spans, observed units)`: what each unit did in some spans of time before t. See `Network`."""
 
 
 @jax.custom_jvp
@@ -68,7 +75,11 @@ def outside_drive(network: Network, covariates: jax.Array, window: jax.Array) ->
 def drive(network: Network, steps: Steps, hidden: jax.Array | None = None) -> jax.Array:
     """theta for each step and unit; without `hidden`, less what the hidden units add."""
     state = _state(network, steps.spins, hidden)
-    return state @ network.couplings[:, : state.shape[1]].T + outside_drive(network, steps.covariates, steps.window)
+    theta = state @ network.couplings[:, : state.shape[1]].T + outside_drive(network, steps.covariates, steps.window)
+    if network.past_weights is None or steps.past is None:
+        return theta
+    own = sum(steps.past[:, span] * weights for span, weights in enumerate(network.past_weights.T))
+    return theta + jnp.pad(own, ((0, 0), (0, theta.shape[1] - steps.spins.shape[1])))
 
 
 def _state(network: Network, spins: jax.Array, hidden: jax.Array | None) -> jax.Array:
@@ -84,7 +95,15 @@ def pull_back(network: Network, steps: Steps, residual: jax.Array, hidden: jax.A
         jnp.ones(len(residual), residual.dtype) @ residual,
         residual.T @ steps.covariates,
         offsets.at[steps.window].add(residual) if len(offsets) else offsets,
+        None if steps.past is None else _times_past(residual, steps.past),
     )
+
+
+def _times_past(residual: jax.Array, past: AnyArray) -> jax.Array:
+    """The sum over steps of each observed unit's residual times its own past, as [unit, span]."""
+    n_rows, n_spans, n_observed = past.shape
+    products = lax.optimization_barrier(past * residual[:, None, :n_observed])
+    return (jnp.ones(n_rows, residual.dtype) @ products.reshape(n_rows, -1)).reshape(n_spans, n_observed).T
 
 
 def _by_spin(network: Network, steps: Steps, *formulas: Callable[[jax.Array, jax.Array], jax.Array]) -> list[jax.Array]:
@@ -131,6 +150,12 @@ def step_moments(steps: Steps) -> tuple[jax.Array, jax.Array]:
     return x.T @ x, steps.following.astype(x.dtype).T @ x
 
 
+def past_moments(steps: Steps) -> jax.Array:
+    """The sum over steps of the products of each unit's spans of `past`, as [unit, span, span]."""
+    past = jnp.where(steps.moves[:, None, None], jnp.asarray(steps.past, steps.covariates.dtype), 0)
+    return jnp.einsum("tau,tbu->uab", past, past)
+
+
 def residual_moments(network: Network, steps: Steps) -> jax.Array:
     """With no hidden units: the sum over steps of the products of what the model leaves unexplained."""
     residual = jnp.where(steps.moves[:, None], steps.following - tanh(drive(network, steps)), 0)
@@ -142,13 +167,18 @@ def wrong_predictions(network: Network, steps: Steps) -> jax.Array:
     return jnp.sum((steps.following * drive(network, steps) <= 0) & steps.moves[:, None], axis=0)
 
 
-def unit_information(network: Network, steps: Steps) -> tuple[jax.Array, jax.Array]:
-    """With no hidden units: one unit's Fisher information among `inputs`, and between its windows and `inputs`.
+def unit_information(network: Network, unit: jax.Array, steps: Steps) -> tuple[jax.Array, jax.Array]:
+    """With no hidden units: one unit's Fisher information among its inputs, and between its windows and its inputs.
 
-    `network` holds that unit's row alone.
+    Those are the spans of its own past, if there are any, and then `inputs`.
     """
     x = inputs(steps)
-    weighted = x * (1 - tanh(drive(network, steps)) ** 2)
+    theta = drive(network.rows(unit[None]), steps)
+    if network.past_weights is not None and steps.past is not None:
+        past = steps.past[:, :, unit] * steps.moves[:, None]
+        theta = theta + past @ network.past_weights[unit, :, None]
+        x = jnp.concatenate([past, x], axis=1)
+    weighted = x * (1 - tanh(theta) ** 2)
     return weighted.T @ x, jax.ops.segment_sum(weighted, steps.window, len(network.field_offsets))
 
 
@@ -164,13 +194,21 @@ def flip_thresholds(key: jax.Array, stream: jax.Array, index: jax.Array, dtype: 
 
 
 @full_precision
-def run_network(key: jax.Array, couplings: jax.Array, outside: jax.Array, start: jax.Array) -> jax.Array:
-    """The spins that follow `start`, as int8, for each row of `outside`: the `outside_drive` of each step."""
+def run_network(
+    key: jax.Array, couplings: jax.Array, outside: jax.Array, start: jax.Array, history_weights: jax.Array | None = None
+) -> jax.Array:
+    """The spins that follow `start`, as int8, for each row of `outside`: the `outside_drive` of each step.
 
-    def step(spins: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
-        spins = jnp.where(couplings @ spins + rest > 0, 1, -1).astype(couplings.dtype)
-        return spins, spins.astype(jnp.int8)
+    `history_weights[i, k]` is the effect on unit i of its own spin k + 2 steps earlier. With them, `start` has a row
+    for each step that they reach, the latest first.
+    """
+
+    def step(recent: jax.Array, rest: jax.Array) -> tuple[jax.Array, jax.Array]:
+        if history_weights is not None:
+            rest = rest + jnp.sum(history_weights.T * recent[1:], axis=0)
+        spins = jnp.where(couplings @ recent[0] + rest > 0, 1, -1).astype(couplings.dtype)
+        return jnp.concatenate([spins[None], recent[:-1]]), spins.astype(jnp.int8)
 
     place = jnp.arange(outside.size)
     rests = outside - flip_thresholds(key, place >> 16, place & 0xFFFF, couplings.dtype).reshape(outside.shape)
-    return lax.scan(step, start.astype(couplings.dtype), rests)[1]
+    return lax.scan(step, jnp.atleast_2d(start).astype(couplings.dtype), rests)[1]
