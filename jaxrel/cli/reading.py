@@ -1,5 +1,6 @@
 """The options that say how to read a file, and reading one sample or many as they ask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -78,6 +79,20 @@ class SampleOptions(CountOptions, ColumnOptions):
             raise ValueError("--samples and --ignore are for a table of --counts")
 
 
+@dataclass(frozen=True)
+class MetadataOptions:
+    """For a second table, which describes the samples."""
+
+    metadata: Annotated[Path | None, typer.Option(help="A table with each sample's name and group.")] = None
+    id_column: Annotated[
+        str | None, typer.Option(help="The column of --metadata that names the samples. [default: detect]")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.id_column and not self.metadata:
+            raise ValueError("--id-column is a column of --metadata, so give that too")
+
+
 def read_sample(file: Path, how: SampleOptions) -> "jr.Tally":
     """Read `file` as one sample."""
     columns = how.columns or []
@@ -103,17 +118,22 @@ def read_samples(file: Path, how: SampleOptions) -> "jr.Tally | pd.DataFrame":
     return read_sample(file, how)
 
 
-def grouped_table(
-    file: Path, how: CountOptions, group: str | None, metadata: Path | None
-) -> tuple["pd.DataFrame", list[str]]:
-    """A table of counts, and each sample's group from `metadata` or else from the table; "" for one with none."""
-    from jaxrel.io.count_tables import read_grouped_table
-    from jaxrel.io.metadata import read_metadata
+def described_table(
+    file: Path, how: CountOptions, source: MetadataOptions, labels: Sequence[str], covariates: Sequence[str] = ()
+) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+    """A table of counts, and the named columns of the metadata or else of the table, as `read_metadata` gives them.
 
+    With no `labels`, the metadata's only column is taken.
+    """
+    from jaxrel.io.count_tables import read_grouped_table
+    from jaxrel.io.metadata import from_columns, open_metadata
+
+    names = [*labels, *covariates]
     read = partial(read_grouped_table, file, how.samples, how.columns or (), how.ignore or (), how.layout)
-    if metadata is None:
-        return read(group=group)
-    described = read_metadata(metadata, group, how.encoding)
-    table, _ = read(known=described.names())
-    found = described.groups_of(table.index.tolist())
-    return table, [found.get(name, "") for name in table.index]
+    if source.metadata is None:
+        table, cells = read(described_by=names)
+        metadata = from_columns(file, table.index, cells)
+    else:
+        metadata = open_metadata(source.metadata, names, how.encoding)
+        table, _ = read(known=metadata.possible_names())
+    return table, metadata.describe(table.index, labels or [metadata.only_group()], covariates, source.id_column)

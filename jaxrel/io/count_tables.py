@@ -100,13 +100,13 @@ def _roles(table: Table, columns: Columns, others: Columns, layout: Layout) -> t
 
 
 def _read_rows(
-    table: Table, label: int | None, data: list[int], group: int | None
-) -> tuple[np.ndarray, list[str], list[str]]:
-    """The counts of every row, its name and its group."""
+    table: Table, label: int | None, data: list[int], described_by: Sequence[str]
+) -> tuple[np.ndarray, list[str], dict[str, list[str]]]:
+    """The counts of every row, its name, and its cells in the columns that it is `described_by`."""
     read = count_reader(table, data)
     parts = []
     names: list[str] = []
-    groups: list[str] = []
+    described: dict[str, list[str]] = {name: [] for name in described_by}
     for block in table.blocks():
         numbers = range(len(names) + 1, len(names) + len(block.lines) + 1)
         size = numbers[-1] * len(data)
@@ -114,8 +114,9 @@ def _read_rows(
         part = read(block)
         parts.append(part.astype(np.min_scalar_type(part.max())))  # so that only the whole table takes 8 bytes a count
         names += map(str, numbers) if label is None else tidied(block.column(label))
-        groups += [""] * len(numbers) if group is None else tidied(block.column(group))
-    return np.concatenate(parts, dtype=np.int64), names, groups
+        for name, cells in described.items():
+            cells += tidied(block.column(table.position(name)))
+    return np.concatenate(parts, dtype=np.int64), names, described
 
 
 def _frame(path: FilePath, counts: np.ndarray, samples: list[str], states: list[str], axis: str) -> "pd.DataFrame":
@@ -138,18 +139,18 @@ def _read_samples(
     data: list[int],
     samples: str | None,
     *,
-    group: int | None = None,
+    described_by: Sequence[str] = (),
     known: Collection[str] = (),
-) -> tuple["pd.DataFrame", list[str]]:
-    """The counts without their totals, and the cells of the `group` column."""
+) -> tuple["pd.DataFrame", dict[str, list[str]]]:
+    """The counts without their totals, and the cells of the columns that the samples are `described_by`."""
     if len(data) == 1 and label is not None and len({row[label] for row in table.head}) < len(table.head):
         raise ValueError(
             f"{table.path} has one column of counts, and names recur in column {table.name(label)!r}; reshape such a"
             " long table so that each sample has a row or a column of its own"
         )
     axis = _axis(table, label, data, known) if samples is None else one_of("samples", samples, _AXES)
-    table.note_unused([label, group, *data])
-    counts, names, groups = _read_rows(table, label, data, group)
+    table.note_unused([label, *map(table.position, described_by), *data])
+    counts, names, described = _read_rows(table, label, data, described_by)
     headings = tidied(list(map(table.name, data)))
     down = without_totals(names, counts, table.path, "row")
     across = without_totals(headings, counts.T, table.path, "column")
@@ -157,8 +158,9 @@ def _read_samples(
     names = list(compress(names, down))
     headings = list(compress(headings, across))
     if axis == "columns":
-        return _frame(table.path, np.ascontiguousarray(counts.T), headings, names, axis), []
-    return _frame(table.path, counts, names, headings, axis), list(compress(groups, down))
+        return _frame(table.path, np.ascontiguousarray(counts.T), headings, names, axis), {}
+    described = {name: list(compress(cells, down)) for name, cells in described.items()}
+    return _frame(table.path, counts, names, headings, axis), described
 
 
 def read_one_or_many(
@@ -188,21 +190,21 @@ def read_grouped_table(
     ignore: Columns,
     layout: Layout,
     *,
-    group: str | None = None,
+    described_by: Sequence[str] = (),
     known: Collection[str] = (),
-) -> tuple["pd.DataFrame", list[str]]:
-    """`read_count_table`, and the cells of its `group` column. `known` names of samples can show their axis."""
+) -> tuple["pd.DataFrame", dict[str, list[str]]]:
+    """`read_count_table`, and the cells of the columns `described_by`. `known` names of samples can show their axis."""
     if biom := read_biom(path, samples):
         frame = biom.frame(columns, ignore)
-        return frame, [] if group is None else biom.cells(group, frame.index)
-    others = ignore if group is None else [*ignore, group]
+        return frame, {name: biom.cells(name, frame.index) for name in described_by}
+    others = [*ignore, *described_by]
     with open_table(path, [*columns, *others, *_CORNERS], **layout) as table:
         label, data = _roles(table, columns, others, layout)
-        if group is None:
+        if not described_by:
             return _read_samples(table, label, data, samples, known=known)
         if samples == "columns":
             raise ValueError(f"a column of groups needs a row for each sample; otherwise give {option('metadata')}")
-        return _read_samples(table, label, data, "rows", group=table.position(group))
+        return _read_samples(table, label, data, "rows", described_by=described_by)
 
 
 def read_count_table(

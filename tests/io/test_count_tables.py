@@ -4,7 +4,6 @@ import pytest
 
 from jaxrel import io
 from jaxrel.io import count_tables
-from jaxrel.io.metadata import read_metadata
 
 pytestmark = pytest.mark.quick
 
@@ -79,12 +78,3 @@ def test_a_table_past_the_limit_is_refused(file, monkeypatch):
     monkeypatch.setattr(count_tables, "MAX_CELLS", 4)
     with pytest.raises(ValueError, match="limit"):
         io.read_count_table(file("otu,a,b\nx,5,1\ny,1,2\nz,1,1\n"))
-
-
-def test_metadata_is_matched_by_the_column_that_names_the_samples(file):
-    metadata = read_metadata(file("run,name,diet\n1,b,fat\n2,a,lean\n3,c,\n"), "Diet")
-    assert metadata.groups_of(["a", "b", "c", "d"]) == {"a": "lean", "b": "fat"}
-    with pytest.raises(ValueError, match="none of the samples"):
-        metadata.groups_of(["x"])
-    with pytest.raises(ValueError, match="two groups"):
-        read_metadata(file("name,diet\na,fat\na,lean\n"), None).groups_of(["a"])

@@ -16,12 +16,12 @@ _FEW_ASSIGNMENTS = 40  # among fewer, two assignments that differ as much alread
 def compare(
     file: options.CountTable,
     how: reading.CountOptions,
+    source: reading.MetadataOptions,
     subsampling: options.Subsampling,
     out: outputs.Outputs,
     group: Annotated[
         str | None, typer.Option("--group", "-g", help="The column of groups, in --metadata or else in FILE.")
     ] = None,
-    metadata: Annotated[Path | None, typer.Option(help="A table with each sample's name and group.")] = None,
     statistic: Annotated[
         str, typer.Option("--statistic", "-s", help="Such as relevance, n_blocks, hill_0, hill_1 or hill_2.")
     ] = "resolution",
@@ -43,12 +43,12 @@ def compare(
     """
     from jaxrel.analysis.inputs.options import whole_number
 
-    if group is None and metadata is None:
+    if group is None and source.metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    table, cells = reading.grouped_table(file, how, group, metadata)
+    table, described = reading.described_table(file, how, source, [group] if group else [])
     result = jr.compare(
         table,
-        [cell or None for cell in cells],
+        described.iloc[:, 0],
         statistic,
         size=None if size is None else whole_number("size", size, 1),
         level=level,

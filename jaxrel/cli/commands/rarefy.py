@@ -38,6 +38,7 @@ class _Request(NamedTuple):
 def rarefy(
     file: options.CountTable,
     how: reading.CountOptions,
+    source: reading.MetadataOptions,
     subsampling: options.Subsampling,
     out: outputs.Outputs,
     statistic: Annotated[
@@ -57,7 +58,6 @@ def rarefy(
     group: Annotated[
         str | None, typer.Option("--group", "-g", help="The column that colours the curves, in --metadata or in FILE.")
     ] = None,
-    metadata: Annotated[Path | None, typer.Option(help="A table with each sample's name and group.")] = None,
     base: options.Base = None,
     output: Annotated[Path | None, options.written(help="Write each sample's figures as CSV.")] = None,
 ) -> None:
@@ -74,7 +74,7 @@ def rarefy(
     size = None if size is None else whole_number("size", size, 1)
     if drop_small and size is None:
         raise ValueError("--drop-small needs a --size")
-    table, group_of = _read(file, how, group, metadata)
+    table, group_of = _read(file, how, group, source)
     table, left_out = without_empty(table)
     depth = table.sum(axis=1)
     if drop_small and depth.max() >= size:
@@ -94,14 +94,14 @@ def rarefy(
 
 
 def _read(
-    file: Path, how: reading.CountOptions, group: str | None, metadata: Path | None
+    file: Path, how: reading.CountOptions, group: str | None, source: reading.MetadataOptions
 ) -> tuple["pd.DataFrame", dict[Hashable, str] | None]:
     """The table, and each sample's group if that was asked for."""
-    if group is None and metadata is None:
+    if group is None and source.metadata is None:
         selection = {"columns": how.columns or (), "ignore": how.ignore or ()}
         return jr.io.read_count_table(file, how.samples, **selection, **how.layout), None
-    table, cells = reading.grouped_table(file, how, group, metadata)
-    return table, dict(zip(table.index, cells, strict=True))
+    table, described = reading.described_table(file, how, source, [group] if group else [])
+    return table, described.iloc[:, 0].dropna().to_dict()
 
 
 def _rarefied(request: _Request, page: Page, source: str) -> tuple["pd.DataFrame", dict[str, object]]:
