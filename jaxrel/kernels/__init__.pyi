@@ -36,6 +36,7 @@ from .estimators.probabilities import ProbabilityResult as ProbabilityResult
 from .estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .estimators.unseen import looks_filtered as looks_filtered
 from .estimators.unseen import unseen_block as unseen_block
+from .information.divergence import jensen_shannon as jensen_shannon
 from .informative.ascent import AscentInfo as AscentInfo
 from .informative.ascent import ascent_step as ascent_step
 from .informative.ascent import general_ascent_step as general_ascent_step
