@@ -53,6 +53,7 @@ from .informative.search import ChainState as ChainState
 from .informative.search import StepInfo as StepInfo
 from .informative.search import metropolis_step as metropolis_step
 from .informative.search import random_start as random_start
+from .networks.belief_propagation import belief_sweep as belief_sweep
 from .networks.equilibrium import draw_ising as draw_ising
 from .networks.equilibrium import ising_sweep as ising_sweep
 from .networks.equilibrium import log_partition as log_partition

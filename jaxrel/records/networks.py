@@ -24,7 +24,9 @@ class KineticIsingFit(Tabular):
     hidden_means: np.ndarray | list[np.ndarray]
     """The mean of each hidden spin at each time, given the whole recording; laid out in trials as the spins were."""
     converged: bool
+    """False also if several starts were tried, and only one found this maximum."""
     n_iterations: int
+    """The most that any start took."""
     method: str
     n_hidden: int
     n_steps: int
@@ -48,6 +50,12 @@ class KineticIsingFit(Tabular):
     """`(observed units, history - 1)`; [i, k] weighs i's own spin k + 2 steps earlier, less its centre."""
     history_centre: np.ndarray | None = None
     """The mean of each observed spin. It also stands for the times before a trial's first row."""
+    start_likelihoods: np.ndarray | None = None
+    """With hidden units: the log likelihood at which each start ended."""
+    reproducibility: np.ndarray | None = None
+    """Of each hidden unit: the correlation of its means with those of its match in the second likeliest start."""
+    settled: bool | None = None
+    """With hidden units: whether two starts found this maximum."""
 
     plotted_by = "couplings"
 
@@ -90,7 +98,8 @@ class KineticIsingFit(Tabular):
 
     def __repr__(self) -> str:
         shown = "n_observed", "n_hidden", "n_steps", "method", "log_likelihood", "converged"
-        return describe(self, *shown) + note_lines(self.notes)
+        of_starts = (name for name in ("settled", "reproducibility") if getattr(self, name) is not None)
+        return describe(self, *shown, *of_starts, is_batch=False) + note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

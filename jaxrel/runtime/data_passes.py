@@ -4,8 +4,9 @@ On a CPU a thread per core takes chunks, and NumPy adds what they give. On an ac
 their results stay there, so a pass never waits for the device.
 """
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
+from functools import partial, reduce, wraps
 from typing import TypeVar
 
 import jax
@@ -65,6 +66,23 @@ def by_tiles(function: Callable[[Shared, Chunk], Tree], shared: Shared, chunk: C
         return function(shared, chunk)
     tiles = jax.tree.map(lambda x: x.reshape(len(x) // _TILE, _TILE, *x.shape[1:]), chunk)
     return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(partial(function, shared), tiles))
+
+
+def for_each(function: Callable[..., Tree], *mapped: str) -> Callable[..., Tree]:
+    """For a program: `function` along a first axis of the `mapped` arguments, and of all that it returns.
+
+    One item alone, which is what a CPU takes, is spared `vmap`.
+    """
+
+    @wraps(function)
+    def along_axis(*args: object) -> Tree:
+        given = inspect.signature(function).bind(*args).arguments
+        items = {name: given[name] for name in mapped}
+        if len(jax.tree.leaves(items)[0]) > 1:
+            return jax.vmap(lambda item: function(**(given | item)))(items)
+        return jax.tree.map(lambda x: x[None], function(**(given | jax.tree.map(lambda x: x[0], items))))
+
+    return along_axis
 
 
 def parallel_map(function: Callable[..., Tree], *arguments: Sequence[object]) -> list[Tree]:

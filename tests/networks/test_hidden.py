@@ -34,23 +34,59 @@ def test_hidden_means_come_back_by_trial(spins):
     assert fit.couplings[6, 6] == 0
 
 
-@pytest.mark.parametrize(
-    ("n_iterations", "gains", "n_starts"),
-    [(60, [10], None), (61, [10, 50, 48], None), (61, [10, 90, 50, 70], None), (1, [10, 10, 50], 3)],
-    ids=["short descent", "until two agree", "four at most", "as asked"],
-)
-def test_a_long_descent_starts_again_and_the_likeliest_is_kept(spins, monkeypatch, n_iterations, gains, n_starts):
+def test_two_starts_that_agree_settle_a_fit(hidden_fit):
+    assert hidden_fit.settled
+    assert hidden_fit.start_likelihoods == pytest.approx([hidden_fit.log_likelihood] * 2, abs=0.1)
+    assert hidden_fit.reproducibility == pytest.approx([1], abs=1e-3)
+
+
+COURSES = np.random.default_rng(0).uniform(-1, 1, (6000, 3))
+
+
+@pytest.fixture
+def fit_ending_at(spins, monkeypatch):
+    """Fit with starts that end at given gains over no hidden units, with the given columns of `COURSES` as means."""
     plain = jr.fit_kinetic_ising(spins).log_likelihood
-    network = kernels.Network(np.eye(8), np.zeros(8), np.zeros((8, 0)), np.zeros((0, 8)))
-    ending = hidden.Ending(True, n_iterations)
-    descend = Mock(side_effect=[hidden.HiddenFit(network, plain + x, np.zeros((6000, 2)), ending) for x in gains])
-    monkeypatch.setattr(kinetic, "fit_exactly", descend)
-    assert jr.fit_kinetic_ising(spins, 2, n_starts=n_starts).log_likelihood == plain + max(gains)
-    assert len({start.tobytes() for (_, _, start), _ in descend.call_args_list}) == len(gains)
+    couplings = np.eye(8)
+    couplings[0, 6:] = 1, 2  # the result lists the second hidden unit first
+    network = kernels.Network(couplings, np.zeros(8), np.zeros((8, 0)), np.zeros((0, 8)))
+
+    def fit(gains, columns, **options):
+        means = [(-1) ** i * COURSES[:, list(which)] for i, which in enumerate(columns)]
+        ends = [
+            [hidden.HiddenFit(network, plain + x, m, hidden.Ending(True, 9))] for x, m in zip(gains, means, strict=True)
+        ]
+        monkeypatch.setattr(kinetic, "fit_exactly", descend := Mock(side_effect=ends))
+        result = jr.fit_kinetic_ising(spins, 2, **options)
+        assert len({start.tobytes() for (_, _, start), _ in descend.call_args_list}) == len(gains)
+        assert result.start_likelihoods - plain == pytest.approx(gains)
+        assert result.log_likelihood - plain == pytest.approx(max(gains))
+        return result
+
+    return fit
+
+
+def test_starts_that_disagree_are_followed_by_more(fit_ending_at):
+    fit = fit_ending_at([10, 50, 10, 90, 50, 89.5, 10, 10], [(0, 2)] * 3 + [(0, 1), (0, 2), (1, 0), (0, 2), (0, 2)])
+    assert (fit.settled, fit.converged, fit.notes) == (True, True, ())
+    assert fit.reproducibility == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize(("second", "columns", "expected"), [(48, (1, 0), [1, 1]), (50, (2, 0), [0, 1])])
+def test_a_maximum_that_was_found_once_does_not_pass(fit_ending_at, second, columns, expected):
+    with pytest.warns(RuntimeWarning, match="not settled: only one of 3 starts"):
+        fit = fit_ending_at([10, 50.1, second], [(0, 1), (0, 1), columns], n_starts=3)
+    assert (fit.settled, fit.converged) == (False, False)
+    assert fit.reproducibility == pytest.approx(expected, abs=0.05)
+
+
+def test_a_lone_start_is_never_settled(fit_ending_at):
+    assert "settled=False" in repr(fit_ending_at([10], [(0, 1)], n_starts=1))
 
 
 @pytest.mark.parametrize(
-    ("method", "loss", "error"), [("stochastic", 1, 0.03), ("mean_field", 3, 0.1), ("tap", 20, 0.2)]
+    ("method", "loss", "error"),
+    [("stochastic", 1, 0.03), ("belief_propagation", 1.5, 0.03), ("mean_field", 3, 0.1), ("tap", 20, 0.2)],
 )
 def test_other_methods_come_near_the_exact_fit(spins, method, loss, error):
     """The hidden unit gains 1,650 nats. Its couplings are strong, which suits TAP least."""

@@ -169,6 +169,7 @@ GOOD = np.eye(4)
         (GOOD, {"n_hidden": 11, "method": "exact"}, "up to 10"),
         (np.ones((10**6, 1), bool), {"n_hidden": 10, "method": "exact"}, "GiB.*method 'stochastic'"),
         (GOOD, {"n_hidden": 1, "method": "tap", "hidden_couplings": True}, "unsound"),
+        (GOOD, {"n_hidden": 1, "method": "belief_propagation", "hidden_couplings": True}, "unsound"),
         (GOOD, {"n_hidden": 1, "standard_errors": True}, "no hidden units"),
         (GOOD, {"covariates": [1, 2, 3]}, "a row for each time"),
         (GOOD, {"covariates": [1, 2, 3, np.inf]}, "finite"),

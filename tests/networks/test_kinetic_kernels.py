@@ -146,6 +146,32 @@ def test_tap_is_right_to_second_order_and_mean_field_to_first(x64):
     assert tap >= 8
 
 
+@jit
+def beliefs(network, steps):
+    """The gradient and the means once the messages have settled, with each half of the rows as a tile."""
+    tiles = jax.tree.map(lambda x: x.reshape(2, 3, *x.shape[1:]), steps)
+
+    def sweep(messages, _):
+        messages, gradient, means = kernels.belief_sweep(network, tiles, messages)
+        return messages, (gradient.couplings, gradient.fields, means.reshape(6, 2))
+
+    return [x[-1] for x in jax.lax.scan(sweep, jnp.zeros((2, 2, 3, 3)), length=60)[1]]
+
+
+@pytest.mark.parametrize("scale", [0.6, 2.0])
+def test_belief_propagation_is_exact_on_a_tree(bits, scale):
+    for seed in range(5):
+        couplings, fields, spins = random_case(seed, scale, n_times=6)
+        couplings[3:, 3:] = couplings[1, 3] = couplings[2, 4] = 0  # only unit 0 hears both hidden units
+        by_coupling, by_field, means = beliefs(as_network(couplings, fields), as_steps(spins, ends=[3]))
+        first, second = (over_all_paths(couplings, fields, part) for part in (spins[:4], spins[4:]))
+        tolerance = 1e-8 if bits == 64 else 2e-3
+        np.testing.assert_allclose(means, np.r_[first[3], second[3]], atol=tolerance)
+        np.testing.assert_allclose(by_field, first[2] + second[2], atol=tolerance)
+        used = couplings != 0
+        np.testing.assert_allclose(by_coupling[used], (first[1] + second[1])[used], atol=tolerance)
+
+
 def test_gibbs_sweeps_draw_from_the_posterior(x64):
     couplings, fields, spins = random_case(3, n_times=8)
     network, steps = as_network(couplings, fields), as_steps(spins, ends=[4])

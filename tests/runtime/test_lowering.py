@@ -55,6 +55,7 @@ def arguments(name):
         "ising_sweep": {"spins": floats(3)},
         "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
         "explained_share": {"values": floats(8)},
+        "belief_sweep": {"tiles": jax.tree.map(lambda x: x[None], steps), "messages": floats(1, 1, 2, 16)},
         "gibbs_sweep": {"tiles": jax.tree.map(lambda x: x[None], steps), "hidden": floats(1, 16, 1)},
         **dict.fromkeys(["contact_scores", "potts_pseudolikelihood", "zero_sum_gauge"], potts),
     }.get(name, {})

@@ -35,6 +35,8 @@ class Minimum(NamedTuple):
     value: np.ndarray
     gradient: jax.Array
     ending: Ending
+    gain: np.ndarray
+    """An estimate of how much further each value could fall."""
 
 
 class _State(NamedTuple):
@@ -103,4 +105,4 @@ def minimize(
             advance(n)
     end = state.descent
     point, value, gain, n_iterations = jax.device_get((end.point, end.value, end.gain, state.n_iterations))
-    return Minimum(point, value, end.gradient, Ending(bool((gain < tolerance).all()), int(n_iterations)))
+    return Minimum(point, value, end.gradient, Ending(bool((gain < tolerance).all()), int(n_iterations)), gain)

@@ -1,6 +1,7 @@
 """Fitting the kinetic Ising model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,23 +9,28 @@ import numpy as np
 
 from jaxrel.analysis.inputs.options import Seed, check_size, key_of, one_of, whole_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
-from jaxrel.analysis.networks.hidden import HiddenFit, fit_by_sweeps, fit_exactly
+from jaxrel.analysis.networks.hidden import NOISE, HiddenFit, fit_by_sweeps, fit_exactly
 from jaxrel.analysis.networks.history import by_lag
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
-from jaxrel.analysis.networks.notes import announce
+from jaxrel.analysis.networks.maxima import Maxima
+from jaxrel.analysis.networks.notes import announce, not_converged
 from jaxrel.analysis.networks.recording import Recording, as_recording
 from jaxrel.analysis.networks.starts import common_inputs, starting_point, with_hidden
 from jaxrel.analysis.networks.visible import VisibleFit, fit_visible, parameter_errors
+from jaxrel.records.display import show
 from jaxrel.records.networks import KineticIsingFit
+from jaxrel.runtime.chunks import width
 from jaxrel.runtime.device import scope
 
-METHODS = "auto", "exact", "stochastic", "mean_field", "tap"
+METHODS = "auto", "exact", "stochastic", "belief_propagation", "mean_field", "tap"
+_UNCOUPLED = "belief_propagation", "tap"
 MAX_HIDDEN = 256
 MAX_HIDDEN_VALUES = 2**27
 MAX_ITERATIONS = 2000
 _FEW_HIDDEN = 6  # up to here the exact method, whose cost grows as 4^H, is the default
-_MOST_STARTS = 4
-_SHORT_DESCENT = 60  # iterations; fits to simulated networks that ended on a lesser maximum all took more
+_FIRST_STARTS = 2  # one of each kind
+_MOST_STARTS = 8  # of the exact method. The others take many times as long for each, and stop at the first
+_SAME_LIKELIHOOD = 1  # nats
 _ASTRAY = 5  # nats below the fit without hidden units, which a fit with them could have equalled
 
 
@@ -34,8 +40,15 @@ class Plan(NamedTuple):
     n_hidden: int
     method: str
     coupled: bool
-    n_starts: int | None
+    n_starts: tuple[int, ...]
+    """How many starts there are at first, and how many in all if those disagree."""
     max_iterations: int
+
+    def values_per_row(self, recording: Recording) -> int:
+        """How many numbers about the hidden units a start keeps for each time."""
+        if self.method == "exact":
+            return 2**self.n_hidden if self.n_hidden else 0
+        return self.n_hidden * (recording.n_units if self.method == "belief_propagation" else 1)
 
 
 def make_plan(
@@ -46,8 +59,10 @@ def make_plan(
     n_rows = len(recording.moves)
     if n_hidden > MAX_HIDDEN:
         raise ValueError(f"n_hidden is {n_hidden:,}; the limit is {MAX_HIDDEN}")
-    if one_of("method", method, METHODS) == "tap" and coupled:
-        raise ValueError("method 'tap' is unsound with couplings among hidden units; leave them out, or use 'exact'")
+    if one_of("method", method, METHODS) in _UNCOUPLED and coupled:
+        raise ValueError(
+            f"method {method!r} is unsound with couplings among hidden units; leave them out, or use 'exact'"
+        )
     if method == "auto" or not n_hidden:
         few = n_hidden <= _FEW_HIDDEN and n_rows * 2**n_hidden <= MAX_HIDDEN_VALUES
         method = "exact" if few or not n_hidden else "stochastic"
@@ -55,52 +70,72 @@ def make_plan(
         raise ValueError(
             f"method 'exact' takes up to {MAX_EXACT_HIDDEN} hidden units, not {n_hidden}; use 'stochastic'"
         )
-    size = n_rows * (2**n_hidden if n_hidden and method == "exact" else n_hidden)
-    remedy = "Use fewer times or hidden units" + ", or method 'stochastic'" * (method == "exact")
+    starts = (_FIRST_STARTS, _MOST_STARTS) if method == "exact" else (_FIRST_STARTS,)
+    plan = Plan(
+        n_hidden=n_hidden,
+        method=method,
+        coupled=method not in _UNCOUPLED if coupled is None else bool(coupled),
+        n_starts=starts if n_starts is None else (whole_number("n_starts", n_starts, 1),),
+        max_iterations=whole_number("max_iterations", max_iterations, 1),
+    )
+    size = n_rows * plan.values_per_row(recording)
+    remedy = "Use fewer times or hidden units" + ", or method 'stochastic'" * (size > n_rows * n_hidden)
     check_size(size, "hidden values", limit=MAX_HIDDEN_VALUES, n_bytes=64 * size, remedy=remedy)
-    n_starts = None if n_starts is None else whole_number("n_starts", n_starts, 1)
-    coupled = method != "tap" if coupled is None else bool(coupled)
-    return Plan(n_hidden, method, coupled, n_starts, whole_number("max_iterations", max_iterations, 1))
+    return plan
+
+
+def _margin(recording: Recording, plan: Plan) -> float:
+    """How far apart, in nats, two starts may end on one maximum."""
+    if plan.n_hidden > MAX_EXACT_HIDDEN:
+        return np.inf  # the particle filter's error can be of any size
+    n_couplings = (recording.n_units + plan.n_hidden) ** 2
+    return _SAME_LIKELIHOOD + (plan.method == "stochastic") * NOISE * n_couplings
+
+
+def find_maxima(
+    recording: Recording, visible: VisibleFit, plan: Plan, l2: float, key: jax.Array, progress: bool | None
+) -> Maxima:
+    """Fit from the plan's starts. Further ones are tried only if the first converge and disagree."""
+    maxima = Maxima([], [], 0)
+    if not plan.n_hidden:
+        means = np.zeros((len(recording.moves), 0))
+        return maxima.after([HiddenFit(visible.network, visible.log_likelihood, means, visible.minimum.ending)])
+    inputs = common_inputs(recording, visible, plan.n_hidden)
+    coordinates = with_hidden(
+        visible.coordinates, n_steps=recording.n_steps, n_hidden=plan.n_hidden, coupled=plan.coupled, l2=l2
+    )
+
+    def fit_from(numbers: range) -> list[HiddenFit]:
+        keys = [jax.random.fold_in(key, number) for number in numbers]
+        starts = np.array([*map(partial(starting_point, visible, coordinates, inputs), keys, numbers)])
+        if plan.method == "exact":
+            return fit_exactly(recording, coordinates, starts, max_iterations=plan.max_iterations, progress=progress)
+        return fit_by_sweeps(
+            recording,
+            coordinates,
+            starts,
+            keys,
+            method=plan.method,
+            max_iterations=plan.max_iterations,
+            progress=progress,
+        )
+
+    start_bytes = len(recording.moves) * (recording.row_bytes(plan.n_hidden) + 64 * plan.values_per_row(recording))
+    for n_starts in plan.n_starts:
+        numbers = range(len(maxima.likelihoods), n_starts)
+        at_once = width(len(numbers), start_bytes)
+        for first in range(0, len(numbers), at_once):
+            maxima = maxima.after(fit_from(numbers[first : first + at_once]))
+        if not maxima.likeliest[0].ending.converged or maxima.agree(recording.moves, _margin(recording, plan)):
+            break
+    return maxima
 
 
 def fit_hidden(
     recording: Recording, visible: VisibleFit, plan: Plan, l2: float, key: jax.Array, progress: bool | None
 ) -> HiddenFit:
     """The likeliest fit among the plan's starts."""
-    if not plan.n_hidden:
-        means = np.zeros((len(recording.moves), 0))
-        return HiddenFit(visible.network, visible.log_likelihood, means, visible.minimum.ending)
-    inputs, share = common_inputs(recording, visible, plan.n_hidden)
-    share = share if plan.method == "exact" else 1  # EM steps as if the hidden units were seen
-    coordinates = with_hidden(
-        visible.coordinates, n_steps=recording.n_steps, n_hidden=plan.n_hidden, coupled=plan.coupled, l2=l2, share=share
-    )
-
-    def fit_from(number: int) -> HiddenFit:
-        own_key = jax.random.fold_in(key, number)
-        start = starting_point(visible, coordinates, inputs, own_key, number)
-        if plan.method == "exact":
-            return fit_exactly(recording, coordinates, start, max_iterations=plan.max_iterations, progress=progress)
-        return fit_by_sweeps(
-            recording,
-            coordinates,
-            start,
-            own_key,
-            method=plan.method,
-            max_iterations=plan.max_iterations,
-            progress=progress,
-        )
-
-    fit = fit_from(0)
-    converged, n_iterations = fit.ending
-    in_doubt = plan.method == "exact" and plan.n_hidden > 1 and converged and n_iterations > _SHORT_DESCENT
-    for number in range(1, plan.n_starts or (_MOST_STARTS if in_doubt else 1)):
-        other = fit_from(number)
-        # A hidden unit with nothing to explain gains about one nat per observed unit, so less is no difference.
-        agree = abs(other.log_likelihood - fit.log_likelihood) < recording.n_units
-        fit = max(fit, other, key=lambda fit: np.nan_to_num(fit.log_likelihood, nan=-np.inf))
-        if agree and plan.n_starts is None:
-            break
+    fit = find_maxima(recording, visible, plan, l2, key, progress).likeliest[0]
     return fit._replace(ending=fit.ending._replace(converged=False)) if _went_astray(fit, visible, plan) else fit
 
 
@@ -109,9 +144,11 @@ def _went_astray(fit: HiddenFit, visible: VisibleFit, plan: Plan) -> bool:
     return plan.n_hidden <= MAX_EXACT_HIDDEN and not fit.log_likelihood > visible.log_likelihood - _ASTRAY
 
 
-def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> KineticIsingFit:
+def _record(recording: Recording, maxima: Maxima, plan: Plan, l2: float) -> KineticIsingFit:
     """The fit in the covariates' own units, with an order and a sign for the hidden units, which the model lacks."""
     n = recording.n_units
+    fit = maxima.likeliest[0]
+    compared = len(maxima.likeliest) > 1
     centre, spread = recording.covariate_scale
     couplings, fields, weights, offsets, past_weights = jax.device_get(fit.network)
     order = np.r_[np.arange(n), n + np.argsort(-np.square(couplings[:n, n:]).sum(axis=0), kind="stable")]
@@ -123,7 +160,7 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
         log_likelihood=fit.log_likelihood,
         hidden_means=recording.spins.unpack(fit.means[: len(recording.moves), order[n:] - n] * sign[n:]),
         converged=fit.ending.converged,
-        n_iterations=fit.ending.n_iterations,
+        n_iterations=maxima.n_iterations,
         method=plan.method,
         n_hidden=plan.n_hidden,
         n_steps=recording.n_steps,
@@ -136,7 +173,27 @@ def _record(recording: Recording, fit: HiddenFit, plan: Plan, l2: float) -> Kine
         covariate_names=recording.covariates.names,
         history_weights=None if past_weights is None else by_lag(past_weights, recording.history),
         history_centre=recording.history_centre,
+        start_likelihoods=np.array(maxima.likelihoods) if plan.n_hidden else None,
+        reproducibility=maxima.reproducibility(recording.moves)[order[n:] - n] if compared else None,
+        settled=maxima.agree(recording.moves, _margin(recording, plan)) if plan.n_hidden else None,
     )
+
+
+def _doubts(result: KineticIsingFit, astray: bool) -> list[str]:
+    """Why a fit does not pass as converged; nothing if it does."""
+    if astray:
+        remedy = "; TAP is unstable on sparse spikes, so use another method" * (result.method == "tap")
+        return [f"this fit is less likely than one with no hidden units, so do not use it{remedy}"]
+    if not result.converged:
+        return [not_converged(result.n_iterations)]
+    if result.settled or result.start_likelihoods is None or result.reproducibility is None:
+        return []
+    best, second = -np.sort(-result.start_likelihoods)[:2]
+    return [
+        f"the fit is not settled: only one of {len(result.start_likelihoods)} starts found this maximum, so there may"
+        f" be a better one. The next best is {best - second:.1f} nats lower, and reproduces the hidden units with"
+        f" correlations {show(result.reproducibility.round(2))}. Raise n_starts or history, or lower n_hidden"
+    ]
 
 
 def fit_kinetic_ising(
@@ -163,9 +220,10 @@ def fit_kinetic_ising(
         spins: `(time, units)` of 0 and 1, -1 and +1, or booleans; or a list or a stack of such trials.
         n_hidden: The number of hidden units. `choose_hidden_units` helps to choose it.
         seed: An int or a JAX key, for the hidden units.
-        method: "exact", "stochastic" (EM), "mean_field" (a lower bound) or "tap". By default the first up to 6
-            hidden units, and the second beyond.
-        hidden_couplings: Whether hidden units drive one another. By default they do, except with "tap".
+        method: "exact", "stochastic" (EM), "belief_propagation", "mean_field" (a lower bound) or "tap". By default the
+            first up to 6 hidden units, and the second beyond.
+        hidden_couplings: Whether hidden units drive one another. By default they do, except with "belief_propagation"
+            and "tap".
         covariates: Known inputs, with a row for each row of `spins`. Row t acts on the spins at t + 1.
         field_window: Let the fields vary over a trial, alike in every trial, with one value for this many steps.
         history: How many of its own last bins each observed unit depends on, up to 256. The first eight have a weight
@@ -173,13 +231,14 @@ def fit_kinetic_ising(
         l2: The penalty is l2 / 2 times the sum of squares of the couplings, the field offsets, the history weights and
             the weights of the standardised covariates. The default is a normal prior of unit variance.
         standard_errors: Whether to compute them. They need `n_hidden=0`.
-        n_starts: Fit hidden units from this many starts, and keep the likeliest. By default an exact fit that
-            had far to go starts again until two agree, up to four times in all.
+        n_starts: Fit hidden units from this many starts, and keep the likeliest. By default there are two, and an
+            exact fit takes six more if they disagree.
         max_iterations: The most passes over the data, for each start.
         progress: Whether long work shows a bar; by default it does in a terminal or a notebook.
 
     Returns:
-        A `KineticIsingFit`, whose `couplings[i, j]` is from j to i, with the observed units first.
+        A `KineticIsingFit`, whose `couplings[i, j]` is from j to i, with the observed units first. It is `settled` if
+        two starts found its maximum; if several were tried and only one did, it has not `converged` either.
     """
     recording = as_recording(spins, covariates, field_window, history)
     l2 = check_l2(l2)
@@ -192,13 +251,10 @@ def fit_kinetic_ising(
     with scope():
         most = MAX_ITERATIONS if plan.n_hidden else plan.max_iterations
         visible = fit_visible(recording, l2, max_iterations=most, progress=progress)
-        fit = fit_hidden(recording, visible, plan, l2, key, progress)
-        result = _record(recording, fit, plan, l2)
+        maxima = find_maxima(recording, visible, plan, l2, key, progress)
+        result = _record(recording, maxima, plan, l2)
         if standard_errors:
             couplings, weights, fields = parameter_errors(recording, visible, l2)
             result = replace(result, standard_errors=couplings, covariate_errors=weights, field_errors=fields)
-    notes = list(visible.notes)
-    if _went_astray(fit, visible, plan):
-        remedy = "; TAP is unstable on sparse spikes, so use method 'exact' or 'stochastic'" * (plan.method == "tap")
-        notes.append(f"this fit is less likely than one with no hidden units, so do not use it{remedy}")
-    return replace(result, notes=announce(notes, fit.ending))
+    doubts = _doubts(result, astray=_went_astray(maxima.likeliest[0], visible, plan))
+    return replace(result, converged=not doubts, notes=announce(visible.notes + doubts))

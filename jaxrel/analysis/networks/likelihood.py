@@ -12,7 +12,7 @@ from jaxrel.kernels.networks.kinetic import Network, Steps, visible_step_likelih
 from jaxrel.kernels.networks.stochastic import filter_particles
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.runtime.chunks import width
-from jaxrel.runtime.data_passes import add_up, parallel_map, split_rows, to_device
+from jaxrel.runtime.data_passes import add_up, for_each, parallel_map, split_rows, to_device
 from jaxrel.runtime.device import Program, program
 from jaxrel.runtime.progress import progress_bar
 
@@ -30,53 +30,55 @@ def _filter_lanes(
     return jax.vmap(partial(filter_particles, key, network))(lanes, particles, first_times)
 
 
-_weights = program(exact.step_weights)
-_forward = program(exact.forward, "n_segments")
-_backward = program(exact.backward, "n_segments")
-_gradient = program(exact.posterior_gradient, "units_at_once")
-_whole = program(exact.kinetic_likelihood, "n_segments", "units_at_once")
+# These take several networks at once, along a first axis.
+_weights = program(for_each(exact.step_weights, "network"))
+_forward = program(for_each(exact.forward, "weights", "start"), "n_segments")
+_backward = program(for_each(exact.backward, "weights", "end"), "n_segments")
+_gradient = program(for_each(exact.posterior_gradient, "network", "weights", "past", "future"), "units_at_once")
+_whole = program(for_each(exact.kinetic_likelihood, "network"), "n_segments", "units_at_once")
 _visible = program(visible_step_likelihoods)
 
 
 def _n_states(network: Network, steps: Steps) -> int:
-    return 1 << (len(network.fields) - steps.spins.shape[1])
+    return 1 << (network.fields.shape[-1] - steps.spins.shape[1])
 
 
-def _n_segments(n_rows: int, n_states: int) -> int:
+def _n_segments(n_rows: int, n_states: int, n_networks: int) -> int:
     """How many segments of a chunk run side by side: a power of two, as `n_rows` is."""
     if n_states > _MOST_SEGMENT_STATES:
         return 1
     # A segment holds about six transfer matrices, and half of the budget is left for the chunk's own rows.
-    most = width(n_rows // _SEGMENT_ROWS, item_bytes=2 * 6 * 8 * n_states**2)
+    most = width(n_rows // _SEGMENT_ROWS, item_bytes=2 * 6 * 8 * n_states**2 * n_networks)
     return 1 << (most.bit_length() - 1)
 
 
-def _carry(
-    through: Program, chunks: Iterable[exact.StepWeights], n_states: int, n_segments: int
-) -> Iterator[list[jax.Array]]:
+def _carry(through: Program, chunks: Iterable[exact.StepWeights], n_segments: int) -> Iterator[list[jax.Array]]:
     """Carry a message, uniform at first, `through` each chunk in turn; and give what else that pass returns."""
-    message = np.full(n_states, 1 / n_states)
+    message = None
     for weights in chunks:
+        if message is None:
+            n_networks, _, n_states = weights.leave.shape
+            message = np.full((n_networks, n_states), 1 / n_states)
         message, *rest = through(weights, message, n_segments)
         yield rest
 
 
-def exact_gradient(network: Network, chunks: list[Steps]) -> tuple[jax.Array, Network, list[jax.Array]]:
-    """Terms that sum to the log likelihood, its gradient, and the hidden units' means in each chunk."""
+def exact_gradient(networks: Network, chunks: list[Steps]) -> tuple[jax.Array, Network, list[jax.Array]]:
+    """For each of `networks`: terms that sum to the log likelihood, its gradient, and each chunk's hidden means."""
     n_rows = len(chunks[0].moves)
-    n_states = _n_states(network, chunks[0])
-    n_segments = _n_segments(n_rows, n_states)
-    units_at_once = width(len(network.fields), item_bytes=4 * 8 * n_rows * n_states)
+    n_networks, n_units = networks.fields.shape
+    n_states = _n_states(networks, chunks[0])
+    n_segments = _n_segments(n_rows, n_states, n_networks)
+    units_at_once = width(n_units, item_bytes=4 * 8 * n_rows * n_states * n_networks)
     if len(chunks) == 1 and n_segments > 1:  # no message is carried, and the segments leave nothing to share out
-        value, gradient, means = _whole(network, chunks[0], n_segments, units_at_once)
+        value, gradient, means = _whole(networks, chunks[0], n_segments, units_at_once)
         return value, gradient, [means]
-    weights = parallel_map(partial(_weights, network), chunks)
-
-    passes = _carry(_forward, weights, n_states, n_segments), _carry(_backward, weights[::-1], n_states, n_segments)
+    weights = parallel_map(partial(_weights, networks), chunks)
+    passes = _carry(_forward, weights, n_segments), _carry(_backward, weights[::-1], n_segments)
     ahead, back = parallel_map(lambda results: [*results], passes)
     past, log_p = zip(*ahead, strict=True)
     future = [messages for (messages,) in back[::-1]]
-    parts = parallel_map(lambda *part: _gradient(network, *part, units_at_once), chunks, weights, past, future)
+    parts = parallel_map(lambda *part: _gradient(networks, *part, units_at_once), chunks, weights, past, future)
     gradients, chunk_means = zip(*parts, strict=True)
     return add_up(log_p), add_up(gradients), list(chunk_means)
 
@@ -119,20 +121,19 @@ def step_likelihoods(
 ) -> np.ndarray:
     """The log probability of each step given those before it: exact, or by a particle filter for many hidden units.
 
-    `steps` are on the host.
+    `network` and `steps` are on the host.
     """
-    network = to_device(network)
     n_states = _n_states(network, steps)
     if n_states > 2**MAX_EXACT_HIDDEN:
-        return _by_particles(network, steps, key, progress)
+        return _by_particles(to_device(network), steps, key, progress)
     chunks = split_rows(steps, chunk_rows)
     if n_states == 1:
-        results = parallel_map(partial(_visible, network), chunks)
+        results = parallel_map(partial(_visible, to_device(network)), chunks)
     else:
-        weights = map(partial(_weights, network), chunks)
+        weights = map(partial(_weights, to_device(jax.tree.map(lambda x: x[None], network))), chunks)
         results = []
         with progress_bar(len(chunks), "chunks", progress) as advance:
-            for _, log_p in _carry(_forward, weights, n_states, _n_segments(chunk_rows, n_states)):
+            for _, log_p in _carry(_forward, weights, _n_segments(chunk_rows, n_states, 1)):
                 results.append(log_p)
                 advance(1)
-    return np.concatenate(jax.device_get(results))[: len(steps.moves)]
+    return np.concatenate(jax.device_get(results), axis=None)[: len(steps.moves)]

@@ -52,10 +52,15 @@ def describe_gaps(
     return notes
 
 
+def not_converged(n_iterations: int) -> str:
+    """The note on a fit that ran out of iterations."""
+    return f"the fit has not converged after {n_iterations:,} iterations; raise max_iterations or l2"
+
+
 def announce(notes: list[str], ending: Ending | None = None) -> tuple[str, ...]:
     """Warn the caller of a public function of each note, and of a fit that has not converged."""
     if ending and not ending.converged:
-        notes.append(f"the fit has not converged after {ending.n_iterations:,} iterations; raise max_iterations or l2")
+        notes.append(not_converged(ending.n_iterations))
     for note in notes:
         warnings.warn(note, RuntimeWarning, stacklevel=3)
     return tuple(notes)

@@ -17,35 +17,27 @@ from jaxrel.runtime.device import program
 _residuals = program(residual_moments)
 
 
-def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> tuple[np.ndarray, float]:
-    """Couplings from hidden units that would explain the strongest correlations left by the fit without them.
-
-    Also gives the share of the information about such a unit that is left when it cannot be seen.
-    """
+def common_inputs(recording: Recording, visible: VisibleFit, n_hidden: int) -> np.ndarray:
+    """Couplings from hidden units that would explain the strongest correlations left by the fit without them."""
     products = sum_over_chunks(partial(_residuals, visible.network), recording.chunks())
     covariance = np.asarray(products) / recording.n_steps
     spread = np.sqrt(np.diag(covariance) + 1 / recording.n_steps)
     strength, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     strength = np.maximum(strength[::-1][:n_hidden], 1)
     couplings = directions[:, ::-1][:, :n_hidden] * np.sqrt(strength - 1) / np.maximum(spread, 0.3)[:, None]
-    return pad_to(couplings, n_hidden), max(float(np.mean(1 - 1 / strength)), 0.1)
+    return pad_to(couplings, n_hidden)
 
 
-def with_hidden(
-    visible: Coordinates, *, n_steps: int, n_hidden: int, coupled: bool, l2: float, share: float
-) -> Coordinates:
-    """Coordinates with rows and columns for hidden units, which are taken to be up half of the time.
-
-    `share` scales the curvature that their parameters would have if they were seen.
-    """
+def with_hidden(visible: Coordinates, *, n_steps: int, n_hidden: int, coupled: bool, l2: float) -> Coordinates:
+    """Coordinates with rows and columns for hidden units, which are taken to be seen, and up half of the time."""
     mean, axes, scale, precision, past_axes = visible
     n, n_inputs = len(scale), len(mean)
     at = [n] * n_hidden
-    unit_scale = 1 / np.sqrt(share * n_steps + l2)
+    unit_scale = 1 / np.sqrt(n_steps + l2)
     axes = np.insert(np.insert(axes, at, 0, axis=0), at, 0, axis=1)
     axes[n : n + n_hidden, n : n + n_hidden] = np.eye(n_hidden)
     field_scale = scale[:, n_inputs]
-    from_hidden = np.where(precision[:, n_inputs] > 0, 0, 1 / np.sqrt(share * field_scale**-2 + l2))
+    from_hidden = np.where(precision[:, n_inputs] > 0, 0, 1 / np.sqrt(field_scale**-2 + l2))
     busiest = field_scale.argmin()
     own = np.insert(scale[busiest] * unit_scale / field_scale[busiest], at, unit_scale * coupled)
     if past_axes is not None:

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import optax
 from jax import lax
 
+from jaxrel.kernels.networks.belief_propagation import belief_sweep
 from jaxrel.kernels.networks.coordinates import Coordinates, network_at, penalised
-from jaxrel.kernels.networks.kinetic import Steps, tanh
+from jaxrel.kernels.networks.kinetic import Network, Steps, tanh
 from jaxrel.kernels.networks.stochastic import gibbs_sweep
 from jaxrel.kernels.networks.variational import variational_sweep
 
@@ -21,7 +22,7 @@ class Learner(NamedTuple):
     key: jax.Array
     point: jax.Array
     hidden: jax.Array
-    """A path of the hidden spins, or the fields that give their means."""
+    """A path of the hidden spins, the fields that give their means, or the messages of belief propagation."""
     moments: optax.ScaleByAdamState
 
 
@@ -30,24 +31,34 @@ def start_learner(key: jax.Array, point: jax.Array, hidden: jax.Array) -> Learne
     return Learner(key, point, hidden, _ADAM.init(point))
 
 
+def _sweep(
+    key: jax.Array, network: Network, tiles: Steps, hidden: jax.Array, method: str
+) -> tuple[jax.Array, Network, jax.Array]:
+    """The next `Learner.hidden`, the gradient, and an estimate of the hidden spins' means."""
+    if method == "belief_propagation":
+        return belief_sweep(network, tiles, hidden)
+    if method == "stochastic":
+        path, gradient = gibbs_sweep(key, network, tiles, hidden)
+        return path, gradient, path
+    fields, gradient = variational_sweep(network, tiles, hidden, method)
+    return fields, gradient, tanh(fields)
+
+
 def learn(
     learner: Learner, coordinates: Coordinates, tiles: Steps, rates: jax.Array, n: int, method: str
 ) -> tuple[Learner, jax.Array, jax.Array]:
     """Sweep with the first `n` learning `rates`; and sum over the sweeps the gradient and the hidden spins' means.
 
-    `method` is "stochastic", "mean_field" or "tap".
+    `method` is "stochastic", "belief_propagation", "mean_field" or "tap".
     """
 
     def step(index: jax.Array, state: tuple[Learner, jax.Array, jax.Array]) -> tuple[Learner, jax.Array, jax.Array]:
         (key, point, hidden, moments), slopes, means = state
         network = network_at(point, coordinates)
-        if method == "stochastic":
-            hidden, gradient = gibbs_sweep(jax.random.fold_in(key, moments.count), network, tiles, hidden)
-        else:
-            hidden, gradient = variational_sweep(network, tiles, hidden, method)
+        hidden, gradient, latest = _sweep(jax.random.fold_in(key, moments.count), network, tiles, hidden, method)
         _, slope = penalised(point, coordinates, jnp.zeros(()), gradient)
         update, moments = _ADAM.update(slope, moments)
-        means = means + (hidden if method == "stochastic" else tanh(hidden))
-        return Learner(key, point - rates[index] * update, hidden, moments), slopes + slope, means
+        return Learner(key, point - rates[index] * update, hidden, moments), slopes + slope, means + latest
 
-    return lax.fori_loop(0, n, step, (learner, jnp.zeros_like(learner.point), jnp.zeros_like(learner.hidden)))
+    means = jnp.zeros((*tiles.moves.shape, len(learner.point) - tiles.spins.shape[-1]), learner.point.dtype)
+    return lax.fori_loop(0, n, step, (learner, jnp.zeros_like(learner.point), means))

@@ -10,7 +10,7 @@ from jax.scipy.special import entr
 from jaxrel.kernels.networks.kinetic import Network, Steps, drive, log_two_cosh, tanh
 from jaxrel.kernels.numerics.precision import full_precision
 
-_DAMPING = 0.7
+DAMPING = 0.7  # the share of an update that a sweep takes
 
 
 def _energy(network: Network, hidden: jax.Array, following: jax.Array, steps: Steps, method: str) -> jax.Array:
@@ -51,7 +51,7 @@ def variational_sweep(network: Network, tiles: Steps, fields: jax.Array, method:
     zero = jax.tree.map(jnp.zeros_like, network)
     gradient, slopes = lax.scan(add_tile, zero, (hidden, shifted(hidden, -1), tiles))
     as_source, as_target = slopes
-    return fields + _DAMPING * (as_source + shifted(as_target, 1) - fields), gradient
+    return fields + DAMPING * (as_source + shifted(as_target, 1) - fields), gradient
 
 
 def shifted(tiled: jax.Array, n_steps: int) -> jax.Array:
