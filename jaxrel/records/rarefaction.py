@@ -26,6 +26,8 @@ class _Subsamples(Tabular):
     """The unit, if the statistic is an entropy that is not in nats."""
     spectrum: Spectrum | None = field(default=None, kw_only=True)
     """A row for each whole sample, from which a plot finds the population's intervals; None if there are none."""
+    least_count: int = field(default=1, kw_only=True)
+    """Above 1 for a filtered table. Each subsample then lost its rarer states, and `size` is its mean size after that."""
 
     @property
     def n_resamples(self) -> int:

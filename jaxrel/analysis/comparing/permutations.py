@@ -1,4 +1,4 @@
-"""A permutation test of samples among groups, and intervals for the differences."""
+"""The permutation test of a design's contrasts, and the intervals that invert it."""
 
 import itertools
 import math
@@ -7,10 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.kernels.comparing.groups import Differences, equally_noisy, separations, welch
-from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.analysis.comparing.design import Design, Fit, fit_of
+from jaxrel.kernels.comparing.groups import Contrasts, LinearModel, distance_contrasts, linear_contrasts, ratio_at_score
+from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
 from jaxrel.kernels.sampling.permutations import shuffle
 from jaxrel.records.p_values import monte_carlo_p_value
 from jaxrel.runtime.chunks import map_rows, width
@@ -18,14 +20,24 @@ from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.keys import map_replicates
 
 _SHUFFLES_ROW = 2**32 - 1  # keys of a row that no sample has
+_LEVEL_ROUNDING = 1e-13  # 1 - 0.9 is just below 0.1
+
+
+class Plan(NamedTuple):
+    """How to test."""
+
+    level: float
+    n_permutations: int
+    key: jax.Array
+    progress: bool | None
 
 
 class Test(NamedTuple):
-    """The groups' means; then an entry for each pair of groups, in the order of `itertools.combinations`."""
+    """An entry for each contrast: each pair of groups in the order of `itertools.combinations`, or else the slope."""
 
-    means: np.ndarray
     difference: np.ndarray
-    margin: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
     p_value: np.ndarray
     clearest: int
     n_permutations: int
@@ -39,72 +51,200 @@ def student_quantile(level: float, degrees_of_freedom: np.ndarray | float) -> np
     return -stdtrit(degrees_of_freedom, (1 - level) / 2)
 
 
-def _observe(subsampled: jax.Array, labels: jax.Array, n_groups: int) -> tuple[Differences, jax.Array, jax.Array]:
-    values = equally_noisy(subsampled, labels, n_groups)
-    return welch(subsampled.mean(axis=1), labels, n_groups), values, separations(values, labels, n_groups)
+class _Problem(NamedTuple):
+    """What the kernels take, padded."""
+
+    response: np.ndarray
+    """A value for each unit, or their inner products."""
+    model: LinearModel
+    related: np.ndarray | None
 
 
-def _listed(labels: jax.Array, values: jax.Array, n_groups: int) -> jax.Array:
-    return jax.vmap(lambda labels: separations(values, labels, n_groups).max())(labels)
+def _problem(response: np.ndarray, model: LinearModel) -> _Problem:
+    n_units = len(response)
+    n_slots = fine_bucket(n_units + 1, coarse_below=128)  # one spare row, for the padding of `related`
+    basis, weights, error_weights = (pad_to(field, n_slots, axis=0) for field in model[:3])
+    cluster = None if model.cluster is None else pad_to(model.cluster, n_slots, dtype=np.int32)
+    padded = LinearModel(basis, weights, error_weights, model.freedom, cluster)
+    related = None
+    if response.ndim == 2:
+        pairs = np.diag_indices(n_units)
+        if model.cluster is not None:
+            pairs = np.nonzero(np.triu(model.cluster[:, None] == model.cluster))
+        related = np.full((2, max(n_slots, bucket(len(pairs[0]), per_octave=4))), n_units, np.int32)
+        related[:, : len(pairs[0])] = pairs
+    return _Problem(np.pad(response, (0, n_slots - n_units)), padded, related)
 
 
-def _shuffled(
-    numbers: jax.Array, key: jax.Array, labels: jax.Array, values: jax.Array, n_groups: int, in_turn: bool
-) -> jax.Array:
-    draw = partial(shuffle, values=labels, length=(labels < n_groups).sum(), in_turn=in_turn)
-    return _listed(map_replicates(draw, key, _SHUFFLES_ROW, numbers, vectorise=not in_turn), values, n_groups)
+def _contrasts(order: jax.Array, problem: _Problem) -> Contrasts:
+    if problem.related is None:
+        return linear_contrasts(jnp.asarray(problem.response)[order], problem.model)
+    return distance_contrasts(jnp.asarray(problem.response), order, problem.model, jnp.asarray(problem.related))
 
 
-_observe_program = program(_observe, "n_groups")
-_listed_program = program(_listed, "n_groups")
-_shuffled_program = program(_shuffled, "n_groups", "in_turn")
+def _largest(orders: jax.Array, problem: _Problem) -> jax.Array:
+    return jax.vmap(lambda order: _contrasts(order, problem).score.max())(orders)
 
 
-def _assignments(labels: np.ndarray, sizes: list[int]) -> Iterator[np.ndarray]:
-    """Every way to give groups of these `sizes` the places where `labels` is 0."""
-    if len(sizes) == 1:
-        yield labels
+def _shuffled(numbers: jax.Array, key: jax.Array, start: jax.Array, n_units: jax.Array, in_turn: bool) -> jax.Array:
+    places = jnp.arange(len(start), dtype=jnp.int32)
+    draw = partial(shuffle, values=places, length=n_units, in_turn=in_turn, start=start)
+    return map_replicates(draw, key, _SHUFFLES_ROW, numbers, vectorise=not in_turn)
+
+
+_contrasts_program = program(_contrasts)
+_largest_program = program(_largest)
+_shuffled_program = program(_shuffled, "in_turn")
+_ratio_program = program(ratio_at_score)
+
+
+def _alike(design: Design) -> list[list[int]]:
+    """For each stratum, the lengths of its runs of units that the design cannot tell apart."""
+    rows = np.c_[design.stratum, design.variable, design.covariates]
+    starts = np.flatnonzero(np.r_[True, np.any(rows[1:] != rows[:-1], axis=1)])
+    runs = zip(design.stratum[starts].tolist(), np.diff(starts, append=len(rows)).tolist(), strict=True)
+    return [[length for _, length in stratum] for _, stratum in itertools.groupby(runs, lambda run: run[0])]
+
+
+def _arrangements(units: tuple[int, ...], lengths: list[int]) -> Iterator[tuple[int, ...]]:
+    """Every way to deal `units` into runs of these `lengths`, starting with the way in which they come."""
+    if len(lengths) == 1:
+        yield units
         return
-    for chosen in itertools.combinations(np.flatnonzero(labels == 0), sizes[-1]):
-        given = labels.copy()
-        given[list(chosen)] = len(sizes) - 1
-        yield from _assignments(given, sizes[:-1])
+    for chosen in itertools.combinations(units, lengths[0]):
+        for rest in _arrangements(tuple(unit for unit in units if unit not in chosen), lengths[1:]):
+            yield chosen + rest
 
 
-def permutation_test(
-    subsampled: np.ndarray, labels: np.ndarray, level: float, n_permutations: int, key: jax.Array, progress: bool | None
-) -> Test:
-    """Compare the rows of `subsampled` by their `labels`. Each pair is held against the largest |t| of all pairs."""
-    sizes = np.bincount(labels).tolist()
-    n_groups = len(sizes)
-    n_slots = bucket(len(labels))
-    item_bytes = 32 * n_slots * n_groups
-    padded = np.pad(labels.astype(np.int8), (0, n_slots - len(labels)), constant_values=n_groups)
-    with scope():
-        observed = _observe_program(pad_to(subsampled, n_slots, axis=0, dtype=float), padded, n_groups)
-        found, values, separation = jax.tree.map(np.asarray, observed)
-    n_ways = math.prod(map(math.comb, itertools.accumulate(sizes), sizes))
-    exact = n_ways <= n_permutations + 1
-    if exact:
-        ways = np.stack(list(_assignments(padded * (padded == n_groups), sizes)))
-        others = ways[(ways != padded).any(axis=1)]
-        null = map_rows(lambda x: _listed_program(x, values, n_groups), others, item_bytes, "permutations", progress)
+def _all_orders(design: Design, n_slots: int, most: int) -> np.ndarray | None:
+    """Every distinct arrangement of the units, the observed one first; None if there are over `most`."""
+    strata = _alike(design)
+    factors = (map(math.comb, itertools.accumulate(lengths), lengths) for lengths in strata)
+    if any(n_ways > most for n_ways in itertools.accumulate(itertools.chain(*factors), int.__mul__)):
+        return None
+    ends = itertools.pairwise([0, *np.cumsum(design.stratum_sizes).tolist()])
+    ways = [_arrangements(tuple(range(*span)), lengths) for span, lengths in zip(ends, strata, strict=True)]
+    padding = tuple(range(len(design.stratum), n_slots))
+    return np.array([sum(way, ()) + padding for way in itertools.product(*ways)], np.int32)
+
+
+class _Permuted(NamedTuple):
+    """The observed contrasts, each held against the largest score of all contrasts in every arrangement."""
+
+    estimate: np.ndarray
+    error: np.ndarray
+    score: np.ndarray
+    p_value: np.ndarray
+    critical: np.ndarray
+    """The number of errors past which a contrast is significant."""
+    n_permutations: int
+    exact: bool
+
+
+def _permuted(response: np.ndarray, fit: Fit, plan: Plan) -> _Permuted:
+    problem = _problem(response, fit.model)
+    n_slots, n_contrasts = problem.model.weights.shape
+    if problem.related is None:
+        item_bytes = 32 * (n_slots + n_contrasts * (1 if fit.model.cluster is None else n_slots))
     else:
-        in_turn = width(n_permutations, item_bytes) == 1
-        null = map_rows(
-            lambda numbers: _shuffled_program(numbers, key, padded, values, n_groups, in_turn),
-            np.arange(n_permutations),
-            item_bytes,
-            "permutations",
-            progress,
-        )
-    level_of_pair = 1 - (1 - level) / len(separation)
-    return Test(
-        found.means,
-        found.difference,
-        margin=found.standard_error * student_quantile(level_of_pair, found.degrees_of_freedom),
-        p_value=np.array([monte_carlo_p_value(pair, null) for pair in separation]),
-        clearest=int(separation.argmax()),
-        n_permutations=n_ways if exact else n_permutations,
-        exact=exact,
-    )
+        item_bytes = 16 * (problem.model.basis.size + problem.related.shape[1])
+    largest = partial(map_rows, item_bytes=item_bytes, label="permutations", progress=plan.progress)
+    orders = _all_orders(fit.design, n_slots, plan.n_permutations + 1)
+    if orders is not None:
+        null = largest(lambda chunk: _largest_program(chunk, problem), orders[1:])
+    else:
+        sizes = fit.design.stratum_sizes
+        start = pad_to(np.repeat(np.cumsum(sizes) - sizes, sizes), n_slots, dtype=np.int32)
+        in_turn = width(plan.n_permutations, item_bytes) == 1
+
+        def shuffled(numbers: np.ndarray) -> jax.Array:
+            return _largest_program(_shuffled_program(numbers, plan.key, start, len(response), in_turn), problem)
+
+        null = largest(shuffled, np.arange(plan.n_permutations))
+    with scope():
+        estimate, variance, score = map(np.asarray, _contrasts_program(np.arange(n_slots, dtype=np.int32), problem))
+        # The observed arrangement is one of them too, so p is small enough only if a score tops all but a few others.
+        n_allowed = int((1 - plan.level + _LEVEL_ROUNDING) * (len(null) + 1))
+        threshold = np.sort(null)[-n_allowed] if n_allowed else max(null.max(), score.max())
+        critical = np.asarray(_ratio_program(np.float64(threshold), fit.model.freedom))
+    p_value = np.array([monte_carlo_p_value(one, null) for one in score])
+    exact = orders is not None
+    return _Permuted(estimate, np.sqrt(variance), score, p_value, critical, len(null) + exact, exact)
+
+
+def _margin(found: _Permuted, critical: np.ndarray, p_value: np.ndarray, level: float) -> np.ndarray:
+    """Half of an interval. Where a score is tied with the threshold, rounding must not leave 0 out."""
+    margin = critical * found.error
+    return np.where(p_value > 1 - level + _LEVEL_ROUNDING, np.fmax(margin, np.abs(found.estimate)), margin)
+
+
+def _welch_freedom(response: np.ndarray, fit: Fit, variance: np.ndarray) -> np.ndarray:
+    """The degrees of freedom, lowered to Welch's where the lone units of one group carry most of the variance."""
+    design, model = fit.design, fit.model
+    if not design.n_groups:
+        return model.freedom
+    residuals = response - model.basis @ (response @ model.basis)
+    squares = (residuals[:, None] * model.error_weights) ** 2
+    members = design.is_lone & (design.variable == np.arange(design.n_groups)[:, None])
+    shares = members @ squares / np.where(variance > 0, variance, 1)
+    spread = np.sum(shares**2 / np.maximum(members.sum(axis=1) - 1, 1)[:, None], axis=0)
+    return 1 / np.maximum(spread, 1 / model.freedom)
+
+
+def _prepared(values: np.ndarray, design: Design) -> tuple[np.ndarray, Fit]:
+    """What is left of the samples' `values` for the tested variable to explain, unit by unit."""
+    centred = design.centred(design.averaged(values[:, None]))
+    fit = fit_of(design, design.scale(centred[:, 0] ** 2))
+    response = fit.adjusted(centred)[:, 0]
+    is_rounding = np.abs(response).max() <= 1e-12 * np.abs(values).max()
+    return np.zeros_like(response) if is_rounding else response, fit
+
+
+def noise_share(subsampled: np.ndarray, design: Design) -> float:
+    """What single subsamples in place of their means would add to a contrast's variance, as a share of it. The most."""
+    response, fit = _prepared(subsampled.mean(axis=1), design)
+    problem = _problem(response, fit.model)
+    with scope():
+        variance = np.asarray(_contrasts_program(np.arange(len(problem.response), dtype=np.int32), problem).variance)
+    noise = design.averaged(subsampled.var(axis=1)[:, None])[:, 0] / design.unit_sizes * fit.scale**2
+    return float(np.max(noise @ fit.model.weights**2 / variance)) if response.any() else 0
+
+
+def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Test:
+    """Test a value of each sample. A contrast must pass both the permutation test and Student's.
+
+    The first needs no normal law, and the second no equal variances. The interval takes the larger critical value.
+    """
+    from scipy.special import stdtr
+
+    response, fit = _prepared(values, design)
+    found = _permuted(response, fit, plan)
+    n_contrasts = len(found.score)
+    freedom = _welch_freedom(response, fit, found.error**2)
+    ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
+    by_student = 1 - (1 - 2 * stdtr(freedom, -ratio)) ** n_contrasts  # Sidak's allowance for several contrasts
+    p_value = np.maximum(found.p_value, by_student)
+    critical = np.maximum(found.critical, student_quantile(plan.level ** (1 / n_contrasts), freedom))
+    margin = _margin(found, critical, p_value, plan.level)
+    clearest = int(np.lexsort([-found.score, p_value])[0])
+    low, high = found.estimate - margin, found.estimate + margin
+    return Test(found.estimate, low, high, p_value, clearest, found.n_permutations, found.exact)
+
+
+def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> Test:
+    """Test the samples as points whose squared distances are these `divergences`.
+
+    A difference is the squared length of a contrast, less what the scatter of the samples adds to it.
+    """
+    gram = -divergences / 2
+    for _ in range(2):
+        gram = design.centred(design.averaged(gram)).T
+    fit = fit_of(design, design.scale(gram.diagonal()))
+    gram = fit.adjusted(fit.adjusted(gram).T)
+    is_rounding = gram.trace() <= 1e-12 * len(gram)
+    found = _permuted(np.zeros_like(gram) if is_rounding else gram, fit, plan)
+    margin = _margin(found, found.critical, found.p_value, plan.level)
+    low = np.maximum(found.estimate - margin, 0) ** 2
+    difference = np.maximum(found.estimate**2 - found.error**2, low)
+    high = (found.estimate + margin) ** 2
+    return Test(difference, low, high, found.p_value, int(found.score.argmax()), found.n_permutations, found.exact)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.comparing.extrapolation import KERNEL_NAMES
+from jaxrel.analysis.comparing.filtered import filtered_size, size_to_draw
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.ensembles import Ensemble, Options, RunOptions, Units
 from jaxrel.analysis.engine.statistics import (
@@ -23,7 +24,7 @@ from jaxrel.analysis.engine.statistics import (
     settings_for,
 )
 from jaxrel.analysis.engine.subsamples import Subsamples
-from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together
+from jaxrel.analysis.estimators.unseen import filtered_rows, filtered_together, least_count
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, check_values, key_of, nats_per_unit, whole_number
@@ -69,8 +70,7 @@ def sizes_at(batch: Batch, coverage: float) -> np.ndarray:
     return evaluate(batch, _SIZE_FOR_COVERAGE, Settings(coverage=coverage))
 
 
-def _refuse_larger(batch: Batch, size: int) -> None:
-    own = batch.spectrum.sample_size
+def _refuse_larger(batch: Batch, own: np.ndarray, size: int) -> None:
     if size > int(own.min()):
         raise ValueError(
             f"size is {size:,}, but {batch.called(own < min(size, 2**62))} fewer observations (as few as"
@@ -87,12 +87,16 @@ def subsamples(
     n_resamples: int,
     seed: Seed,
     *,
+    least: int,
     prior: float,
     n_states: int | None,
     base: Base,
     options: RunOptions,
 ) -> Ensemble:
-    """The ensemble of subsamples of the batch's `rows`, each at its own `size`, checked and ready to run."""
+    """The ensemble of subsamples of the batch's `rows`, each at its own `size`, checked and ready to run.
+
+    Each loses the states that it holds under `least` times, and has its size after that.
+    """
     recipes = recipes_of(statistic)
     n = check_values("n_resamples", n_resamples, len(rows) * len(recipes))
     settings = settings_for(recipes, prior, n_states, int(batch.spectrum.n_states.max()))
@@ -101,7 +105,8 @@ def subsamples(
     if NAMED["unseen_mass"] in recipes.values():
         units = units._replace(filtered=filtered_rows(batch)[rows])
     spectra = Spectrum(*(field[rows] for field in batch.spectrum))
-    return Ensemble(Subsamples(spectra, size, rows, n, key_of(seed)), recipes, settings, options, units)
+    draws = Subsamples(spectra, size_to_draw(spectra, size, least), rows, n, key_of(seed), least)
+    return Ensemble(draws, recipes, settings, options, units)
 
 
 def _spectrum_for_intervals(batch: Batch, name: str, recipe: Recipe) -> Spectrum | None:
@@ -148,6 +153,8 @@ def rarefy(
 ) -> Rarefaction | dict[str, Rarefaction]:
     """A statistic on subsamples drawn without replacement: a `Rarefaction`, or for a list of statistics a dict of them.
 
+    If the table's cells were filtered, so that it has no singletons, each subsample is filtered alike.
+
     Args:
         counts: One sample or several.
         statistic: As in `bootstrap`, like the options that are not listed here.
@@ -161,10 +168,12 @@ def rarefy(
     array([3., 2.])
     """
     batch = as_batch(counts, "multivariate_hypergeometric")
+    least = least_count(batch)
     reached = None
     if coverage is None:
-        size = int(batch.spectrum.sample_size.min()) if size is None else whole_number("size", size, 1)
-        _refuse_larger(batch, size)
+        own = filtered_size(batch.spectrum, least)
+        size = max(int(own.min()), 1) if size is None else whole_number("size", size, 1)
+        _refuse_larger(batch, own, size)
         sizes = np.full(batch.n_rows, size)
     else:
         check_coverage(coverage, size)
@@ -179,7 +188,17 @@ def rarefy(
     rows = np.arange(len(sizes))
     options = RunOptions(progress, checkpoint)
     ensemble = subsamples(
-        batch, rows, sizes, statistic, n_resamples, seed, prior=prior, n_states=n_states, base=base, options=options
+        batch,
+        rows,
+        sizes,
+        statistic,
+        n_resamples,
+        seed,
+        least=least,
+        prior=prior,
+        n_states=n_states,
+        base=base,
+        options=options,
     )
     results = {
         name: Rarefaction(
@@ -189,6 +208,7 @@ def rarefy(
             batch.names,
             reached,
             base=ensemble.base_of(name),
+            least_count=least,
             spectrum=_spectrum_for_intervals(batch, name, ensemble.recipes[name]),
         )
         for name, values in ensemble.run().items()
@@ -235,14 +255,16 @@ def rarefaction_curve(
     array([1., 3.])
     """
     batch = as_batch(counts, "multivariate_hypergeometric")
-    own = batch.spectrum.sample_size[:, None]
+    least = least_count(batch)
+    own = filtered_size(batch.spectrum, least)[:, None]
     if sizes is None:
-        grid = np.clip(np.rint(own * np.linspace(0, 1, _CURVE_POINTS + 1)[1:] ** 2).astype(np.int64), 1, own)
+        grid = np.clip(np.rint(own * np.linspace(0, 1, _CURVE_POINTS + 1)[1:] ** 2).astype(np.int64), least, own)
+        _refuse_larger(batch, own[:, 0], 1)
     else:
         listed = [whole_number("a size", size, 1) for size in (sizes if isinstance(sizes, Iterable) else [sizes])]
         if not listed:
             raise ValueError("sizes is empty")
-        _refuse_larger(batch, max(listed))
+        _refuse_larger(batch, own[:, 0], max(listed))
         grid = np.tile(listed, own.shape)
     rows = np.repeat(np.arange(len(grid)), grid.shape[1])
     options = RunOptions(progress, checkpoint)
@@ -253,6 +275,7 @@ def rarefaction_curve(
         statistic,
         n_resamples,
         seed,
+        least=least,
         prior=prior,
         n_states=n_states,
         base=base,
@@ -267,6 +290,7 @@ def rarefaction_curve(
             samples,
             batch.names,
             base=ensemble.base_of(name),
+            least_count=least,
             spectrum=_spectrum_for_intervals(batch, name, ensemble.recipes[name]),
         )
     return one_or_all(results, statistic)

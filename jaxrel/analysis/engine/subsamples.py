@@ -12,6 +12,7 @@ import numpy as np
 from jaxrel.analysis.engine.draws import Call, Drawn, Task
 from jaxrel.analysis.engine.statistics import Recipe, bytes_per_spectrum, check_classes
 from jaxrel.analysis.engine.subsample_methods import DrawCounts, Method, Room, methods
+from jaxrel.kernels.counting.spectrum import without_rare
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.sampling.bits import key_words
 from jaxrel.kernels.sampling.resample import pack_counts
@@ -29,12 +30,16 @@ _TASK_STATES = 2**24
 _FEWEST_TASKS = 4  # so that every thread has work
 
 
-def _draw_chunk(draw: DrawCounts, key: jax.Array, plan: object, items: jax.Array, in_turn: bool, room: Room) -> Drawn:
+def _draw_chunk(
+    draw: DrawCounts, key: jax.Array, plan: object, items: jax.Array, least_count: int | None, in_turn: bool, room: Room
+) -> Drawn:
     """`items` has a column for each subsample: its row in the plan, its row in the batch, its number, and a 1."""
     plan_row, row, number, is_item = items
     words = jax.vmap(lambda row, number: key_words(replicate_keys(key, row, number[None])[0]))(row, number)
     counted = draw(Chunk(words, plan_row, is_item.sum()), plan, room.n_sorted, in_turn)
     spectra = jax.vmap(partial(pack_counts, n_classes=room.n_classes))(*counted)
+    if least_count is not None:
+        spectra = jax.vmap(without_rare, (0, None))(spectra, least_count)
     return Drawn(spectra, None, ((spectra.multiplicity[:, 0] > 0) | (is_item == 0)).all())
 
 
@@ -89,6 +94,8 @@ class Subsamples:
     """The number of each spectrum in its keys."""
     n: int
     key: jax.Array
+    least_count: int = 1
+    """States that a subsample holds fewer times are taken out of it."""
     first_row: int = 0
     has_observed: bool = False
 
@@ -97,7 +104,8 @@ class Subsamples:
         check_states(n_seen)
         self.n_rows = len(self.size)
         self.draw_bytes = BYTES_PER_STATE * n_seen
-        self.identity: object = self.spectra, self.size, self.rows
+        self.filter = self.least_count if self.least_count > 1 else None
+        self.identity: object = self.spectra, self.size, self.rows, *([self.filter] if self.filter else [])
 
     def tasks(self, recipes: Sequence[Recipe], numbers: range, chunk_size: int | None) -> Iterator[Task[Room]]:
         """One plan each. Its tables set the size of a chunk, so `chunk_size` has no effect."""
@@ -120,5 +128,5 @@ class Subsamples:
         every_item = np.stack([plan_row, self.rows[group[plan_row]], number, np.ones_like(number)])
         for items in _pieces(every_item, schedule.chunk_length):
             padded = pad_to(items, schedule.chunk_length, dtype=np.int32)
-            draw = partial(_draw_program, method.draw, self.key, plan, padded, schedule.in_turn)
+            draw = partial(_draw_program, method.draw, self.key, plan, padded, self.filter, schedule.in_turn)
             yield Call(draw, rows=group[items[0]], numbers=items[2])

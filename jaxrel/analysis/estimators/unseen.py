@@ -17,14 +17,43 @@ from jaxrel.analysis.partitions.optimal import SEARCHES, Method
 from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
 from jaxrel.records.dependence import Series
 from jaxrel.records.estimators import UnseenStates
+from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.types import BySample
 
 _POOLED = Recipe(lambda x: (looks_filtered(x.spectrum), states_cut(x.spectrum)), floats_per_class=96)
 _TOLERATED = 0.35  # standard errors of a sample's number of singletons
 _RAREST = 3  # the lowest sums of a column, from which each sample's share of the removed states is judged
+_STRAY = 0.1  # singletons for each doubleton that may be left in a filtered table, as by merging paired reads
+# So many cells are expected just below a table's lowest count, and none is there: a chance of 5%, and of 0.1%.
+_MISSED_SINGLETONS = 3
+_MISSED_OTHERS = 7
+
+
+def least_count(batch: Batch) -> int:
+    """The count below which every cell of a table was set to zero, as by a denoiser; 1 if there was no such filter.
+
+    All cells together are counts with a mixture of rates, as one sample's are, and so take the same test. A table that
+    has no singleton only because its few states are all common is not filtered.
+    """
+    frequency, multiplicity = batch.spectrum
+    ones, twos = (multiplicity[frequency == count].sum(dtype=float) for count in (1, 2))
+    if batch.n_rows < 2 or ones > _STRAY * twos or not multiplicity.any() or series_of(batch):
+        return 1
+    distinct = {row.tobytes(): row for row in np.hstack(batch.spectrum)}  # copies add no evidence
+    cells = Spectrum(*(field.ravel() for field in np.hsplit(np.array(list(distinct.values())), 2)))
+    pooled = as_batch(cells, "looks_filtered", limit_sum=False)
+    (filtered,), (n_cut,) = evaluate(pooled, _POOLED)
+    lowest = max(int(pooled.spectrum.frequency[0, 0]), 2)
+    lacks_some = not ones and n_cut >= (_MISSED_SINGLETONS if lowest == 2 else _MISSED_OTHERS)
+    return lowest if filtered or lacks_some else 1
 
 
 def filtered_together(batch: Batch) -> np.ndarray:
+    """Which samples the table as a whole shows to be filtered: all if its cells were, or some if its columns were."""
+    return batch.spectrum.valid if least_count(batch) > 1 else _lost_columns(batch)
+
+
+def _lost_columns(batch: Batch) -> np.ndarray:
     """Which samples of a table lost a telling share of their singletons when its rarest columns were removed.
 
     Only a DataFrame says that its rows share their states. The sum of random samples is a random sample too.

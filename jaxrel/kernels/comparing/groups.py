@@ -1,52 +1,97 @@
-"""Differences between groups of samples. `labels` number the groups from 0; a label of `n_groups` is padding."""
+"""Contrasts in a linear model, of one value per row or of the distances between rows, with robust errors."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxrel.kernels.numerics.precision import full_precision
+from jaxrel.kernels.numerics.special import log1p
+from jaxrel.records.spectrum import AnyArray
+
+_ROUNDING = 64  # a variance under so many epsilons of the total is none
 
 
-class Differences(NamedTuple):
-    """The groups' means, and for each pair in the order of `itertools.combinations`, the second less the first."""
+class LinearModel(NamedTuple):
+    """A design, with a row for each observation. Rows of zeros are padding."""
 
-    means: jax.Array
-    difference: jax.Array
-    standard_error: jax.Array
-    degrees_of_freedom: jax.Array
-
-
-def _means(values: jax.Array, members: jax.Array) -> jax.Array:
-    return jnp.sum(members * values, axis=-1) / jnp.sum(members, axis=-1)
-
-
-def welch(values: jax.Array, labels: jax.Array, n_groups: int) -> Differences:
-    """Differences of means with errors that allow each group its own variance (Welch 1947)."""
-    members = labels == jnp.arange(n_groups)[:, None]
-    means = _means(values, members)
-    freedom = jnp.sum(members, axis=1) - 1
-    variance = _means((values - means[:, None]) ** 2, members) / freedom
-    first, second = jnp.triu_indices(n_groups, 1)
-    total = variance[first] + variance[second]
-    spread = variance**2 / freedom
-    degrees = jnp.where(total > 0, total**2 / (spread[first] + spread[second]), 1)
-    return Differences(means, means[second] - means[first], jnp.sqrt(total), degrees)
+    basis: AnyArray
+    """Orthonormal columns that span the tested variable and the covariates."""
+    weights: AnyArray
+    """A column for each contrast, whose estimate is `values @ weights`."""
+    error_weights: AnyArray
+    """The same, raised to make up for what the fit takes out of the residuals (Bell & McCaffrey's CR2)."""
+    freedom: AnyArray
+    """The degrees of freedom of each contrast's variance."""
+    cluster: AnyArray | None = None
+    """A number below that of the rows, shared by rows that may be dependent. None if all are independent."""
 
 
-def separations(values: jax.Array, labels: jax.Array, n_groups: int) -> jax.Array:
-    """|t| for each pair of groups. It stays finite where groups have no spread, and is 0 if all values are equal."""
-    found = welch(values, labels, n_groups)
-    rounding = 64 * jnp.finfo(values.dtype).eps * jnp.max(jnp.abs(values))
-    gap = jnp.abs(found.difference)
-    return jnp.where(gap > rounding, gap / jnp.maximum(found.standard_error, rounding), 0)
+class Contrasts(NamedTuple):
+    """An entry for each contrast."""
+
+    estimate: jax.Array
+    """For distances, the length of the contrast."""
+    variance: jax.Array
+    score: jax.Array
+    """Their ratio t^2 as a squared normal deviate, so that a contrast of few rows cannot outshout the others."""
 
 
-def equally_noisy(subsampled: jax.Array, labels: jax.Array, n_groups: int) -> jax.Array:
-    """One value per row of `subsampled`, such that samples of one population vary alike in every group.
+def _shrinkage(freedom: jax.Array) -> jax.Array:
+    return freedom * ((8 * freedom + 1) / (8 * freedom + 3)) ** 2
 
-    Single subsamples of one size do, but are noisy. Averaging them takes away the variance between subsamples, which
-    is more for a deep sample than for a shallow one. So each group is averaged only as far as the shallowest can be.
+
+def ratio_at_score(score: ArrayLike, freedom: jax.Array) -> jax.Array:
+    """The |t| that has this score."""
+    return jnp.sqrt(freedom * jnp.expm1(score / _shrinkage(freedom)))
+
+
+def _scored(estimate: jax.Array, variance: jax.Array, total: jax.Array, model: LinearModel) -> Contrasts:
+    """The score is Wallace's approximation. It is finite where rows have no spread, and 0 if all are equal."""
+    precision = jnp.finfo(estimate.dtype)
+    variance = jnp.maximum(variance, _ROUNDING * precision.eps * total * jnp.sum(model.weights**2, axis=0))
+    ratio = estimate**2 / jnp.maximum(variance, precision.tiny)
+    return Contrasts(estimate, variance, _shrinkage(model.freedom) * log1p(ratio / model.freedom))
+
+
+def _by_cluster(rows: jax.Array, model: LinearModel) -> jax.Array:
+    return rows if model.cluster is None else jax.ops.segment_sum(rows, model.cluster, len(rows))
+
+
+@full_precision
+def linear_contrasts(values: jax.Array, model: LinearModel) -> Contrasts:
+    """The contrasts of `values`, from which the means that `model.basis` leaves out must have been taken.
+
+    For independent groups the variance is Welch's, and for pairs it is that of the paired t-test.
     """
-    mean = jnp.mean(subsampled, axis=1)
-    removed = _means(jnp.var(subsampled, axis=1), labels == jnp.arange(n_groups)[:, None])
-    kept = jnp.sqrt(1 - jnp.where(removed > jnp.min(removed), jnp.min(removed) / removed, 1))
-    return mean + jnp.append(kept, 0)[labels] * (subsampled[:, 0] - mean)
+    residuals = values - model.basis @ (values @ model.basis)
+    if model.cluster is None:
+        variance = residuals**2 @ model.error_weights**2
+    else:
+        variance = jnp.sum(_by_cluster(residuals[:, None] * model.error_weights, model) ** 2, axis=0)
+    return _scored(values @ model.weights, variance, jnp.sum(values**2), model)
+
+
+@full_precision
+def distance_contrasts(gram: jax.Array, order: jax.Array, model: LinearModel, related: jax.Array) -> Contrasts:
+    """`linear_contrasts` of points in any space, given as their inner products. Point `order[i]` goes to row i.
+
+    `related` has two rows, which list each pair i <= j of one cluster once. Padding pairs a padded row with itself.
+    Under `vmap` over `order`, the work is one matrix product with `gram`.
+    """
+    gram, order, model = jax.tree.map(jnp.asarray, (gram, order, model))
+    place = jnp.zeros_like(order).at[order].set(jnp.arange(len(order), dtype=order.dtype), unique_indices=True)
+    projected = (gram @ model.basis[place])[order]
+    coordinates = model.basis.T @ model.weights
+    squared = jnp.sum(coordinates * (model.basis.T @ projected @ coordinates), axis=0)
+
+    # A cluster's weighted residuals are its weighted points less their fit. Their square has these three terms.
+    first, second = related
+    pair_weights = jnp.where(first == second, 1, 2)[:, None] * model.error_weights[first] * model.error_weights[second]
+    of_points = gram[order[first], order[second]] @ pair_weights
+    fitted = _by_cluster(model.error_weights[:, :, None] * model.basis[:, None, :], model)
+    crossed = model.error_weights[:, :, None] * (fitted if model.cluster is None else fitted[model.cluster])
+    of_fit = jnp.einsum("ia,jab->ijb", model.basis, jnp.einsum("sja,sjb->jab", fitted, fitted))
+    variance = of_points + jnp.einsum("ijb,ib->j", of_fit - 2 * crossed, projected)
+    return _scored(jnp.sqrt(jnp.maximum(squared, 0)), variance, jnp.abs(jnp.trace(gram)), model)

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.comparing.diversity import log_chance_missed
+from jaxrel.kernels.counting.spectrum import as_floats
 from jaxrel.kernels.numerics.scans import running
-from jaxrel.kernels.numerics.special import log1p
+from jaxrel.kernels.numerics.special import as_float, log1p
+from jaxrel.records.spectrum import Spectrum
 
 _MANY = 40  # from this mean of J on, its moments give E[J log J] / E[J] to 1e-7
 _WINDOW = 36  # below it, J lies this close to its mean with probability 1 - 1e-7
@@ -104,3 +107,11 @@ def resolution_terms(count: jax.Array, size: jax.Array, sample_size: jax.Array) 
     log_share, dilution = jnp.where(count * (size / sample_size) >= _MANY, jnp.stack(by_moments), jnp.stack(by_sum))
     curvature = 1 / (sample_size * (count + sample_size / size))
     return Terms(-count / sample_size * log_share, -(log_share + dilution) / sample_size, curvature)
+
+
+def rarefied_means(spectrum: Spectrum, size: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """The mean number of states and the mean H[s], over all subsamples of `size`."""
+    count, multiplicity = as_floats(spectrum)
+    arguments = count, as_float(size), jnp.sum(count * multiplicity)
+    richness, entropy = (lax.optimization_barrier(of(*arguments).value) for of in (richness_terms, resolution_terms))
+    return jnp.sum(multiplicity * richness), jnp.sum(jnp.where(multiplicity > 0, multiplicity * entropy, 0))

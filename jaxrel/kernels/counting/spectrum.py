@@ -71,6 +71,14 @@ def pack_classes(frequency: jax.Array, multiplicity: jax.Array, n_classes: int) 
     return void_unless(slot[-1] < n_classes, packed), slot
 
 
+def without_rare(spectrum: Spectrum, least_count: ArrayLike) -> Spectrum:
+    """An ordered spectrum without the states seen under `least_count` times. The commonest always stay."""
+    frequency, multiplicity = spectrum
+    is_rare = (multiplicity > 0) & (frequency < jnp.minimum(least_count, jnp.max(frequency)))
+    source = jnp.arange(len(frequency)) + jnp.sum(is_rare)
+    return Spectrum(*(field.at[source].get(mode="fill", fill_value=0) for field in spectrum))
+
+
 def in_order(spectrum: Spectrum) -> tuple[Spectrum, jax.Array]:
     """The same sample with distinct ascending frequencies and its padding last. Also gives each entry's new slot."""
     frequency, multiplicity = map(jnp.asarray, spectrum)

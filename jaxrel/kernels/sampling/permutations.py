@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.rows import spectrum_of_labels, spectrum_of_rows
 from jaxrel.kernels.numerics.scans import shifted
@@ -10,13 +11,14 @@ from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.records.spectrum import Spectrum
 
 
-def _partners(key: jax.Array, size: int) -> jax.Array:
-    """For each i, a place from 0 to i. Step i of the shuffle moves what is there to place i, and puts value i there."""
+def _partners(key: jax.Array, size: int, start: jax.Array) -> jax.Array:
+    """For each i, a place from `start` to i. Step i moves what is there to place i, and puts value i there."""
     index = jnp.arange(size, dtype=jnp.uint32)
+    n_places = index + 1 - start
     words = key_words(key)
     high, low = (random_bits(words, jnp.uint32(stream), index) for stream in (0, 1))
-    fraction = high * (index + 1)
-    return scale(high, index + 1) + (fraction + scale(low, index + 1) < fraction)  # from 64 random bits
+    fraction = high * n_places
+    return start + scale(high, n_places) + (fraction + scale(low, n_places) < fraction)  # from 64 random bits
 
 
 def _steps_in_turn(partner: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
@@ -51,13 +53,17 @@ def _steps_at_once(partner: jax.Array, values: jax.Array, length: jax.Array) -> 
     return values[jnp.where(last < 0, moved_in, last)]
 
 
-def shuffle(key: jax.Array, values: jax.Array, length: jax.Array, in_turn: bool = False) -> jax.Array:
+def shuffle(
+    key: jax.Array, values: jax.Array, length: jax.Array, in_turn: bool = False, start: ArrayLike = 0
+) -> jax.Array:
     """`values` with the first `length` in random order, by Fisher and Yates's steps.
 
     `in_turn` gives the same order. It is several times as quick on a CPU, and hopeless on an accelerator.
+    To shuffle within runs of places, let `start` give each place the first of its run.
     """
     take_steps = _steps_in_turn if in_turn else _steps_at_once
-    return take_steps(_partners(key, len(values)), jnp.asarray(values), jnp.asarray(length))
+    partners = _partners(key, len(values), jnp.asarray(start, jnp.uint32))
+    return take_steps(partners, jnp.asarray(values), jnp.asarray(length))
 
 
 def circular_shift(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.Array:
