@@ -51,6 +51,5 @@ class Subsampling(Replicates):
     coverage: Annotated[
         float | Literal["common"] | None, typer.Option(help="A common estimated coverage, in place of a size.")
     ] = None
-    n_resamples: Annotated[int, typer.Option("--resamples", help="Subsamples of each sample.")] = 100
     prior: Prior = 1.0
     n_states: NStates = None

@@ -14,6 +14,8 @@ from jaxrel.cli.options import Encoding
 if TYPE_CHECKING:
     import pandas as pd
 
+    from jaxrel.io.metadata import Metadata
+
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", "-c", help="A column to use, by name or by number from 1. Repeat it for several."),
@@ -118,22 +120,16 @@ def read_samples(file: Path, how: SampleOptions) -> "jr.Tally | pd.DataFrame":
     return read_sample(file, how)
 
 
-def described_table(
-    file: Path, how: CountOptions, source: MetadataOptions, labels: Sequence[str], covariates: Sequence[str] = ()
-) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-    """A table of counts, and the named columns of the metadata or else of the table, as `read_metadata` gives them.
-
-    With no `labels`, the metadata's only column is taken.
-    """
+def table_and_metadata(
+    file: Path, how: CountOptions, source: MetadataOptions, names: Sequence[str]
+) -> tuple["pd.DataFrame", "Metadata"]:
+    """A table of counts, and the metadata; or in its place, the table's own columns of these `names`."""
     from jaxrel.io.count_tables import read_grouped_table
     from jaxrel.io.metadata import from_columns, open_metadata
 
-    names = [*labels, *covariates]
     read = partial(read_grouped_table, file, how.samples, how.columns or (), how.ignore or (), how.layout)
     if source.metadata is None:
         table, cells = read(described_by=names)
-        metadata = from_columns(file, table.index, cells)
-    else:
-        metadata = open_metadata(source.metadata, names, how.encoding)
-        table, _ = read(known=metadata.possible_names())
-    return table, metadata.describe(table.index, labels or [metadata.only_group()], covariates, source.id_column)
+        return table, from_columns(file, table.index, cells)
+    metadata = open_metadata(source.metadata, names, how.encoding)
+    return read(known=metadata.possible_names())[0], metadata

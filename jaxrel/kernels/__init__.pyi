@@ -13,6 +13,11 @@ from .comparing.diversity import size_for_coverage as size_for_coverage
 from .comparing.extrapolation import extrapolate as extrapolate
 from .comparing.extrapolation import richness_bound as richness_bound
 from .comparing.extrapolation import size_needed as size_needed
+from .comparing.groups import Contrasts as Contrasts
+from .comparing.groups import LinearModel as LinearModel
+from .comparing.groups import distance_contrasts as distance_contrasts
+from .comparing.groups import linear_contrasts as linear_contrasts
+from .comparing.subsample_means import rarefied_means as rarefied_means
 from .counting.rows import spectrum_of_rows as spectrum_of_rows
 from .counting.spectrum import Spectrum as Spectrum
 from .counting.spectrum import max_classes as max_classes

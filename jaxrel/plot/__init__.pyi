@@ -2,7 +2,6 @@ from .alignments import alignment as alignment
 from .alignments import contact_map as contact_map
 from .clustering_plots import clustering as clustering
 from .clustering_plots import relevance_curve as relevance_curve
-from .comparing import comparison as comparison
 from .comparing import extrapolation as extrapolation
 from .comparing import rarefaction as rarefaction
 from .comparing import rarefaction_curve as rarefaction_curve
@@ -16,6 +15,7 @@ from .estimators import convergence as convergence
 from .estimators import entropy_interval as entropy_interval
 from .estimators import probabilities as probabilities
 from .estimators import unseen_states as unseen_states
+from .groups import comparison as comparison
 from .informative import bounds as bounds
 from .informative import chains as chains
 from .informative import frontier as frontier

@@ -36,7 +36,8 @@ class _Curves(NamedTuple):
     high: np.ndarray
 
 
-def _at_size(result: Rarefaction | Comparison) -> str:
+def at_size(result: Rarefaction | Comparison) -> str:
+    """The label of a rarefied statistic."""
     where = f"size {np.max(result.size):,}" if result.coverage is None else f"coverage {result.coverage:.3g}"
     return f"{with_unit(result.statistic, result.base)} at {where}"
 
@@ -126,7 +127,7 @@ def rarefaction(result: Rarefaction, ax: Axes | None = None) -> Axes:
     """Each sample's rarefied statistic, with the population's 95% interval if `extrapolate` has one for it."""
     ax = axes_or_new(ax)
     _draw_rows(ax, _rarefied(result, 1), result.names)
-    ax.set(xlabel=_at_size(result))
+    ax.set(xlabel=at_size(result))
     return ax
 
 
@@ -181,17 +182,4 @@ def richness_bound(result: RichnessBound, ax: Axes | None = None) -> Axes:
     ax.plot(n_seen, np.arange(len(n_seen)), "|", color="black", markersize=10, label="states seen")
     ax.set(xlabel="states in the population: Chao1, a lower bound")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
-    return ax
-
-
-def comparison(result: Comparison, ax: Axes | None = None) -> Axes:
-    """Each sample's rarefied statistic, by group, with a bar at the group's mean."""
-    ax = axes_or_new(ax)
-    for number, mean in enumerate(result.means):
-        values = result.values[result.labels == number]
-        ax.plot(number + np.linspace(-0.2, 0.2, len(values)), values, "o", alpha=0.7, markersize=4)
-        ax.hlines(mean, number - 0.3, number + 0.3, color="black")
-    ax.set_xticks(range(len(result.groups)), map(literal, result.groups), rotation=90 * (len(result.groups) > 6))
-    ax.set(ylabel=_at_size(result), title=f"p = {result.p_value:.2g}")
-    ax.set_xlim(-0.6, len(result.groups) - 0.4)
     return ax

@@ -68,6 +68,8 @@ class Comparison(Tabular):
     """Whether the groups differ "between" subjects, "within" them, or in both ways: "mixed"."""
     variable: np.ndarray | None = None
     """Each sample's number, if a slope was tested in place of groups."""
+    variable_name: str = "variable"
+    """What was tested, if it came as a named column."""
     subjects: np.ndarray | None = None
     """Each sample's subject, if they were given."""
     covariates: tuple[str, ...] = ()
@@ -80,6 +82,11 @@ class Comparison(Tabular):
     """For "composition", those between all pairs of samples."""
 
     plotted_by = "comparison"
+
+    @property
+    def is_composition(self) -> bool:
+        """Whether whole samples were compared, and not a statistic of each."""
+        return self.divergences is not None
 
     def to_dict(self) -> dict[str, object]:
         """The figures as plain values."""

@@ -27,7 +27,7 @@ class _Subsamples(Tabular):
     spectrum: Spectrum | None = field(default=None, kw_only=True)
     """A row for each whole sample, from which a plot finds the population's intervals; None if there are none."""
     least_count: int = field(default=1, kw_only=True)
-    """Above 1 for a filtered table. Each subsample then lost its rarer states, and `size` is its mean size after that."""
+    """Above 1 for a filtered table. Each subsample then lost its rarer states, and `size` is counted after that."""
 
     @property
     def n_resamples(self) -> int:

@@ -47,6 +47,15 @@ def units_of(statistics: Collection[str], page: Page) -> str:
     return entropies + (" The log evidence is in nats." if "log_evidence" in statistics else "")
 
 
+def show_filter(page: Page, least_count: int) -> None:
+    """Say that subsamples were filtered, if they were."""
+    if least_count > 1:
+        page.say(
+            f"The table seems to have lost its counts below {least_count:,}, so each subsample was filtered alike. The"
+            " size is counted after that."
+        )
+
+
 def show_left_out(page: Page, left_out: Mapping[Hashable, str]) -> None:
     """Name each sample that was left out."""
     for name, reason in left_out.items():

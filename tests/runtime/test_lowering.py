@@ -27,6 +27,7 @@ def arguments(name):
 
     spectrum = kernels.Spectrum(np.arange(1, 9, dtype=np.int32), integers(8))
     steps = kernels.Steps(floats(16, 2), floats(16, 2), floats(16, 1), integers(16), np.ones(16, bool))
+    linear = kernels.LinearModel(floats(8, 2), floats(8, 3), floats(8, 3), floats(3), integers(8))
     potts = {"couplings": floats(4, 4, 3, 3), "fields": floats(4, 3), "weights": floats(8)}
     traced = {
         **dict.fromkeys(["first", "second", "sizes", "labels", "values", "counts", "ticks", "n_bins"], integers(8)),
@@ -54,6 +55,8 @@ def arguments(name):
         "ascent_step": {"state": integers(16)},
         "ising_sweep": {"spins": floats(3)},
         "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
+        "linear_contrasts": {"values": floats(8), "model": linear},
+        "distance_contrasts": {"gram": floats(8, 8), "model": linear, "related": integers(2, 8)},
         "explained_share": {"values": floats(8)},
         "belief_sweep": {"tiles": jax.tree.map(lambda x: x[None], steps), "messages": floats(1, 1, 2, 16)},
         "gibbs_sweep": {"tiles": jax.tree.map(lambda x: x[None], steps), "hidden": floats(1, 16, 1)},

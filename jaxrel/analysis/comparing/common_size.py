@@ -32,8 +32,7 @@ from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
 _SHALLOW = 4  # by default, a sample this many times smaller than is typical does not set the size for all
-_FEWEST_RESAMPLES = 100
-_MOST_RESAMPLES = 3200
+_RESAMPLES = 100, 200, 400, 800, 1600, 3200
 _NOISE = 0.05  # standard errors by which other subsamples may move a difference
 _EXACT = {NAMED["n_states"]: 0, NAMED["hill_0"]: 0, NAMED["resolution"]: 1}  # places in `rarefied_means`
 _FLOATS_PER_CLASS = 512  # for `rarefied_means`
@@ -142,13 +141,16 @@ def rarefied(
     sizes = np.full(len(choice.rows), choice.size)
     settings = {"least": choice.least_count, "prior": prior, "n_states": n_states, "base": base, "options": options}
     ensemble_of = partial(subsamples, batch, choice.rows, sizes, statistic, **settings)  # type: ignore[arg-type]
-    ensemble = ensemble_of(_FEWEST_RESAMPLES, 0) if n_resamples is None else ensemble_of(n_resamples, seed)
+    ensemble = ensemble_of(_RESAMPLES[0], 0) if n_resamples is None else ensemble_of(n_resamples, seed)
     if n_resamples is None and choice.least_count == 1 and all(map(_EXACT.__contains__, ensemble.recipes.values())):
         return _exact(batch, choice, sizes, ensemble)
-    drawn = _drawn(batch, choice, ensemble)
     if n_resamples is None:
+        # A checkpoint may hold more subsamples than this trial asks for.
+        drawn = _drawn(batch, choice, replace(ensemble, options=replace(options, checkpoint=None)))
         needed = max(noise_share(subsampled, design) for subsampled in drawn.values()) / _NOISE**2
-        if needed > _FEWEST_RESAMPLES:
-            n = min(_FEWEST_RESAMPLES * 2 ** int(np.ceil(np.log2(needed / _FEWEST_RESAMPLES))), _MOST_RESAMPLES)
-            drawn = _drawn(batch, choice, replace(ensemble, draws=replace(ensemble.draws, n=n)))  # type: ignore[type-var]
+        n = next((n for n in _RESAMPLES if n >= needed), _RESAMPLES[-1])
+        if n > _RESAMPLES[0] or options.checkpoint:
+            drawn = _drawn(batch, choice, ensemble_of(n, 0))
+    else:
+        drawn = _drawn(batch, choice, ensemble)
     return {name: Rarefied(x.mean(axis=1), ensemble.base_of(name), x.shape[1]) for name, x in drawn.items()}

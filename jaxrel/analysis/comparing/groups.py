@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal, Unpack, overload
 
@@ -10,9 +10,10 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel._options import option
+from jaxrel.analysis.comparing import composition
 from jaxrel.analysis.comparing.common_size import Choice, choose, rarefied
 from jaxrel.analysis.comparing.design import Design, design_of, fit_of
-from jaxrel.analysis.comparing.permutations import Plan, Test, compare_values
+from jaxrel.analysis.comparing.permutations import Plan, Test, compare_divergences, compare_values
 from jaxrel.analysis.comparing.rarefaction import Coverage
 from jaxrel.analysis.comparing.variables import (
     Covariates,
@@ -22,16 +23,18 @@ from jaxrel.analysis.comparing.variables import (
     covariates_of,
     n_subjects,
     tested_variable,
+    trend_hint,
 )
 from jaxrel.analysis.engine.ensembles import Options, RunOptions
 from jaxrel.analysis.engine.statistics import SeveralStatistics, Statistic, Statistics, one_or_all
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
-from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, one_of
+from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, nats_per_unit, one_of
 from jaxrel.records.display import sample_names
 from jaxrel.records.groups import Comparison, Contrast
 from jaxrel.records.types import Base
 
+_COMPOSITION = "composition"
 _FEWEST_FOR_A_SLOPE = 3
 
 
@@ -44,9 +47,15 @@ class _Study:
     groups: tuple[Hashable, ...]
     variable: np.ndarray
     """A position in `groups`, or a number if there are none."""
+    variable_name: str
     subjects: np.ndarray | None
     covariates: tuple[str, ...]
     design: Design
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The group of each chosen sample; 0 if there are no groups."""
+        return self.variable[self.choice.rows] if self.groups else np.zeros(len(self.choice.rows), int)
 
     def comparison(self, statistic: str, values: np.ndarray, test: Test, level: float, **fields: object) -> Comparison:
         """The record of a `test`, with any further `fields`."""
@@ -67,13 +76,14 @@ class _Study:
             n_permutations=test.n_permutations,
             exact=test.exact,
             names=self.names[rows],
-            labels=self.variable[rows] if self.groups else np.zeros(len(rows), int),
+            labels=self.labels,
             values=values,
             size=self.choice.size,
             coverage=self.choice.coverage,
             left_out={listed_names[row]: reason for row, reason in sorted(self.choice.reasons.items())},
             design=self.design.kind,
             variable=None if self.groups else self.variable[rows],
+            variable_name=self.variable_name,
             subjects=None if self.subjects is None else self.subjects[rows],
             covariates=self.covariates,
             least_count=self.choice.least_count,
@@ -109,7 +119,7 @@ def _check_replication(
             return
         lost = [row for row in lost if variable[row] == group]
         problem = f"group {groups[group]!r} has {f'one {unit}' if n_kept[group] else f'no {unit}s'} to compare"
-        need = f"each needs at least two, to show how its {unit}s vary"
+        need = f"each needs at least two, to show how its {unit}s vary{trend_hint(groups)}"
     elif len(rows) < _FEWEST_FOR_A_SLOPE or len(set(subject[rows])) < 2 or np.ptp(variable[rows]) == 0:
         problem = f"there are too few {unit}s or values to show a trend"
         need = "it needs two values, three samples and two subjects"
@@ -155,7 +165,36 @@ def _study(
     if design.kind == "two subjects":
         message = "two subjects cannot stand for subjects in general, so the test is about these two alone"
         warnings.warn(f"{message}, and takes the samples of each as independent", RuntimeWarning, stacklevel=3)
-    return _Study(names, choice, order, variable, owners.values if owners else None, tuple(others), design)
+    name = str(getattr(groups, "name", None) or "variable")
+    return _Study(names, choice, order, variable, name, owners.values if owners else None, tuple(others), design)
+
+
+def _composition(batch: Batch, study: _Study, plan: Plan, n_resamples: int | None, base: Base) -> Comparison:
+    """Whether the groups hold the same states in the same shares."""
+    if len(study.groups) > composition.MAX_GROUPS:
+        raise ValueError(f"compositions can be compared in {composition.MAX_GROUPS} groups, not {len(study.groups)}")
+    choice = study.choice
+    unit = nats_per_unit(base, np.asarray(choice.size))
+    divergences, n_drawn = composition.divergences_at_size(batch, choice, n_resamples, plan.key, plan.progress)
+    test = compare_divergences(composition.with_noise(divergences, batch, choice) / unit, study.design, plan)
+    divergences = np.maximum(divergences, 0) / unit
+    labels = study.labels
+    values = np.sum(divergences, axis=1, where=labels == labels[:, None]) / (np.bincount(labels)[labels] - 1)
+    means = (np.bincount(labels, values) / np.bincount(labels))[: len(study.groups)]
+    fields = {"means": means, "base": base, "n_resamples": n_drawn, "divergences": divergences}
+    return study.comparison(_COMPOSITION, values, test, plan.level, **fields)
+
+
+def _others(statistic: Statistics) -> tuple[list[str], Statistics | None]:
+    """The names under which "composition" was asked for, and the statistics of single samples, if any."""
+    if isinstance(statistic, Mapping):
+        names = [name for name, value in statistic.items() if value == _COMPOSITION]
+        rest: Statistics = {name: value for name, value in statistic.items() if name not in names}
+    else:
+        listed = statistic if isinstance(statistic, list | tuple) else [statistic]
+        rest = [value for value in listed if value != _COMPOSITION]
+        names = [_COMPOSITION] * (len(rest) < len(listed))
+    return names, rest if rest or not names else None
 
 
 class _Options(Options, total=False):
@@ -237,22 +276,25 @@ def compare(
     if len(batch.shape) != 1:
         raise ValueError(f"compare takes counts with a row for each sample, so with 2 axes, not {len(batch.shape) + 1}")
     study = _study(batch, groups, subjects, covariates, numeric=numeric, missing=missing, size=size, coverage=coverage)
+    of_composition, others = _others(statistic)
     results = {}
-    options = RunOptions(progress, checkpoint)
-    found = rarefied(
-        batch,
-        study.choice,
-        study.design,
-        statistic,
-        n_resamples=n_resamples,
-        seed=seed,
-        prior=prior,
-        n_states=n_states,
-        base=base,
-        options=options,
-    )
-    for name, (values, unit, n_drawn) in found.items():
-        test = compare_values(values, study.design, plan)
-        means = study.means(values, test)
-        results[name] = study.comparison(name, values, test, plan.level, means=means, base=unit, n_resamples=n_drawn)
+    if others is not None:
+        found = rarefied(
+            batch,
+            study.choice,
+            study.design,
+            others,
+            n_resamples=n_resamples,
+            seed=seed,
+            prior=prior,
+            n_states=n_states,
+            base=base,
+            options=RunOptions(progress, checkpoint),
+        )
+        for name, (values, unit, n_drawn) in found.items():
+            test = compare_values(values, study.design, plan)
+            fields = {"means": study.means(values, test), "base": unit, "n_resamples": n_drawn}
+            results[name] = study.comparison(name, values, test, plan.level, **fields)
+    for name in of_composition:
+        results[name] = _composition(batch, study, plan, n_resamples, base)
     return one_or_all(results, statistic)

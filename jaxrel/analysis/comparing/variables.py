@@ -130,6 +130,12 @@ def n_subjects(level: np.ndarray, subject: np.ndarray) -> np.ndarray:
     return np.bincount(np.unique(np.c_[level, subject][level >= 0], axis=0)[:, 0])
 
 
+def trend_hint(groups: Sequence[Hashable]) -> str:
+    """The end of an error's message, if these groups may have been meant as a measurement."""
+    are_numbers = all(any(map(str.isdigit, str(x))) and not any(map(str.isalpha, str(x))) for x in groups)
+    return f". To test a trend, pass {option('numeric=True')}" if are_numbers and len(groups) > 2 else ""
+
+
 def tested_variable(
     column: Column, subject: np.ndarray, numeric: bool | None
 ) -> tuple[tuple[Hashable, ...], np.ndarray]:
@@ -141,6 +147,5 @@ def tested_variable(
     if values is not None and (numeric or np.sum(n_subjects(level, subject) == 1) >= _UNSHARED):
         return (), values
     if not 2 <= len(groups) <= MAX_GROUPS:
-        remedy = f"; to test a trend, pass {option('numeric=True')}" * (values is not None and len(groups) > 1)
-        raise ValueError(f"a comparison needs from 2 to {MAX_GROUPS} groups, not {len(groups):,}{remedy}")
+        raise ValueError(f"a comparison needs from 2 to {MAX_GROUPS} groups, not {len(groups):,}{trend_hint(groups)}")
     return groups, level

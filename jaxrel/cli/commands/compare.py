@@ -1,98 +1,130 @@
 """`jaxrel compare`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
+from jaxrel.cli.subjects import repeats, subject_columns
 from jaxrel.report.page import Page, printable
-from jaxrel.report.samples import entropy_unit, show_left_out, units_of
 
-_FEW_ASSIGNMENTS = 40  # among fewer, two assignments that differ as much already make p above 0.05
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class DesignOptions:
+    """The columns, of the metadata or else of the table itself, that say how the study was laid out."""
+
+    group: Annotated[
+        str | None, typer.Option("--group", "-g", help="The column of groups, in --metadata or else in FILE.")
+    ] = None
+    numeric: Annotated[bool, typer.Option("--numeric", help="Take --group as a number, and test its slope.")] = False
+    subjects: Annotated[
+        str | None, typer.Option(help="The column that says whom each sample is from, for paired or repeated measures.")
+    ] = None
+    independent: Annotated[
+        bool,
+        typer.Option("--independent", help="Take the samples as independent, though subjects repeat."),
+    ] = False
+    covariates: Annotated[
+        list[str] | None, typer.Option("--covariate", help="A column to adjust for; may be repeated.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.subjects and self.independent:
+            raise ValueError("give --subjects or --independent, not both")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("--group, --subjects and each --covariate must name different columns")
+
+    @property
+    def columns(self) -> list[str]:
+        """All that are named."""
+        return [name for name in (self.group, self.subjects, *(self.covariates or ())) if name]
 
 
 def compare(
     file: options.CountTable,
     how: reading.CountOptions,
     source: reading.MetadataOptions,
+    design: DesignOptions,
     subsampling: options.Subsampling,
     out: outputs.Outputs,
-    group: Annotated[
-        str | None, typer.Option("--group", "-g", help="The column of groups, in --metadata or else in FILE.")
-    ] = None,
     statistic: Annotated[
-        str, typer.Option("--statistic", "-s", help="Such as relevance, n_blocks, hill_0, hill_1 or hill_2.")
+        str, typer.Option("--statistic", "-s", help="Such as hill_0, hill_1, hill_2, relevance or composition.")
     ] = "resolution",
     size: Annotated[
         float | None,
         typer.Option(help="The common size; smaller samples are left out. [default: the smallest usable sample's]"),
     ] = None,
-    n_permutations: Annotated[int, typer.Option("--permutations", help="Assignments of samples to groups.")] = 9999,
+    n_resamples: Annotated[
+        int | None, typer.Option("--resamples", help="Subsamples of each sample. [default: as many as are needed]")
+    ] = None,
+    n_permutations: Annotated[int, typer.Option("--permutations", help="Random arrangements of the samples.")] = 9999,
     level: options.Level = 0.95,
     base: options.Base = None,
     output: Annotated[Path | None, options.written(help="Write each sample's group and value as CSV.")] = None,
 ) -> None:
-    """Test whether a statistic differs between groups of samples of unequal depth.
+    """Test whether a statistic, or the whole composition, differs between groups of samples of unequal depth.
 
     \b
     Examples:
       jaxrel compare otu_table.tsv --metadata mapping.tsv --group treatment -s hill_1
       jaxrel compare sites.csv --group habitat --size 500 --plot groups.png
+      jaxrel compare table.qza --metadata mapping.tsv -g diet --subjects child --covariate age -s composition
     """
     from jaxrel.analysis.inputs.options import whole_number
+    from jaxrel.report.groups import show_comparison, unit_of
 
-    if group is None and source.metadata is None:
+    if design.group is None and source.metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    table, described = reading.described_table(file, how, source, [group] if group else [])
+    table, group, described = _read(file, how, source, design)
     result = jr.compare(
         table,
-        described.iloc[:, 0],
+        described[group],
         statistic,
+        subjects=described[design.subjects] if design.subjects else None,
+        covariates=described[design.covariates or []],
+        numeric=design.numeric,
         size=None if size is None else whole_number("size", size, 1),
         level=level,
+        n_resamples=n_resamples,
         n_permutations=n_permutations,
         missing="drop",
         base=base,
         **vars(subsampling),
     )
     page = Page(f"Groups compared: {file.name}", base)
-    _show_comparison(page, result)
-    meaning = "Each sample's value at the common depth, by group."
-    page.figure(result.plot, meaning)
-    unit = entropy_unit([statistic], base)
+    show_comparison(page, result)
     if output:
         outputs.write_entropies(result.to_frame(), output, result.base)
-    out.deliver(page, result.to_dict() | outputs.fields_of(subsampling, "n_resamples", "seed") | {"unit": unit})
+    out.deliver(page, result.to_dict() | {"seed": subsampling.seed, "unit": unit_of(result)})
 
 
-def _show_comparison(page: Page, result: "jr.Comparison") -> None:
-    units = units_of([result.statistic], page)
-    where = f"size of {result.size:,}" if result.coverage is None else f"coverage of {result.coverage:.2%}"
-    page.say(f"{result.statistic} of {len(result.values):,} samples at a common {where}.{units}")
-    rows = [
-        [printable(name, 40), f"{(result.labels == number).sum():,}", f"{mean:z.4f}"]
-        for number, (name, mean) in enumerate(zip(result.groups, result.means, strict=True))
-    ]
-    page.table(["Group", "Samples", "Mean"], rows, "The mean over each group's samples, once all have one depth.")
-    rows = [
-        [
-            f"{printable(pair.second, 40)} less {printable(pair.first, 40)}",
-            f"{pair.difference:+z.4f}",
-            f"{pair.low:+z.4f} to {pair.high:+z.4f}",
-            f"{pair.p_value:.4f}",
-        ]
-        for pair in result.contrasts
-    ]
-    meaning = "The p-value is how often groups that are alike would seem to differ this much."
-    page.table(["", "Difference", f"{100 * result.level:g}% interval", "p-value"], rows, meaning)
-    tried = f"all {result.n_permutations:,}" if result.exact else f"{result.n_permutations:,} random"
-    page.say(f"The test uses {tried} assignments of the samples to the groups, and takes the samples as independent.")
-    if len(rows) > 1:
-        page.say(
-            f"These allow for all {len(rows):,} pairs. The test that any groups differ has p = {result.p_value:.4f}."
-        )
-    if result.exact and result.n_permutations < _FEW_ASSIGNMENTS:
-        page.say("With so few samples, the p-value cannot be small however much the groups differ.")
-    show_left_out(page, result.left_out)
+def _read(
+    file: Path, how: reading.CountOptions, source: reading.MetadataOptions, design: DesignOptions
+) -> tuple["pd.DataFrame", str, "pd.DataFrame"]:
+    """The counts, the name of the tested column, and the design's columns. It stops if subjects may be overlooked."""
+    table, metadata = reading.table_and_metadata(file, how, source, design.columns)
+    group = design.group or metadata.only_group()
+    covariates = design.covariates or []
+    suspects = [] if design.subjects or design.independent else subject_columns(metadata.cells)
+    suspects = [name for name in suspects if name not in (group, *covariates)]
+    labels = [*suspects, *([design.subjects] if design.subjects else []), *([] if design.numeric else [group])]
+    described = metadata.describe(table.index, labels, [group, *covariates], source.id_column)
+    for name in suspects:
+        column = described[name][described[group].notna()]
+        n_cells = described.groupby([name, group], observed=True).ngroups
+        is_the_group = n_cells == column.nunique() == described[group].nunique()
+        if repeats(column) and not is_the_group:
+            shown = printable(name, 60)
+            word = shown if shown.replace("_", "").isalnum() else repr(shown)
+            raise ValueError(
+                f"column {shown!r} seems to name subjects: it has {column.nunique():,} values for {column.count():,}"
+                f" samples, and samples of one subject are not independent. Pass --subjects {word} to allow for that,"
+                " or --independent to take every sample as independent"
+            )
+    return table, group, described

@@ -10,7 +10,7 @@ import typer
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
-from jaxrel.report.samples import entropy_unit, show_left_out, show_samples, units_of, without_empty
+from jaxrel.report.samples import entropy_unit, show_filter, show_left_out, show_samples, units_of, without_empty
 
 if TYPE_CHECKING:
     import numpy as np
@@ -32,6 +32,7 @@ class _Request(NamedTuple):
     statistics: list[str]
     size: int | None
     subsampling: options.Subsampling
+    n_resamples: int
     draws: bool
 
 
@@ -46,6 +47,7 @@ def rarefy(
         typer.Option("--statistic", "-s", help=f"Repeat it for several. [default: {', '.join(_DEFAULT_STATISTICS)}]"),
     ] = None,
     size: Annotated[float | None, typer.Option(help="The common size. [default: the smallest sample's]")] = None,
+    n_resamples: Annotated[int, typer.Option("--resamples", help="Subsamples of each sample.")] = 100,
     extrapolate: Annotated[
         bool,
         typer.Option(
@@ -82,7 +84,7 @@ def rarefy(
         table = table[depth >= size]
     names = list(dict.fromkeys(statistic or (_DEFAULT_EXTRAPOLATED if extrapolate else _DEFAULT_STATISTICS)))
     groups = None if group_of is None else [group_of.get(name) or "no group" for name in table.index]
-    request = _Request(table, groups, names, size, subsampling, draws=bool(out.plot or out.report))
+    request = _Request(table, groups, names, size, subsampling, n_resamples, draws=bool(out.plot or out.report))
     page = Page(f"Samples at a common depth: {file.name}", base)
     frame, figures = (_extrapolated if extrapolate else _rarefied)(request, page, file.name)
     show_left_out(page, left_out)
@@ -100,7 +102,8 @@ def _read(
     if group is None and source.metadata is None:
         selection = {"columns": how.columns or (), "ignore": how.ignore or ()}
         return jr.io.read_count_table(file, how.samples, **selection, **how.layout), None
-    table, described = reading.described_table(file, how, source, [group] if group else [])
+    table, metadata = reading.table_and_metadata(file, how, source, [group] if group else [])
+    described = metadata.describe(table.index, [group or metadata.only_group()], id_column=source.id_column)
     return table, described.iloc[:, 0].dropna().to_dict()
 
 
@@ -108,9 +111,8 @@ def _rarefied(request: _Request, page: Page, source: str) -> tuple["pd.DataFrame
     """Show the means over subsamples. Returns each sample's figures, and those that all share."""
     import pandas as pd
 
-    table, groups, names, size, subsampling, draws = request
-    n_resamples = subsampling.n_resamples
-    results = jr.rarefy(table, names, size=size, base=page.base, **vars(subsampling))
+    table, groups, names, size, subsampling, n_resamples, draws = request
+    results = jr.rarefy(table, names, size, n_resamples, base=page.base, **vars(subsampling))
     first = results[names[0]]
     frame = pd.DataFrame({"sample_size": table.sum(axis=1), "size": first.size})
     for name, result in results.items():
@@ -122,6 +124,7 @@ def _rarefied(request: _Request, page: Page, source: str) -> tuple["pd.DataFrame
         columns["Size"] = first.size
         where = f"that cover {first.coverage:.2%} of its population"
     page.say(f"{source}: each sample's mean over {n_resamples:,} subsamples {where}.{units_of(names, page)}")
+    show_filter(page, first.least_count)
     meaning = f"Figures that can be compared. {_HILL_NUMBERS}"
     show_samples(page, table.index, columns | {name: frame[name] for name in names}, meaning)
     if draws:
@@ -133,7 +136,7 @@ def _rarefied(request: _Request, page: Page, source: str) -> tuple["pd.DataFrame
                 " band, if there is one, is the 95% interval for the population."
             )
             page.figure(partial(_draw, curve, groups, None if first.coverage else int(first.size.max())), meaning)
-    return frame, {"coverage": first.coverage, "n_resamples": n_resamples, "seed": subsampling.seed}
+    return frame, outputs.fields_of(first, "coverage", "least_count", "n_resamples") | {"seed": subsampling.seed}
 
 
 def _common_depth(
@@ -170,7 +173,7 @@ def _extrapolated(request: _Request, page: Page, source: str) -> tuple["pd.DataF
     from jaxrel.analysis.comparing.extrapolation import curve_sizes, extrapolation_of
     from jaxrel.analysis.inputs.counts import as_batch
 
-    table, groups, names, size, subsampling, draws = request
+    table, groups, names, size, subsampling, _, draws = request
     if subsampling.checkpoint:
         raise ValueError("--extrapolate draws no subsamples, so it has nothing for --checkpoint to keep")
     sizes, coverage = _common_depth(table, size, subsampling.coverage)
