@@ -45,11 +45,10 @@ def _show_contrasts(page: Page, result: Comparison) -> None:
         heading = "Excess divergence"
         meaning = f"How much further apart samples are than the scatter within groups explains. {meaning}"
     form = ("z" if result.is_composition else "+z") + (".4f" if result.groups else ".4g")
+    figures = [pair[2:] for pair in result.contrasts] or [(result.difference, result.low, result.high, result.p_value)]
     rows = [
-        [name, f"{x.difference:{form}}", f"{x.low:{form}} to {x.high:{form}}", f"{x.p_value:.4f}"]
-        for name, x in zip(
-            names or [f"per unit of {printable(result.variable_name, 40)}"], result.contrasts or [result], strict=True
-        )
+        [name, f"{difference:{form}}", f"{low:{form}} to {high:{form}}", f"{p_value:.4f}"]
+        for name, (difference, low, high, p_value) in zip(names, figures, strict=True)
     ]
     page.table(["", heading, f"{100 * result.level:g}% interval", "p-value"], rows, meaning)
 
@@ -68,9 +67,7 @@ def show_comparison(page: Page, result: Comparison) -> None:
     n_subjects = 0 if result.subjects is None else len(set(result.subjects))
     page.say(f"The test uses {tried} arrangements {_ARRANGEMENTS[result.design].format(n=n_subjects)}.")
     if (n_pairs := len(result.contrasts)) > 1:
-        page.say(
-            f"These allow for all {n_pairs:,} pairs. The test that any groups differ has p = {result.p_value:.2g}."
-        )
+        page.say(f"These allow for all {n_pairs:,} pairs. That any groups differ has p = {result.p_value:.4f}.")
     if result.exact and result.n_permutations < _FEW_ARRANGEMENTS:
         page.say("With so few arrangements, the p-value cannot be small however much the groups differ.")
     show_left_out(page, result.left_out)

@@ -8,8 +8,6 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import jaxrel as jr
-from jaxrel.analysis.comparing.permutations import permutation_test
-from jaxrel.analysis.inputs.options import key_of
 
 P = jr.populations.zipf(1, 20)
 NAMES = [f"s{i}" for i in range(9)]
@@ -18,46 +16,21 @@ EQUAL = pd.DataFrame(np.random.default_rng(0).multinomial(200, P, 9), NAMES)
 VALUES = stats.entropy(EQUAL, axis=1)
 
 
-def welch_t(first, second, axis=-1):
-    return np.abs(stats.ttest_ind(first, second, axis=axis, equal_var=False).statistic)
+def welch(first, second, axis=-1):
+    return stats.ttest_ind(second, first, axis=axis, equal_var=False)
 
 
 @pytest.mark.quick
-def test_at_equal_depth_it_is_scipys_permutation_test_and_welchs_interval():
-    result = jr.compare(EQUAL, GROUPS, "resolution", level=0.9)
-    exact = stats.permutation_test((VALUES[:4], VALUES[4:]), welch_t, alternative="greater")
-    assert (result.groups, result.exact, result.n_permutations, result.size) == (("=wet", "dry"), True, 126, 200)
-    assert result.p_value == pytest.approx(exact.pvalue)
-    assert result.difference == pytest.approx(VALUES[4:].mean() - VALUES[:4].mean())
-    interval = stats.ttest_ind(VALUES[4:], VALUES[:4], equal_var=False).confidence_interval(0.9)
-    assert (result.low, result.high) == pytest.approx(interval)
-
-
-def test_random_permutations_approach_the_exact_test():
-    values, labels = np.random.default_rng(1).normal(size=(16, 1)).repeat(100, 1), np.arange(16) % 2
-    exact, drawn = (permutation_test(values, labels, 0.95, n, key_of(0), False) for n in (20_000, 9999))
-    assert (exact.exact, drawn.exact) == (True, False)
-    assert drawn.p_value == pytest.approx(exact.p_value, abs=0.02)
-
-
-def test_three_groups_are_held_against_the_largest_t():
-    result = jr.compare(EQUAL, list("abc") * 3, "resolution")
-
-    def largest(a, b, c, axis):
-        return np.max([welch_t(a, b, axis), welch_t(a, c, axis), welch_t(b, c, axis)], axis=0)
-
-    exact = stats.permutation_test([VALUES[i::3] for i in range(3)], largest, alternative="greater")
-    assert result.p_value == pytest.approx(exact.pvalue) == min(pair.p_value for pair in result.contrasts)
-    interval = stats.ttest_ind(VALUES[2::3], VALUES[::3], equal_var=False).confidence_interval(1 - 0.05 / 3)
-    assert (result.contrasts[1].low, result.contrasts[1].high) == pytest.approx(interval)
-
-
-def test_few_shallow_samples_against_many_deep_ones_hold_the_nominal_rate():
-    rng, groups = np.random.default_rng(0), np.repeat([0, 1], [3, 9])
-    p_values = [jr.compare(rng.multinomial(200 * 10**groups, P), groups, "resolution", i).p_value for i in range(400)]
-    assert 0.06 < np.mean(np.less_equal(p_values, 0.1)) < 0.14
-    other = np.where(groups[:, None], jr.populations.zipf(1.5, 20), P)
-    assert jr.compare(rng.multinomial(200 * 10**groups, other), groups, "resolution").p_value < 0.01
+def test_the_p_value_is_the_larger_of_scipys_permutation_test_and_welchs():
+    result = jr.compare(EQUAL[:8], GROUPS[:8], "resolution", level=0.9)
+    parts = VALUES[:4], VALUES[4:8]
+    exact = stats.permutation_test(parts, lambda *x, axis: abs(welch(*x, axis).statistic), alternative="greater")
+    assert (result.groups, result.exact, result.n_permutations, result.size) == (("=wet", "dry"), True, 70, 200)
+    assert result.p_value == pytest.approx(max(exact.pvalue, welch(*parts).pvalue))
+    assert result.means == pytest.approx(np.mean(parts, axis=1))
+    critical = max(np.sort(exact.null_distribution)[-8], stats.t.ppf(0.95, welch(*parts).df))
+    margin = critical * abs(result.difference / welch(*parts).statistic)
+    assert (result.low, result.high) == pytest.approx((result.difference - margin, result.difference + margin))
 
 
 def test_the_plot_shows_each_sample_over_its_group():

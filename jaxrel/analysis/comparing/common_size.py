@@ -139,8 +139,18 @@ def rarefied(
     and otherwise from enough subsamples to leave the contrasts as good as still.
     """
     sizes = np.full(len(choice.rows), choice.size)
-    settings = {"least": choice.least_count, "prior": prior, "n_states": n_states, "base": base, "options": options}
-    ensemble_of = partial(subsamples, batch, choice.rows, sizes, statistic, **settings)  # type: ignore[arg-type]
+    ensemble_of = partial(
+        subsamples,
+        batch,
+        choice.rows,
+        sizes,
+        statistic,
+        least=choice.least_count,
+        prior=prior,
+        n_states=n_states,
+        base=base,
+        options=options,
+    )
     ensemble = ensemble_of(_RESAMPLES[0], 0) if n_resamples is None else ensemble_of(n_resamples, seed)
     if n_resamples is None and choice.least_count == 1 and all(map(_EXACT.__contains__, ensemble.recipes.values())):
         return _exact(batch, choice, sizes, ensemble)

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Literal, Unpack, overload
 
@@ -13,7 +13,7 @@ from jaxrel._options import option
 from jaxrel.analysis.comparing import composition
 from jaxrel.analysis.comparing.common_size import Choice, choose, rarefied
 from jaxrel.analysis.comparing.design import Design, design_of, fit_of
-from jaxrel.analysis.comparing.permutations import Plan, Test, compare_divergences, compare_values
+from jaxrel.analysis.comparing.permutations import Outcome, Plan, compare_divergences, compare_values
 from jaxrel.analysis.comparing.rarefaction import Coverage
 from jaxrel.analysis.comparing.variables import (
     Covariates,
@@ -22,8 +22,8 @@ from jaxrel.analysis.comparing.variables import (
     covariate_matrix,
     covariates_of,
     n_subjects,
-    tested_variable,
     trend_hint,
+    variable_of,
 )
 from jaxrel.analysis.engine.ensembles import Options, RunOptions
 from jaxrel.analysis.engine.statistics import SeveralStatistics, Statistic, Statistics, one_or_all
@@ -57,7 +57,9 @@ class _Study:
         """The group of each chosen sample; 0 if there are no groups."""
         return self.variable[self.choice.rows] if self.groups else np.zeros(len(self.choice.rows), int)
 
-    def comparison(self, statistic: str, values: np.ndarray, test: Test, level: float, **fields: object) -> Comparison:
+    def comparison(
+        self, statistic: str, values: np.ndarray, test: Outcome, level: float, **fields: object
+    ) -> Comparison:
         """The record of a `test`, with any further `fields`."""
         rows = self.choice.rows
         listed_names = self.names.tolist()
@@ -90,7 +92,7 @@ class _Study:
             **fields,  # type: ignore[arg-type]
         )
 
-    def means(self, values: np.ndarray, test: Test) -> np.ndarray:
+    def means(self, values: np.ndarray, test: Outcome) -> np.ndarray:
         """The groups' means that have the test's differences, and average to the mean of all units."""
         effects = np.append(0, test.difference)[: len(self.groups)]
         if not self.groups:
@@ -150,7 +152,7 @@ def _study(
             remedy = option('missing="drop"')
             raise ValueError(f"{batch.called(column.absent)} no {column.name}; pass {remedy} to leave such samples out")
     subject = owners.levels()[1] if owners else np.arange(batch.n_rows)
-    order, variable = tested_variable(tested, subject, numeric)
+    order, variable = variable_of(tested, subject, numeric)
     choice = choose(batch, variable if order else np.zeros(batch.n_rows), columns, size, coverage)
     names = sample_names(batch.names, batch.n_rows)
     _check_replication(choice, names.tolist(), order, variable, subject, "subject" if owners else "sample")

@@ -32,7 +32,7 @@ class Plan(NamedTuple):
     progress: bool | None
 
 
-class Test(NamedTuple):
+class Outcome(NamedTuple):
     """An entry for each contrast: each pair of groups in the order of `itertools.combinations`, or else the slope."""
 
     difference: np.ndarray
@@ -210,7 +210,7 @@ def noise_share(subsampled: np.ndarray, design: Design) -> float:
     return float(np.max(noise @ fit.model.weights**2 / variance)) if response.any() else 0
 
 
-def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Test:
+def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     """Test a value of each sample. A contrast must pass both the permutation test and Student's.
 
     The first needs no normal law, and the second no equal variances. The interval takes the larger critical value.
@@ -228,10 +228,10 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Test:
     margin = _margin(found, critical, p_value, plan.level)
     clearest = int(np.lexsort([-found.score, p_value])[0])
     low, high = found.estimate - margin, found.estimate + margin
-    return Test(found.estimate, low, high, p_value, clearest, found.n_permutations, found.exact)
+    return Outcome(found.estimate, low, high, p_value, clearest, found.n_permutations, found.exact)
 
 
-def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> Test:
+def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> Outcome:
     """Test the samples as points whose squared distances are these `divergences`.
 
     A difference is the squared length of a contrast, less what the scatter of the samples adds to it.
@@ -247,4 +247,4 @@ def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> 
     low = np.maximum(found.estimate - margin, 0) ** 2
     difference = np.maximum(found.estimate**2 - found.error**2, low)
     high = (found.estimate + margin) ** 2
-    return Test(difference, low, high, found.p_value, int(found.score.argmax()), found.n_permutations, found.exact)
+    return Outcome(difference, low, high, found.p_value, int(found.score.argmax()), found.n_permutations, found.exact)

@@ -136,9 +136,7 @@ def trend_hint(groups: Sequence[Hashable]) -> str:
     return f". To test a trend, pass {option('numeric=True')}" if are_numbers and len(groups) > 2 else ""
 
 
-def tested_variable(
-    column: Column, subject: np.ndarray, numeric: bool | None
-) -> tuple[tuple[Hashable, ...], np.ndarray]:
+def variable_of(column: Column, subject: np.ndarray, numeric: bool | None) -> tuple[tuple[Hashable, ...], np.ndarray]:
     """The groups in order, and each sample's position among them; or no groups, and each sample's number."""
     groups, level = column.levels()
     values = None if numeric is False else column.numbers()

@@ -45,10 +45,11 @@ def _tile(counts: np.ndarray, curves: SampleCurve, sides: tuple[np.ndarray, ...]
     return np.asarray(_estimates(first, second, shared))
 
 
-def pairwise_divergences(batch: Batch, progress: bool | None = None) -> np.ndarray:
+def pairwise_divergences(batch: Batch, progress: bool | None = None, most_reach: float = np.inf) -> np.ndarray:
     """The Jensen-Shannon divergence in nats of each pair of samples, with 0 on the diagonal.
 
     Estimates are not clipped at 0, so that those of one population average 0 whatever the samples' sizes.
+    No sample is read deeper than `most_reach`.
     """
     n = batch.n_rows
     check_size(n, "samples in all pairs", limit=MAX_SAMPLES, n_bytes=8 * n**2, remedy="Pass fewer samples")
@@ -56,6 +57,7 @@ def pairwise_divergences(batch: Batch, progress: bool | None = None) -> np.ndarr
         raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
     counts = batch.counts
     curves = sample_curves(batch)
+    curves = curves._replace(reach=np.minimum(curves.reach, most_reach))
     pair_bytes = 32 * depths_needed(curves.reach.max())
     side = min(bucket(n, 8), width(bucket(n, 8), n * pair_bytes, on_a_cpu=_CPU_TILE))
     order = np.argsort(curves.reach)  # so that tiles of shallow samples need few depths
