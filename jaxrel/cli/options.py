@@ -16,7 +16,12 @@ written = partial(typer.Option, writable=True)
 """Declares a file that the command writes, and which therefore may be no other of its files."""
 
 File = Annotated[Path, typer.Argument(help="A list, a table or a text.", metavar="FILE")]
-CountTable = Annotated[Path, typer.Argument(help="A table of counts.", metavar="FILE")]
+Files = Annotated[
+    list[Path], typer.Argument(help="A list, a table or a text. Several files are several samples.", metavar="FILE...")
+]
+CountTables = Annotated[
+    list[Path], typer.Argument(help="A table of counts, or a file of counts for each sample.", metavar="FILE...")
+]
 
 Base = Annotated[types.Base, typer.Option(help="Of entropies: 2 for bits; 'sample' divides by log M. [default: nats]")]
 Progress = Annotated[bool | None, typer.Option(help="Whether long work shows a bar. [default: in a terminal]")]

@@ -30,7 +30,7 @@ def repeats(column: "pd.Series") -> bool:
 
 def subject_columns(cells: "pd.DataFrame") -> list[str]:
     """The columns of text that repeat, and have the heading or the values of subjects. Headings come first."""
-    from jaxrel.io.table.names import plain_words
+    from jaxrel.analysis.inputs.headings import plain_words
 
     is_usable = ~cells.columns.duplicated(keep=False) & (cells.columns != "")
     columns = {name: column[column != ""] for name, column in cells.loc[:, is_usable].items()}

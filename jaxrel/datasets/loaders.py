@@ -8,7 +8,7 @@ import numpy as np
 from jaxrel._optional import require
 from jaxrel.datasets.files import fetch
 from jaxrel.io.formats.arrays import read_arrays
-from jaxrel.io.formats.sheets import read_sheet
+from jaxrel.io.formats.sheets import read_workbook
 from jaxrel.io.spikes import read_spikes
 from jaxrel.records.spikes import Spikes
 
@@ -44,8 +44,8 @@ def grid_cells() -> GridCells:
     """A recording by Stensola et al. 2012, as published by Cubero, Marsili & Roudi 2020."""
     import pandas as pd
 
-    rows = list(read_sheet(fetch("gridcells/original/BEN.xlsx"), None)[0])[3:68]
-    sheet = pd.DataFrame(rows).replace("", None)
+    written, (n_above, _) = read_workbook(fetch("gridcells/original/BEN.xlsx"), None)
+    sheet = pd.DataFrame(written[3 - n_above : 68 - n_above]).replace("", None)
     names = [f"T{int(tetrode):02}C{cell}" for tetrode, cell in zip(sheet[0].ffill(), sheet[2], strict=True)]
     cells = pd.DataFrame({"area": sheet[1].ffill(), "module": pd.to_numeric(sheet[16]).fillna(0).astype(int)})
     spikes = read_spikes([fetch(f"gridcells/original/BEN_{name}.mat") for name in names])

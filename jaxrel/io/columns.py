@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
+import pyarrow as pa
 
+from jaxrel._options import option
+from jaxrel.analysis.inputs.summaries import is_total
 from jaxrel.io.files import FilePath, note
-from jaxrel.io.table.batches import coded
-from jaxrel.io.table.cells import read_cells
-from jaxrel.io.table.numbers import MINUS, is_number, parse_floats
-from jaxrel.io.table.reader import Layout, empty_cell
+from jaxrel.io.table.cells import TEXT, Cells
+from jaxrel.io.table.numbers import MINUS, is_number
+from jaxrel.io.table.reader import Layout, joined, open_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,58 +21,71 @@ _LABEL = re.compile(r"(?i)date|day|year|month|time\w*|index|id|step")
 _N_JUDGED = 100  # rows; a column with no number in them holds labels
 
 
+def without_total(cells: Cells) -> Cells:
+    """The rows, but for a last one that is labelled as a total."""
+    is_last = np.arange(len(cells.lines)) == len(cells.lines) - 1
+    ((line, last),) = cells.where(is_last).rows()
+    if len(is_last) > 2 and any(is_total(x) and cells.column(i).count(x) == 1 for i, x in enumerate(last)):
+        note(f"left out line {line}, which is labelled as a total")
+        return cells.where(~is_last)
+    return cells
+
+
+def read_cells(path: FilePath, columns: Sequence[str | int], layout: Layout) -> Cells:
+    """Read the `columns` of a table, or all that hold data, without a last row of totals."""
+    with open_table(path, columns, **layout) as table:
+        positions = [table.position(column) for column in columns] or table.data_columns()
+        return without_total(joined(block.take(positions) for block in table.blocks()))
+
+
 def read_columns(path: FilePath, columns: Sequence[str | int] = (), **layout: Unpack[Layout]) -> "pd.DataFrame":
     """The cells of a table as text, indexed by line. An empty one is "". The arguments are `read_observations`'."""
     return read_cells(path, columns, layout).to_frame()
 
 
-def without_gaps(frame: "pd.DataFrame", missing: str) -> "pd.DataFrame":
-    """Apply the rule for empty cells to a table from `read_columns`."""
-    empty = frame.to_numpy() == ""
-    if missing == "state" or not empty.any():
-        return frame
+def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
+    """The error for an empty cell in a table of observations."""
+    drop, state = (option(f"missing={rule!r}") for rule in ("drop", "state"))
+    remedy = f"pass {drop} to leave such rows out, or {state} to count them"
+    return ValueError(f"{path}, line {line}: column {column} is empty; {remedy}")
+
+
+def without_gaps(cells: Cells, missing: str) -> Cells:
+    """Apply the rule for empty cells."""
+    if missing == "state" or not (empty := cells.empty()).any():
+        return cells
     row, column = np.argwhere(empty)[0]
     if missing == "raise" or empty.any(axis=1).all():
-        raise empty_cell(frame.attrs["path"], frame.index[row], frame.columns[column])
-    note(f"dropped {empty.any(axis=1).sum():,} with an empty cell, from line {frame.index[row]} on")
-    return frame[~empty.any(axis=1)]
+        raise empty_cell(cells.path, cells.lines[row], cells.names[column])
+    note(f"dropped {empty.any(axis=1).sum():,} with an empty cell, from line {cells.lines[row]} on")
+    return cells.where(empty.sum(axis=1) == 0)
 
 
-def without_labels(frame: "pd.DataFrame") -> "pd.DataFrame":
+def without_labels(cells: Cells) -> Cells:
     """A table of numbers without its columns of text, dates or row numbers."""
-    is_label = [
-        bool(_LABEL.fullmatch(name)) or not any(is_number(cell.replace(MINUS, "-")) for cell in cells)
-        for name, cells in zip(frame.columns, frame.to_numpy()[:_N_JUDGED].T, strict=True)
+    top = cells.columns.slice(0, _N_JUDGED).columns
+    are_numbers = [
+        not _LABEL.fullmatch(name) and any(is_number(str(cell).strip().replace(MINUS, "-")) for cell in column)
+        for name, column in zip(cells.names, top, strict=True)
     ]
-    if all(is_label):
-        raise ValueError(f"{frame.attrs['path']} has no column of numbers")
-    if any(is_label):
-        note(f"left out as labels: {', '.join(frame.columns[is_label]):.200}")
-    return frame.loc[:, np.logical_not(is_label)]
+    if not any(are_numbers):
+        raise ValueError(f"{cells.path} has no column of numbers")
+    if labels := [name for name, is_kept in zip(cells.names, are_numbers, strict=True) if not is_kept]:
+        note(f"left out as labels: {', '.join(labels):.200}")
+    return cells.take(np.flatnonzero(are_numbers).tolist())
+
+
+def numbers_frame(cells: Cells) -> "pd.DataFrame":
+    """The cells as finite floats, indexed by line."""
+    import pandas as pd
+
+    return pd.DataFrame(cells.numbers(), pd.Index(cells.lines, name="line"), cells.names, copy=False)
 
 
 def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
     """The cells from `read_columns` as finite floats. The whole table has decimal points, or else decimal commas."""
-    import pandas as pd
-
-    def refuse(index: int, cause: str) -> ValueError:
-        row, column = divmod(index, frame.shape[1])
-        place = f"{frame.attrs['path']}, line {frame.index[row]}: column {frame.columns[column]}"
-        return ValueError(f"{place} holds {frame.iat[row, column]!r:.40}, which {cause}")
-
-    cells = frame.to_numpy(object).ravel()
-    try:
-        values = cells.astype(float)
-    except ValueError:
-        codes, distinct = coded(cells)
-        texts = [cell if isinstance(cell, str) else "" for cell in distinct]
-        points = parse_floats(texts, thousands=",", decimal=".")[codes]
-        commas = parse_floats(texts, thousands=".", decimal=",")[codes]
-        values = min(points, commas, key=lambda x: np.isnan(x).sum())
-        if not np.isnan(points + commas).any() and (differ := points != commas).any():
-            if frame.attrs["separator"] not in (",", ";"):
-                raise refuse(int(differ.argmax()), "could have thousands or decimals; write decimal points") from None
-            values = commas if frame.attrs["separator"] == ";" else points
-    if not (finite := np.isfinite(values)).all():
-        raise refuse(int(finite.argmin()), "is not a number")
-    return pd.DataFrame(values.reshape(frame.shape), frame.index, frame.columns)
+    columns = [pa.array(column.astype(str), TEXT, from_pandas=True).fill_null("") for _, column in frame.items()]
+    table = pa.Table.from_arrays(columns, list(map(str, range(len(columns)))))
+    path, separator = frame.attrs.get("path", "the table"), frame.attrs.get("separator", "")
+    cells = Cells(path, separator, list(frame.columns), frame.index.to_numpy(), table)
+    return numbers_frame(cells).set_axis(frame.index)

@@ -1,86 +1,212 @@
-"""A table with one state per row, and its count."""
+"""Any table of counts, taken apart into samples and states."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from jaxrel._options import option
-from jaxrel.io.detect.totals import without_totals
-from jaxrel.io.files import FilePath, note
+from jaxrel.analysis.inputs.headings import against_names, against_values
+from jaxrel.analysis.inputs.options import check_size
+from jaxrel.analysis.inputs.summaries import RANKS, not_states, totals
+from jaxrel.io.count_roles import AXES, Choices, Roles
+from jaxrel.io.detect.header import header_or_data
+from jaxrel.io.files import FilePath, naming, note
 from jaxrel.io.formats.biom import read_biom
-from jaxrel.io.table.batches import Block
-from jaxrel.io.table.numbers import is_number, parse_count, parse_plain_counts
-from jaxrel.io.table.reader import Layout, Table, open_table
+from jaxrel.io.formats.sheets import chosen
+from jaxrel.io.known import COUNT_TABLES
+from jaxrel.io.long_tables import Long, find_long, keys, of_each_sample
+from jaxrel.io.table.cells import Cells
+from jaxrel.io.table.numbers import is_number
+from jaxrel.io.table.reader import Layout, Table, joined, open_table
 from jaxrel.records.tally import Tally
 
-
-def count_reader(table: Table, positions: list[int]) -> Callable[[Block], np.ndarray]:
-    """A function from a block to its counts at `positions`."""
-    decimal_marks = ".," if table.separator == ";" else "."
-    fixed_point = all(row[i].endswith(".000") for row in table.head for i in positions)
-
-    def read(block: Block) -> np.ndarray:
-        codes, texts = block.coded(positions)
-        if (counts := parse_plain_counts(texts)) is not None:
-            return counts.take(codes)
-        counts = np.zeros(len(texts), np.int64)
-        for code, cell in enumerate(map(str.strip, texts)):
-            try:
-                counts[code] = parse_count(cell.removesuffix(".000") if fixed_point else cell, decimal_marks)
-            except ValueError as error:
-                row, column = np.argwhere(codes == code)[0]
-                place = f"{table.path}, line {block.lines[row]}"
-                place += f", column {table.name(positions[column])!r:.40}" if len(positions) > 1 else ""
-                raise ValueError(f"{place}: the count {cell!r:.40} {error}") from None
-        return counts.take(codes)
-
-    return read
+MAX_CELLS = 2**28
+_CORNERS = ["#OTU ID", "OTU ID", "OTU", "#SampleID", "sample", "site", "species", "taxonomy"]
 
 
-def numeric_columns(table: Table, columns: list[int]) -> list[int]:
-    """Those of the `columns` that hold a number."""
-    return [i for i in columns if any(is_number(row[i]) for row in table.head)]
+@dataclass(frozen=True)
+class Counted:
+    """The counts of a file, with a row for each sample."""
+
+    counts: np.ndarray
+    samples: list[str]
+    states: list[str]
+    axis: str
+    """Where the file has its samples."""
+    described: dict[str, list[str]] = field(default_factory=dict)
+    """What other columns say about each sample."""
+
+    def tally(self) -> Tally:
+        """The first sample."""
+        return Tally(np.fromiter(self.states, object, len(self.states)), self.counts[0])
 
 
-def _count_column(table: Table, columns: list[int]) -> int:
-    numeric = numeric_columns(table, columns)
-    if len(columns) > 1 and len(numeric) != 1:
-        names = ", ".join(map(table.name, numeric or columns))
+def check_cells(size: int, path: FilePath) -> None:
+    """Refuse a table of so many counts if it is too large."""
+    check_size(size, f"counts of {path}", limit=MAX_CELLS, n_bytes=8 * size, remedy="Split the table")
+
+
+@contextmanager
+def open_counts(path: FilePath, choices: Choices, layout: Layout) -> Iterator[Roles]:
+    """Start reading a table of counts."""
+    with open_table(path, [*choices.named, *_CORNERS], formats=COUNT_TABLES, **layout) as table:
+        if table.known and table.known.samples:
+            note(f"read {path} as {table.known.name}" + (table.known.remark and f". {table.known.remark}"))
+        top = table.names or []
+        is_open = layout.get("header") is None and not table.known and not choices.named
+        if is_open and len(top) == 2 and is_number(top[1]) and top[0].islower() and top[0].isalpha():
+            raise header_or_data(f"the first row of {path}")  # "species" may be the commonest word of a list
+        yield Roles(table, choices)
+
+
+def _read_cells(roles: Roles, sheet: str | None) -> Cells:
+    """Every row; of a known format, those that make up one table."""
+    table, known = roles.table, roles.table.known
+    are_digits = "".join(table.head[-1][i] for i in roles.data).isdecimal()
+    blocks = []
+    for block in table.blocks(dict.fromkeys(roles.data if are_digits else (), pa.int32())):
+        blocks.append(block)
+        check_cells(sum(len(block.lines) for block in blocks) * len(roles.data), table.path)
+    cells = joined(blocks)
+    if known and known.parts is not None:
+        codes, labels = cells.take([known.parts]).labels()
+        return cells.where(labels[codes] == chosen(labels.tolist(), sheet, table.path, "label"))
+    if known and known.rank is not None:
+        codes, ranks = cells.take([known.rank]).labels()
+        lowest = max(RANKS.upper(), key=lambda rank: (rank in ranks, RANKS.upper().index(rank)))
+        if lowest not in ranks:
+            raise ValueError(f"{table.path} has no classified reads")
+        note(f"kept the rows of rank {lowest}, the lowest; the others count their reads again, or were not resolved")
+        return cells.where(ranks[codes] == lowest)
+    return cells
+
+
+def _row_names(table: Table, cells: Cells, label: int | None) -> list[str]:
+    if label is not None:
+        return cells.column(label)
+    if table.source.row_numbers is None:
+        return list(map(str, range(1, len(cells.lines) + 1)))
+    return [str(table.source.row_numbers[row]) for row in (cells.lines - table.source.head.lines[0]).tolist()]
+
+
+def _without_summaries(names: list[str], counts: np.ndarray, path: FilePath, kind: str) -> np.ndarray:
+    """Which rows of `counts` are samples or states."""
+    with naming(path):
+        found = [not_states(names), (totals(names, counts), "a total of the others")]
+    for left_out, what in found:
+        if left_out.any():
+            note(f"left out as {what}: {kind} {', '.join(map(repr, compress(names, left_out))):.200}")
+    return ~(found[0][0] | found[1][0])
+
+
+def _one_sample(roles: Roles, cells: Cells) -> Counted:
+    table, label = roles.table, roles.state_label
+    if not roles.choices.columns and not (table.known and table.known.counts):
+        table.note_unused([label, *roles.data])
+    counts = cells.take(roles.data).counts().astype(np.int64)
+    states = _row_names(table, cells, label)
+    if label is not None:
+        if not (kept := _without_summaries(states, counts.astype(float), table.path, "row")).all():
+            counts = counts[kept]
+            states = list(compress(states, kept))
+        if len(set(states)) < len(states):
+            note("some rows have the same name; each is still a state of its own")
+    return Counted(counts.T, [table.name(roles.data[0])], states, "columns")
+
+
+def _from_long(roles: Roles, cells: Cells, long: Long) -> Counted:
+    table = roles.table
+    described_by = dict(zip(roles.choices.described_by, roles.positions(roles.choices.described_by), strict=True))
+    table.note_unused([*long.sample, *long.state, *roles.data, *described_by.values()])
+    cells.take(long.sample or long.state).refuse_empty()
+    state, states = keys(cells, long.state)
+    sample, samples = keys(cells, long.sample, "/") if long.sample else (np.zeros_like(state), np.array(["all"]))
+    check_cells(len(samples) * len(states), table.path)
+    values = cells.take(roles.data).counts()[:, 0].astype(np.int64)
+    if values.sum(dtype=float) >= 2**63:
+        raise ValueError(f"the counts of {table.path} add up to more than the limit of 2**53")
+    counts = np.zeros((len(samples), len(states)), np.int64)
+    np.add.at(counts.ravel(), sample * len(states) + state, values)
+    by = " and ".join(repr(table.name(i)) for i in long.sample) or "no column"
+    note(f"read a long table, with the samples named by {by}; the rows of one sample and state are added up")
+    described = {name: of_each_sample(cells, position, sample) for name, position in described_by.items()}
+    return _trimmed(Counted(counts, samples.tolist(), states.tolist(), "rows", described), table.path)
+
+
+def _trimmed(whole: Counted, path: FilePath) -> Counted:
+    """A table without the samples and states that sum up others."""
+    samples = _without_summaries(whole.samples, whole.counts, path, "sample")
+    states = _without_summaries(whole.states, whole.counts.T, path, "state")
+    if samples.all() and states.all():
+        return whole
+    return Counted(
+        whole.counts[np.ix_(samples, states)],
+        samples=list(compress(whole.samples, samples)),
+        states=list(compress(whole.states, states)),
+        axis=whole.axis,
+        described={name: list(compress(cells, samples)) for name, cells in whole.described.items()},
+    )
+
+
+def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
+    table, choices, data = roles.table, roles.choices, roles.data
+    if table.known and table.known.parts is not None:  # the other tables of the file may be wider
+        data = list(compress(data, (~cells.take(data).empty()).sum(axis=0)))
+    names = _row_names(table, cells, roles.label)
+    axis = roles.axis
+    if of_program := not_states(names)[0].any():
+        axis = axis or "columns"
+    if is_header_open and not table.names and roles.label is not None and not of_program:
+        # Samples may be numbered, and their header would then be read as a row of counts.
+        raise header_or_data(f"the first row of {table.path}")
+    headings = list(map(table.name, data))
+    of_samples = axis == "rows" or (roles.label is not None and len(set(names[:2000])) < len(names[:2000]) / 2)
+    roles.refuse(against_names(headings, of_samples=of_samples))
+    counts = cells.take(data).counts()
+    roles.refuse(against_values(counts, of_samples=of_samples))
+    if axis is None:
+        rows, columns = (option(f"samples={axis!r}") for axis in AXES)
+        raise ValueError(
+            f"{table.path} has {len(data):,} columns of counts and does not show which axis holds the samples;"
+            f" pass {rows} or {columns}, or name one sample with {option('columns=')}"
+        )
+    if not (table.known and table.known.counts):
+        table.note_unused([roles.label, *roles.positions(choices.described_by), *data])
+    if axis == "columns":
+        return _trimmed(Counted(counts.T.astype(np.int64, order="C"), headings, names, axis), table.path)
+    described = {name: cells.column(table.position(name)) for name in choices.described_by}
+    return _trimmed(Counted(counts.astype(np.int64, order="C"), names, headings, axis, described), table.path)
+
+
+def counted(roles: Roles, layout: Layout) -> Counted:
+    """Read the rest of an open table."""
+    cells = _read_cells(roles, layout.get("sheet"))
+    choices, known = roles.choices, roles.table.known
+    is_one_column = len(roles.data) == 1
+    if choices.by and not is_one_column:
+        raise ValueError(f"a long table has one column of counts; name it with {option('columns=')}")
+    may_be_long = choices.by or (choices.samples != "columns" and not (known and known.counts))
+    if is_one_column and may_be_long and (long := find_long(roles, cells)):
+        return _from_long(roles, cells, long)
+    if is_one_column and choices.samples != "rows" and not choices.described_by:
+        return _one_sample(roles, cells)
+    return _from_wide(roles, cells, is_header_open=layout.get("header") is None)
+
+
+def only_sample(roles: Roles, layout: Layout) -> Tally:
+    """The one sample of an open table."""
+    if len(roles.data) > 1 and not (roles.table.known and roles.table.known.samples == "rows"):
+        names = ", ".join(map(roles.table.name, roles.data))
         remedy = f"name the one with the counts with {option('column=')} ({names:.200})"
-        raise ValueError(f"{table.path} has several columns; {remedy}")
-    return (numeric or columns)[0]
-
-
-def _label_column(table: Table, position: int) -> int | None:
-    """The column that names the states whose counts are at `position`: the text that varies most, or the first."""
-    if position and table.name(0).startswith("#OTU"):  # numbered, and with a taxonomy beside them
-        return 0
-    filled = [i for i in range(table.width) if i != position and table.is_filled(i)]
-    texts = [i for i in filled if not is_number(table.head[0][i])]
-    return max(texts, key=lambda i: len({row[i] for row in table.head}), default=filled[0] if filled else None)
-
-
-def counts_in_column(table: Table, column: int | None) -> Tally:
-    """`read_counts` of a table that is open."""
-    position = _count_column(table, table.data_columns()) if column is None else column
-    label = _label_column(table, position)
-    if column is None:
-        table.note_unused([position, label])
-    read = count_reader(table, [position])
-    states: list[str] = []
-    parts = []
-    for block in table.blocks():
-        parts.append(read(block)[:, 0])
-        if label is not None:
-            states += map(str.strip, block.column(label))
-    counts = np.concatenate(parts)
-    if label is None:
-        return Tally(np.array(list(map(str, range(1, len(counts) + 1))), object), counts)
-    kept = without_totals(states, counts.astype(float), table.path, "row")
-    if len(set(states)) < len(states):
-        note("some rows have the same name; each is still a state of its own")
-    return Tally(np.array(states, object)[kept], counts[kept])
+        raise ValueError(f"{roles.table.path} has several columns; {remedy}")
+    if len((found := counted(roles, layout)).samples) > 1:
+        raise ValueError(f"{roles.table.path} holds {len(found.samples):,} samples; read it with read_count_table")
+    return found.tally()
 
 
 def read_counts(path: FilePath, column: str | int | None = None, **layout: Unpack[Layout]) -> Tally:
@@ -90,5 +216,5 @@ def read_counts(path: FilePath, column: str | int | None = None, **layout: Unpac
     """
     if biom := read_biom(path):
         return biom.tally(column)
-    with open_table(path, [] if column is None else [column], **layout) as table:
-        return counts_in_column(table, None if column is None else table.position(column))
+    with open_counts(path, Choices(columns=() if column is None else [column]), layout) as roles:
+        return only_sample(roles, layout)

@@ -3,9 +3,10 @@
 import gzip
 import io
 import logging
+import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -15,10 +16,19 @@ import chardet
 from jaxrel._atomic_write import FilePath
 from jaxrel._options import option
 
-_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**22
-_PLAIN_PER_ACCENT = 2  # bytes; text with fewer is in another alphabet
-_ACCENTS_PER_UNICODE = 20  # bytes for each character that is valid UTF-8; text with fewer is UTF-8 with a flaw
+_OTHER_FORMATS = {
+    rb"PK\x03\x04": "a zip archive; unpack it, or give a workbook its own ending, such as .xlsx",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed with another program than gzip; unpack it",
+    rb"\x89HDF": "an HDF5 file of a kind that is not read here; export its table as CSV",
+    rb"RD[AX][23]\n|X\n\0\0\0[\2\3]": "in R's own format, which is not read; save it with write.csv",
+    rb"PAR1[\0-\x1f]": "a Parquet file; give it the ending .parquet",
+    rb"ARROW1\0|FEA1\0": "a Feather file, which is not read; save it as Parquet",
+    rb"SQLite format 3\0": "an SQLite database, which is not read; export its table as CSV",
+    rb"\$FL[23]@|<stata_dta>": "a file of SPSS or Stata, which is not read; export it as CSV",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF file or a picture, which is not read",
+}
 
 note = logging.getLogger("jaxrel.io").info
 
@@ -26,6 +36,18 @@ note = logging.getLogger("jaxrel.io").info
 def suffix_of(path: FilePath) -> str:
     """The ending that tells a file's kind, in lower case and under any .gz."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def sample_names(paths: Sequence[FilePath]) -> list[str]:
+    """A name for the sample in each file: the file's own without its endings, or else as much more as sets it apart."""
+    files = list(map(Path, paths))
+    stems = [Path(Path(file.name.removesuffix(".gz")).stem) for file in files]
+    while len({stem.suffix for stem in stems}) == 1 and stems[0].suffix[1:2].isalpha():  # as in a.counts.txt
+        stems = [stem.with_suffix("") for stem in stems]
+    for names in [stem.name for stem in stems], [file.parent.name for file in files], list(map(str, files)):
+        if len(set(names)) == len(names):
+            return names
+    raise ValueError(f"{max(files, key=files.count)} is given twice")
 
 
 @contextmanager
@@ -48,14 +70,6 @@ def open_bytes(path: FilePath) -> Iterator[io.BufferedReader | gzip.GzipFile]:
             raise ValueError(f"{path} is damaged or cut short ({error})") from None
 
 
-def _could_be_western(head: bytes) -> bool:
-    """Any bytes decode as Windows-1252, also another alphabet and UTF-8 with a flaw, which would then be garbled."""
-    n_plain = len(head.decode("ascii", "ignore"))
-    n_accented = len(head) - n_plain
-    n_unicode = len(head.decode("utf-8", "ignore")) - n_plain
-    return _PLAIN_PER_ACCENT * n_accented <= n_plain and _ACCENTS_PER_UNICODE * n_unicode < n_accented
-
-
 @contextmanager
 def open_text(path: FilePath, encoding: str | None) -> Iterator[TextIO]:
     """Open `path` as text in `encoding`; by default in a form of Unicode, or in Windows' Western European one."""
@@ -63,18 +77,16 @@ def open_text(path: FilePath, encoding: str | None) -> Iterator[TextIO]:
         with open_bytes(path) as raw:
             buffer = io.BufferedReader(raw, _HEAD_BYTES)
             head = buffer.peek()
+            for signature, kind in _OTHER_FORMATS.items():
+                if re.match(signature, head):
+                    raise ValueError(f"{path} is {kind}")
             found = encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
-            found = "utf-8" if found in (None, "ascii") and not encoding else str(found)
-            is_western = not encoding and found == "Windows-1252"
-            if "\0" in head[:1024].decode(found, "ignore") or (is_western and not _could_be_western(head)):
-                raise UnicodeError
-            if is_western:
+            if found == "Windows-1252" and not head.isascii():
                 note(f"read {path} as Windows-1252; if accents look wrong, give {option('encoding=')}")
-            yield io.TextIOWrapper(buffer, found)
-    except UnicodeError:
-        kind = f"{encoding} text" if encoding else "text in one known encoding"
+            yield io.TextIOWrapper(buffer, found or "utf-8")
+    except UnicodeError as error:
         remedy = "save it as UTF-8, or name its encoding, as in " + option("encoding='cp1252'")
-        raise ValueError(f"{path} is not {kind}; {remedy}") from None
+        raise ValueError(f"{path} is not text in its assumed encoding ({error}); {remedy}") from None
     except LookupError as error:
         if type(error) is not LookupError:
             raise

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel._options import option
+from jaxrel.analysis.inputs.headings import plain_words
 from jaxrel.io.columns import as_numbers
 from jaxrel.io.files import FilePath, note, open_text, suffix_of
 from jaxrel.io.formats import qiime, sheets
-from jaxrel.io.table.batches import tidied
-from jaxrel.io.table.names import find_column, plain_words
+from jaxrel.io.table.cells import tidied
+from jaxrel.io.table.names import find_column
 from jaxrel.io.table.numbers import is_number
 from jaxrel.io.table.reader import open_table
 
@@ -186,7 +187,7 @@ def _read_rows(path: FilePath, columns: Sequence[str], encoding: str | None) -> 
                 return found
     with open_table(path, columns, header=True, encoding=encoding) as table:
         rows = {line: list(cells) for block in table.blocks() for line, cells in block.rows()}
-        return {0: table.names or []} | rows, table.separator
+        return {0: table.names or []} | rows, table.source.separator
 
 
 def open_metadata(path: FilePath, columns: Sequence[str] = (), encoding: str | None = None) -> Metadata:

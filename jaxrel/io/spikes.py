@@ -9,13 +9,14 @@ from typing import TypeAlias, Unpack
 import numpy as np
 
 from jaxrel._options import option
+from jaxrel.analysis.inputs.headings import plain_words
 from jaxrel.analysis.inputs.spikes import as_spikes
-from jaxrel.io.columns import as_numbers
+from jaxrel.io.columns import read_cells
 from jaxrel.io.files import FilePath, naming, note, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import ARRAYS
-from jaxrel.io.table.cells import read_cells, rows_by_code
-from jaxrel.io.table.names import TRIAL, find_column, plain_words
+from jaxrel.io.table.cells import rows_by_code
+from jaxrel.io.table.names import TRIAL, find_column
 from jaxrel.io.table.reader import Layout
 from jaxrel.records.spikes import Spikes
 
@@ -85,7 +86,7 @@ def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout)
     columns = {role: cells.take([position]) for role, position in roles.items()}
     for column in columns.values():
         column.refuse_empty()
-    times = as_numbers(columns["time"].to_frame()).to_numpy()[:, 0]
+    times = columns["time"].numbers()[:, 0]
     stem = np.zeros(len(times), np.uint8), np.array([Path(path).stem])
     units = own = columns["unit"].labels() if "unit" in roles else stem
     for place in (cells.take([i]) for i in others if _PLACE.fullmatch(cells.names[i])):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 import numpy as np
 
 from jaxrel._options import option, worded
-from jaxrel.io.columns import as_numbers
+from jaxrel.io.columns import numbers_frame, read_cells
 from jaxrel.io.files import FilePath, note, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import ARRAYS
-from jaxrel.io.table.cells import Cells, read_cells, rows_by_code
+from jaxrel.io.table.cells import Cells, rows_by_code
 from jaxrel.io.table.names import TRIAL, find_column
 from jaxrel.io.table.numbers import parse_floats
 from jaxrel.io.table.reader import Layout
@@ -37,19 +37,13 @@ def _spins(cells: Cells) -> "pd.DataFrame":
     """Cells of text as int8, with their values kept. Each distinct cell is read once."""
     import pandas as pd
 
-    codes, texts = cells.labels()
+    codes, texts = cells.coded()
     with_points = [_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts]
     values = parse_floats(with_points, thousands=",", decimal=".")
     if not (known := np.isin(values, (-1, 0, 1))).all():
-        row, column = divmod(index := int(known[codes].argmin()), len(cells.names))
-        place = f"{cells.path}, line {cells.lines[row]}: column {cells.names[column]}"
-        if not (cell := texts[codes[index]]):
-            raise ValueError(f"{place} is empty")
-        raise ValueError(
-            f"{place} holds {cell!r:.40}, but a spin is 0, 1 or -1; choose the units with {option('columns=')},"
-            f" or give {option('trial=')} or {option('covariates=')}; {_for_spike_times()}"
-        )
-    return pd.DataFrame(values.astype(np.int8)[codes].reshape(cells.codes.shape), columns=cells.names)
+        roles = f"choose the units with {option('columns=')}, or give {option('trial=')} or {option('covariates=')}"
+        cells.refuse(~known[codes], f"but a spin is 0, 1 or -1; {roles}; {_for_spike_times()}")
+    return pd.DataFrame(values.astype(np.int8).take(codes.T).T, columns=cells.names, copy=False)
 
 
 def _from_arrays(path: FilePath, sheet: str | None) -> SpinTable | None:
@@ -100,5 +94,5 @@ def read_spins(
         trials = cells.take(others[-1:])
         trials.refuse_empty()
         members = rows_by_code(trials.labels()[0])
-    inputs = as_numbers(cells.take(others[: len(covariates)]).to_frame()) if covariates else None
+    inputs = numbers_frame(cells.take(others[: len(covariates)])) if covariates else None
     return SpinTable([spins.iloc[x] for x in members], None if inputs is None else [inputs.iloc[x] for x in members])

@@ -9,7 +9,7 @@ from scipy import stats
 
 import jaxrel as jr
 from jaxrel.analysis.counting.recorder import Recorder
-from jaxrel.io.table import reader
+from jaxrel.io.formats import delimited
 from tests.dependence.cases import chain, observations
 
 
@@ -76,7 +76,8 @@ def test_a_series_of_one_state_may_be_stuck():
 
 
 def test_the_reader_keeps_order_as_its_codes_widen(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_CELLS", 100)
+    for name, size in ("PIECE", 400), ("_PER_COLUMN", 1), ("HEAD_LINES", 20):
+        monkeypatch.setattr(delimited, name, size)
     highest = []
     take = Recorder.take
     monkeypatch.setattr(Recorder, "take", lambda self, piece: (highest.append(piece.max()), take(self, piece)))

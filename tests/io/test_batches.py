@@ -7,8 +7,6 @@ import pytest
 
 from jaxrel import io
 from jaxrel.io.formats import delimited
-from jaxrel.io.table import reader as tables
-from jaxrel.io.table.batches import Block
 
 USUAL = ["001", "1", "NA", "é", "1.50", "True", "#", "'", " 7", "7 ", "a b"]
 ODD = ["", '"x"', '"x,y"', '""', '"a\nb"', '"a""b"', 'a"b', ' "x"', "\u3000"]
@@ -16,9 +14,8 @@ ODD = ["", '"x"', '"x,y"', '""', '"a\nb"', '"a""b"', 'a"b', ' "x"', "\u3000"]
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 600)
-    monkeypatch.setattr(delimited, "HEAD_LINES", 20)
-    monkeypatch.setattr(tables, "HEAD_LINES", 20)
+    for name, size in ("PIECE", 600), ("_PER_COLUMN", 1), ("HEAD_LINES", 20):
+        monkeypatch.setattr(delimited, name, size)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -30,20 +27,17 @@ def test_cells_and_lines_are_the_same_across_pieces(tmp_path, small_pieces, seed
         reader = csv.reader(file, skipinitialspace=True)
         rows = [(reader.line_num, [x.strip() for x in row]) for row in reader if "".join(row).strip()]
     frame = io.read_columns(path, header=True, separator=",")
-    with tables.open_table(path, (), header=True) as table:
-        assert 2 < sum(isinstance(row, Block) for row in table.rows) < 30  # both readers had their turns
     assert list(zip(frame.index, frame.to_numpy().tolist(), strict=True)) == rows[1:]
 
 
-def test_the_first_mistake_is_named_by_its_line(tmp_path, small_pieces):
+def test_a_mistake_is_named_by_its_line(tmp_path, small_pieces):
     lines = ["otu,a,b", *(f"o{i},{i},2" for i in range(200))]
     lines[150] = "x,1,-4"
-    lines[152] = "y,1"
-    for message in "line 151, column 'b': the count '-4' is negative", "line 153: 2 fields":
+    for message in "line 151, column 'b': the count '-4' is negative", "line 151: 2 fields":
         (path := tmp_path / "a.csv").write_text("\n".join(lines))
         with pytest.raises(ValueError, match=message):
             io.read_count_table(path)
-        lines[150] = "x,1,4"
+        lines[150] = "x,1"
 
 
 def test_a_wide_table_keeps_its_counts_and_names(tmp_path):

@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from jaxrel import io
-from jaxrel.io import count_tables
+from jaxrel.io import counts
 
 pytestmark = pytest.mark.quick
 
@@ -63,7 +63,7 @@ def test_empty_samples_are_kept_and_named(file, caplog):
         ("otu,a,b\nx,5,1\ny,,2\n", "line 3, column 'a': the count '' is missing"),
         ("otu,a,b\nx,5,1\ny,2,-2\n", "negative"),
         ("otu,a,b\nx,5,1\ny,2,99999999999999999999999\n", "2\\*\\*53"),
-        ("site,species,n\na,x,1\na,y,2\nb,x,3\n", "long table"),
+        ("site,x,y\na,1,2\na,3,4\n", "several rows named 'a'"),
         ("otu,a,a\nx,5,1\ny,1,2\n", "several columns named 'a'"),
         ("bug,101,107\nx,5,1\ny,1,2\n", "header=True or header=False"),
         ("otu,a,b\nx,0,0\ny,0,0\n", "all counts"),
@@ -75,6 +75,6 @@ def test_bad_tables_name_their_fault(file, content, cause):
 
 
 def test_a_table_past_the_limit_is_refused(file, monkeypatch):
-    monkeypatch.setattr(count_tables, "MAX_CELLS", 4)
+    monkeypatch.setattr(counts, "MAX_CELLS", 4)
     with pytest.raises(ValueError, match="limit"):
         io.read_count_table(file("otu,a,b\nx,5,1\ny,1,2\nz,1,1\n"))

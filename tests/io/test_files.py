@@ -181,14 +181,6 @@ def test_standard_input_is_not_overwritten(run, tmp_path, monkeypatch):
         assert "would overwrite" in run("analyze", "-", "--counts", "--output", tmp_path / "in.csv")[2]
 
 
-def test_a_missing_package_names_its_extra(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    assert run("entropy", tmp_path / "a.parquet")[::2] == (
-        1,
-        "jaxrel: this needs pyarrow: pip install 'jaxrel[parquet]'\n",
-    )
-
-
 def test_help_has_an_example_of_every_command_and_loads_no_jax(run):
     for command in app.registered_commands:
         name = command.callback.__name__

@@ -17,6 +17,7 @@ from jaxrel.analysis.inputs.containers import (
     is_sparse,
     refuse_tracer,
 )
+from jaxrel.analysis.inputs.frames import check_names, check_states, check_values
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.inputs.spectra import joined, spectra_of
 from jaxrel.analysis.inputs.whole_numbers import refuse_booleans, whole_numbers
@@ -70,11 +71,11 @@ def _taken_apart(counts: object) -> _Given:
         sparse, packed = _packed(counts)
         return _Given(packed, sparse=sparse)
     if is_pandas(counts, "Series"):
-        return _Given(counts, counts.index.to_numpy())
+        check_states(states := counts.index.to_numpy())
+        return _Given(counts, states)
     if is_pandas(counts, "DataFrame"):
-        if len(counts.columns) == 2 and counts.columns[1] == "count":
-            raise ValueError("this frame lists states and their counts, and no samples; pass its column 'count'")
-        return _Given(counts, counts.columns.to_numpy(), counts.index.to_numpy())
+        check_names(counts, states := counts.columns.to_numpy())
+        return _Given(counts, states, counts.index.to_numpy())
     return _Given(counts)
 
 
@@ -92,6 +93,8 @@ def _one_container(counts: object, is_row: bool = False) -> Batch:
     is_frame = given.names is not None
     if is_frame and rows.shape[1] == 1 < len(rows):
         raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
+    if is_frame and given.states is not None:
+        check_values(counts, given.states, rows)
     table = Table(rows if given.sparse is None else given.sparse, given.states, multiplicity)
     spectra = spectra_of(rows, multiplicity, largest)
     tallies = ((0, counts),) if isinstance(counts, Tally) else ()

@@ -13,7 +13,7 @@ from jaxrel.report.page import Page
 
 
 def analyze(
-    file: options.File,
+    files: options.Files,
     how: reading.SampleOptions,
     replicates: options.Replicates,
     out: outputs.Outputs,
@@ -36,25 +36,25 @@ def analyze(
       jaxrel analyze abundances.csv --counts --column site_a --output states.csv
       jaxrel analyze otu_table.tsv --counts --output samples.csv
     """
-    sample = reading.read_samples(file, how)
-    page = Page(f"What the sample resolves: {file.name}", base)
+    given = reading.read_samples(files, how)
+    sample, names, left_out = given
+    page = Page(f"What the sample resolves: {reading.title(files)}", base)
     run = partial(jr.analyze, prior=prior, base=base, **vars(replicates))
-    if isinstance(sample, jr.Tally):
+    if names is None:
         result = run(counts=sample, n_resamples=n_resamples)
-        analysis.show_one(page, result, sample.series, replicates.seed)
+        analysis.show_one(page, result, given.series, replicates.seed)
         figures = result.to_dict()
-        figures["dependence"] = sample.series and sample.series.to_dict()
+        figures["dependence"] = given.series and given.series.to_dict()
         figures["supported"]["blocks"] = _blocks(result.supported)
         figures["partition"]["blocks"] = _blocks(result.partition)
         if output:
             jr.io.write_csv(result.per_state().sort_values("count", ascending=False, kind="stable"), output)
     else:
-        table, left_out = samples.without_empty(sample)
         # No page shows the errors of many samples. A negative number must still be refused.
-        result = run(counts=table, n_resamples=n_resamples if out.json or output else min(n_resamples, 0))
+        result = run(counts=sample, n_resamples=n_resamples if out.json or output else min(n_resamples, 0))
         analysis.show_many(page, result)
         samples.show_left_out(page, left_out)
-        figures = {"samples": samples.by_sample(table.index, result.to_dict()), "left_out": left_out}
+        figures = {"samples": samples.by_sample(names, result.to_dict()), "left_out": left_out}
         if output:
             outputs.write_entropies(result.to_frame(), output, base)
     out.deliver(page, figures | {"seed": replicates.seed})

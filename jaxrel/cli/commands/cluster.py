@@ -78,18 +78,20 @@ def cluster(
 
 def _read(file: Path, how: reading.ColumnOptions, holds: Content | None) -> "pd.DataFrame":
     """The labelings or the numbers in `file`, without a column that only names the rows."""
-    from jaxrel.io.columns import as_numbers, without_gaps, without_labels
+    from jaxrel.io.columns import numbers_frame, read_cells, without_gaps, without_labels
     from jaxrel.io.table.numbers import is_text
 
-    table = jr.io.read_columns(file, how.columns or (), **how.layout)
+    cells = read_cells(file, how.columns or (), how.layout)
     if not how.columns and holds != "labelings":
-        table = without_labels(table)
-    elif not how.columns and (first := table.iloc[:, 0]).is_unique and first.map(is_text).all():
-        table = table.iloc[:, 1:]
-    table = without_gaps(table, how.missing)
-    if holds == "linkage" and table.shape[1] != 4:
-        raise ValueError(f"a linkage has 4 columns, but {file} has {table.shape[1]}")
-    return table if holds == "labelings" else as_numbers(table)
+        cells = without_labels(cells)
+    elif not how.columns and len(set(first := cells.column(0))) == len(first) and all(map(is_text, first)):
+        cells = cells.take(range(1, len(cells.names)))
+    if not cells.names:
+        raise ValueError(f"{file} has no column of labels beside the names")
+    cells = without_gaps(cells, how.missing)
+    if holds == "linkage" and len(cells.names) != 4:
+        raise ValueError(f"a linkage has 4 columns, but {file} has {len(cells.names)}")
+    return cells.to_frame() if holds == "labelings" else numbers_frame(cells)
 
 
 def _show_clusters(page: Page, clustering: "jr.Clustering") -> None:

@@ -47,7 +47,7 @@ class DesignOptions:
 
 
 def compare(
-    file: options.CountTable,
+    files: options.CountTables,
     how: reading.CountOptions,
     source: reading.MetadataOptions,
     design: DesignOptions,
@@ -81,7 +81,7 @@ def compare(
 
     if design.group is None and source.metadata is None:
         raise ValueError("name the column of groups with --group, or a table of them with --metadata")
-    table, group, described = _read(file, how, source, design)
+    table, group, described = _read(files, how, source, design)
     result = jr.compare(
         table,
         described[group],
@@ -97,7 +97,7 @@ def compare(
         base=base,
         **vars(subsampling),
     )
-    page = Page(f"Groups compared: {file.name}", base)
+    page = Page(f"Groups compared: {reading.title(files)}", base)
     show_comparison(page, result)
     if output:
         outputs.write_entropies(result.to_frame(), output, result.base)
@@ -105,10 +105,10 @@ def compare(
 
 
 def _read(
-    file: Path, how: reading.CountOptions, source: reading.MetadataOptions, design: DesignOptions
+    files: list[Path], how: reading.CountOptions, source: reading.MetadataOptions, design: DesignOptions
 ) -> tuple["pd.DataFrame", str, "pd.DataFrame"]:
     """The counts, the name of the tested column, and the design's columns. It stops if subjects may be overlooked."""
-    table, metadata = reading.table_and_metadata(file, how, source, design.columns)
+    table, metadata = reading.table_and_metadata(files, how, source, design.columns)
     group = design.group or metadata.only_group()
     covariates = design.covariates or []
     suspects = [] if design.subjects or design.independent else subject_columns(metadata.cells)

@@ -16,7 +16,7 @@ _OTHERS = "Other estimates of the same entropy. They differ most where many stat
 
 
 def entropy(
-    file: options.File,
+    files: options.Files,
     how: reading.SampleOptions,
     out: outputs.Outputs,
     methods: Annotated[
@@ -39,6 +39,7 @@ def entropy(
       jaxrel entropy spikes.csv --method nsb --n-states 1048576
       jaxrel entropy spikes.csv --trials repeat
       jaxrel entropy otu_table.tsv --counts
+      jaxrel entropy alice.txt darwin.txt --words
     """
     from jaxrel.analysis.engine.statistics import ESTIMATORS
     from jaxrel.analysis.estimators.entropy import DEFAULT_METHOD, population_of, warn_if_unbounded
@@ -49,8 +50,8 @@ def entropy(
     base = 2 if bits else base
     if methods and "all" in methods:
         methods = [name for name, recipe in ESTIMATORS.items() if n_states or not recipe.needs_states]
-    sample = reading.read_samples(file, how)
-    sample, left_out = (sample, {}) if isinstance(sample, jr.Tally) else samples.without_empty(sample)
+    given = reading.read_samples(files, how)
+    sample, names, left_out = given
     batch = as_batch(sample, "entropy_interval")
     estimate = partial(jr.entropy, sample, n_states=n_states, base=base, progress=progress)
     estimates = {name: np.asarray(estimate(name)) for name in methods or ()}
@@ -61,19 +62,19 @@ def entropy(
     figures = {"sample_size": size, "n_states": n_seen, "unit": unit_name(base), "method": DEFAULT_METHOD}
     figures |= outputs.fields_of(interval, "estimate", "low", "high", "level", "filtered")
     figures |= {"unseen_mass": unseen_mass, "estimates": estimates}
-    page = Page(f"Entropy: {file.name}", base)
+    page = Page(f"Entropy: {reading.title(files)}", base)
     page.figure(interval.plot, f"The estimate with its interval, in {page.unit}.")
-    if not isinstance(sample, jr.Tally):
+    if names is not None:
         samples.show_populations(page, interval, unseen_mass, Size=size, States=n_seen)
         samples.show_left_out(page, left_out)
         for name, values in estimates.items():
-            samples.show_samples(page, sample.index, {f"{name} ({page.unit})": values}, _OTHERS)
-        return out.deliver(page, {"samples": samples.by_sample(sample.index, figures), "left_out": left_out})
+            samples.show_samples(page, names, {f"{name} ({page.unit})": values}, _OTHERS)
+        return out.deliver(page, {"samples": samples.by_sample(names, figures), "left_out": left_out})
     page.say(f"{size:,} observations of {n_seen:,} states.")
-    samples.show_population(page, interval, unseen_mass, sample.series)
+    samples.show_population(page, interval, unseen_mass, given.series)
     if estimates:
         rows = [[name, "undefined" if np.isnan(value) else f"{value:z.4f}"] for name, value in estimates.items()]
         page.table(["Estimator", f"Entropy ({page.unit})"], rows, _OTHERS)
-        if sample.series and sample.series.is_dependent:
+        if given.series and given.series.is_dependent:
             page.say(f"Of these, only {DEFAULT_METHOD} allows for the dependence.")
-    out.deliver(page, figures | {"dependence": sample.series and sample.series.to_dict()})
+    out.deliver(page, figures | {"dependence": given.series and given.series.to_dict()})

@@ -21,23 +21,28 @@ def powerlaw(
         bool,
         typer.Option("--observations/--counts", help="Fit the counts of equal rows, or the rows' own numbers."),
     ] = False,
+    histogram: Annotated[
+        bool, typer.Option("--histogram", help="Read rows of a value and how often it occurs.")
+    ] = False,
     minimum: Annotated[int | None, typer.Option(help="Where the law starts. [default: the best fit]")] = None,
     n_resamples: Annotated[int, typer.Option("--resamples", help="Synthetic data sets; 0 for no test.")] = 1000,
 ) -> None:
     """Fit a discrete power law, and test whether it is plausible.
 
-    By default each row of FILE holds one whole number, such as a size or a count.
+    By default each row of FILE holds one whole number, such as a size or a count; or else a value and its frequency.
 
     \b
     Examples:
       jaxrel powerlaw avalanches.csv --column size
       jaxrel powerlaw book.txt --words --plot fit.png
     """
-    how = reading.SampleOptions(**vars(how), words=words, counts=not (words or observations))
-    tally = reading.read_sample(file, how)
-    fit = jr.fit_power_law(tally, minimum, n_resamples=n_resamples, **vars(replicates))
+    if histogram and observations:
+        raise ValueError("--histogram reads values, so it takes no --observations")
+    how = reading.SampleOptions(**vars(how), words=words, counts=not (words or observations), histogram=histogram)
+    values = reading.read_sample(file, how)
+    fit = jr.fit_power_law(values, minimum, n_resamples=n_resamples, **vars(replicates))
     n_values = int(fit.values.n_states)
-    n_zeros = int((tally.counts == 0).sum())
+    n_zeros = _n_zeros(values)
     rows = [
         ["Exponent", f"{fit.exponent:.4f} ± {fit.standard_error:.4f}"],
         ["From the value", f"{fit.minimum:,}"],
@@ -56,3 +61,9 @@ def powerlaw(
     names = "exponent", "standard_error", "minimum", "n_tail", "distance", "log_likelihood", "p_value"
     figures = {"n_values": n_values, "n_zeros": n_zeros, "n_resamples": n_resamples, "seed": replicates.seed}
     out.deliver(page, outputs.fields_of(fit, *names) | figures)
+
+
+def _n_zeros(values: "jr.Tally | jr.Spectrum") -> int:
+    if isinstance(values, jr.Tally):
+        return int((values.counts == 0).sum())
+    return int(values.multiplicity[values.frequency == 0].sum())

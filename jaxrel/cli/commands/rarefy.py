@@ -37,7 +37,7 @@ class _Request(NamedTuple):
 
 
 def rarefy(
-    file: options.CountTable,
+    files: options.CountTables,
     how: reading.CountOptions,
     source: reading.MetadataOptions,
     subsampling: options.Subsampling,
@@ -76,7 +76,7 @@ def rarefy(
     size = None if size is None else whole_number("size", size, 1)
     if drop_small and size is None:
         raise ValueError("--drop-small needs a --size")
-    table, group_of = _read(file, how, group, source)
+    table, group_of = _read(files, how, group, source)
     table, left_out = without_empty(table)
     depth = table.sum(axis=1)
     if drop_small and depth.max() >= size:
@@ -85,8 +85,8 @@ def rarefy(
     names = list(dict.fromkeys(statistic or (_DEFAULT_EXTRAPOLATED if extrapolate else _DEFAULT_STATISTICS)))
     groups = None if group_of is None else [group_of.get(name) or "no group" for name in table.index]
     request = _Request(table, groups, names, size, subsampling, n_resamples, draws=bool(out.plot or out.report))
-    page = Page(f"Samples at a common depth: {file.name}", base)
-    frame, figures = (_extrapolated if extrapolate else _rarefied)(request, page, file.name)
+    page = Page(f"Samples at a common depth: {reading.title(files)}", base)
+    frame, figures = (_extrapolated if extrapolate else _rarefied)(request, page, reading.title(files))
     show_left_out(page, left_out)
     unit = entropy_unit([name for name in names if name != "coverage"], base)
     if output:
@@ -96,13 +96,12 @@ def rarefy(
 
 
 def _read(
-    file: Path, how: reading.CountOptions, group: str | None, source: reading.MetadataOptions
+    files: list[Path], how: reading.CountOptions, group: str | None, source: reading.MetadataOptions
 ) -> tuple["pd.DataFrame", dict[Hashable, str] | None]:
     """The table, and each sample's group if that was asked for."""
     if group is None and source.metadata is None:
-        selection = {"columns": how.columns or (), "ignore": how.ignore or ()}
-        return jr.io.read_count_table(file, how.samples, **selection, **how.layout), None
-    table, metadata = reading.table_and_metadata(file, how, source, [group] if group else [])
+        return reading.count_table(files, how), None
+    table, metadata = reading.table_and_metadata(files, how, source, [group] if group else [])
     described = metadata.describe(table.index, [group or metadata.only_group()], id_column=source.id_column)
     return table, described.iloc[:, 0].dropna().to_dict()
 

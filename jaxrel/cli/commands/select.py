@@ -50,7 +50,7 @@ def select(
     import pandas as pd
 
     from jaxrel.io.alignments import is_alignment
-    from jaxrel.io.columns import without_gaps
+    from jaxrel.io.columns import read_cells, without_gaps
 
     page = Page(f"Critical Variable Selection: {file.name}", base)
     if format or is_alignment(file, how.encoding):
@@ -65,10 +65,10 @@ def select(
     else:
         if reference or max_gaps is not None:
             raise ValueError(f"{file} was read as a table, so it has no --reference or --max-gaps; name its --format")
-        table = jr.io.read_columns(file, how.columns or (), **how.layout)
-        data = complete = without_gaps(table, how.missing)
+        table = read_cells(file, how.columns or (), how.layout)
+        data = complete = without_gaps(table, how.missing).to_frame()
         n_rows, n_columns = complete.shape
-        n_dropped = len(table) - n_rows
+        n_dropped = len(table.lines) - n_rows
         page.say(f"{n_rows:,} rows of {n_columns:,} columns.")
     sweep = jr.selection_sweep(
         data,

@@ -8,11 +8,10 @@ from itertools import filterfalse, islice
 
 from jaxrel._options import option, worded
 from jaxrel.io.files import note
-from jaxrel.io.table.batches import Row
+from jaxrel.io.table.cells import Row
 from jaxrel.io.table.names import plain_name
 from jaxrel.io.table.numbers import is_number, is_text
 
-HEAD_LINES = 2000  # read ahead to find the separator and the header
 _NUMBERS_PER_SLIP = 9  # a column with this many numbers for each cell of text is one of numbers
 _N_COMPARED = 20  # cells, below a number that could be a name
 _MOST_ABOVE_NAMED = 9  # rows of preamble, above a header with a name that was asked for
@@ -78,10 +77,15 @@ def _is_header(top: Sequence[str], below: Sequence[Sequence[str]], *, by_convent
     return by_convention
 
 
+def has_name(cells: Sequence[str], names: set[str]) -> bool:
+    """Whether a cell is one of these plain `names`."""
+    return bool(names) and not names.isdisjoint(map(plain_name, cells))
+
+
 def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -> int:
     """Which row would be the header, if the table has one."""
     for i, (_, cells) in enumerate(head[: _MOST_ABOVE_NAMED + 1] if names else ()):
-        if not (i and any(map(is_number, cells))) and names.intersection(map(plain_name, cells)):
+        if not (i and any(map(is_number, cells))) and has_name(cells, names):
             return i
     gaps = [i for i in range(1, len(head)) if head[i][0] > head[i - 1][0] + 1]
     if is_table and len(gaps) == 1 and (i := gaps[0]) <= min(_MOST_ABOVE_GAP, len(head) - 2):
@@ -97,6 +101,15 @@ def _below_title(head: list[Row], width: int, names: set[str], is_table: bool) -
     return next((i for i, (_, cells) in enumerate(head) if any(cells[1:])), 0) if width > 1 else 0
 
 
+def _is_above_row_names(head: list[Row], width: int) -> bool:
+    """Whether the first row is one cell short, as R writes it when the rows have names or numbers."""
+    (_, top), *below = head
+    if len(top) != width - 1 or not below or below[0][0] > head[0][0] + 1 or not below[-1][1][-1]:
+        return False
+    names = [cells[0] for _, cells in below]
+    return counts_up(names, 1) or (width > 2 and all(map(is_text, names)))
+
+
 def header_or_data(row: str) -> ValueError:
     """The error for a first row that leaves the question open."""
     return ValueError(f"{row} could be a header or data; pass {option('header=True')} or {option('header=False')}")
@@ -107,11 +120,12 @@ def find_header(
 ) -> int | None:
     """Which of the rows in `head` is the header, if any. A row that holds a `wanted` name is."""
     names = {plain_name(str(name)) for name in wanted if not str(name).isdecimal()}
-    start = 0 if header is False else _below_title(head, width, names, is_table)
+    is_short = _is_above_row_names(head, width)
+    start = 0 if header is False or is_short else _below_title(head, width, names, is_table)
     line, first = head[start]
     if header is None:
         below = [cells for _, cells in head[start + 1 :]]
-        header = any(plain_name(cell) in names for cell in first) or _is_header(first, below, by_convention=is_table)
+        header = is_short or has_name(first, names) or _is_header(first, below, by_convention=is_table)
         shown = f"line {line}, {', '.join(first)!r:.60},"
         if header is None:
             raise header_or_data(shown)

@@ -63,7 +63,7 @@ class Biom:
         rows = list(map(self._position, chosen)) or [i for i in range(len(self.samples)) if i not in left_out]
         size = len(rows) * len(self.states)
         check_size(size, f"counts of {self.path}", limit=MAX_CELLS, n_bytes=8 * size, remedy="Split the table")
-        note(f"read {len(rows):,} {'sample' if len(rows) == 1 else 'samples'} of {len(self.states):,} states, as BIOM")
+        note(f"read {self.path} as a BIOM table")
         names = pd.Index(self.samples, object, name="sample")[rows]
         return pd.DataFrame(self.counts[rows].toarray(), names, pd.Index(self.states, object), copy=False)
 

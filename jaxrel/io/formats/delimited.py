@@ -1,80 +1,135 @@
-"""Delimited text as rows of cells."""
+"""Delimited text, parsed by Arrow piece by piece."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Final, NamedTuple, TextIO
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
-from jaxrel.io.detect.header import HEAD_LINES
 from jaxrel.io.detect.separator import find_separator
 from jaxrel.io.files import FilePath, naming, note, suffix_of
-from jaxrel.io.table.batches import Block, Row
+from jaxrel.io.known import Known, recognised
+from jaxrel.io.table.cells import TEXT, to_arrow
 from jaxrel.io.table.numbers import is_text
+from jaxrel.io.table.source import HEAD_LINES, Piece, Source
 
-_PIECE = 2**21  # characters that are read at once; much less is not worth loading pandas for
+PIECE = 2**22  # characters that are parsed at once
+_PER_COLUMN = 2**11  # characters of a piece; with fewer, setting up a column would cost more than filling it
+_HEAD_SIZE = 2**16  # characters, after which the head of a wide table ends
+_FEWEST_HEAD_LINES = 16  # enough for a preamble, a header and some rows
+_MOST_CELL_LINES = 1000  # after so many, an open quotation mark is a stray one
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-class Source(NamedTuple):
-    """A file's rows, blank ones too, and what its kind says about them."""
+def _whole_rows(text: str, file: TextIO) -> str:
+    """`text`, and the lines of `file` up to the end of a quoted cell that it leaves open."""
+    is_open = '"' in text and text.count('"') % 2
+    for line in islice(file, _MOST_CELL_LINES if is_open else 0):
+        text += line
+        if line.count('"') % 2:
+            break
+    return text if text.endswith("\n") or not text else text + "\n"
 
-    rows: Iterator[Row | Block]
+
+@dataclass(frozen=True)
+class _Dialect:
+    """How a file is written."""
+
+    path: FilePath
     separator: str
-    header: bool | None
-    is_table: bool
-    """Whether, other things being equal, it has a header. A plain list has none."""
+    is_quoted: bool
+    rewrite: tuple[str, str] | None
 
+    def _parse(
+        self, text: str, width: int, types: Mapping[int, pa.DataType], on_ragged: Callable[[csv.InvalidRow], str] | None
+    ) -> pa.Table:
+        names = list(map(str, range(width)))
+        in_blocks = not on_ragged and len(text) > PIECE // 4  # threads do not number the ragged rows
+        size = len(data := text.encode()) // (2 if in_blocks else 1) + 1
+        return csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(use_threads=in_blocks, block_size=size, column_names=names),
+            csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char=self.is_quoted and '"',
+                newlines_in_values='"' in text,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            csv.ConvertOptions(
+                column_types={name: types.get(i, TEXT) for i, name in enumerate(names)},
+                null_values=[],
+                check_utf8=False,
+            ),
+        )
 
-def _block(text: str, before: int, separator: str) -> Block | None:
-    """A long run of plain rows, by pandas' quicker reader. It forgives what we refuse, so it gets no other rows."""
-    n_lines = text.count("\n") + (text[-1] != "\n")
-    width = text.partition("\n")[0].count(separator) + 1
-    is_plain = len(text) >= _PIECE // 2 and separator in "\t;,|" and not any(mark in text for mark in '"\0\ufeff')
-    if not is_plain or text.count(separator) != n_lines * (width - 1) or n_lines < 8 * width or text[0].isspace():
-        return None
-    import pandas as pd
+    def _ragged(self, text: str, width: int) -> tuple[pa.Table, np.ndarray]:
+        """Rows of any width as text, and their widths. Those that Arrow sets aside are filled up and parsed again."""
+        aside: list[csv.InvalidRow] = []
 
-    try:
-        cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=object, na_filter=False).to_numpy()
-    except ValueError:
-        return None
-    is_whole = cells.shape == (n_lines, width) and all(map(str.strip, cells[:, 0].tolist()))
-    return Block(before + 1 + np.arange(n_lines), width, cells.ravel().tolist()) if is_whole else None
+        def set_aside(row: csv.InvalidRow) -> str:
+            aside.append(row)
+            return "skip"
 
+        columns = self._parse(text, width, {}, set_aside)
+        widths = np.full(len(columns) + len(aside), width)
+        if not aside:
+            return columns, widths
+        widths[[row.number - 1 for row in aside]] = [row.actual_columns for row in aside]
+        widest = max(width, widths.max())
+        filled = "".join(row.text + self.separator * (widest - row.actual_columns) + "\n" for row in aside)
+        parts = [columns, self._parse(filled, widest, {}, None)]
+        if len(columns) and widest > width:
+            blanks = self._parse("\n" * len(columns), widest - width, {}, None)
+            parts[0] = pa.Table.from_arrays(columns.columns + blanks.columns, parts[1].column_names)
+        order = np.argsort(np.argsort(widths != width, stable=True))
+        return pa.concat_tables(filter(len, parts)).take(to_arrow(order, pa.int64())), widths
 
-def _rows(piece: list[str], file: TextIO, path: FilePath, separator: str, quoted: bool) -> Iterator[Row | Block]:
-    """The rows of the first `piece` one by one, and those of the rest of the `file` in blocks where they can be."""
+    def _quoted_cells(self) -> re.Pattern[str]:
+        return re.compile(rf'(?m)(?:^|(?<={re.escape(self.separator)})) *("(?:[^"]|"")*+"?)')
 
-    def tidy(line: str) -> str:
-        return "" if line.isspace() else " ".join(line.split()) + "\n" if separator == " " else line
+    def _tidied(self, text: str) -> str:
+        if self.rewrite:
+            text = re.sub(*self.rewrite, text, flags=re.MULTILINE)
+        if self.separator == " " and any(gap in f"\n{text}" for gap in ("\t", "  ", " \n", "\n ")):
+            return "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        if self.is_quoted and self.separator != " " and '"' in text and ' "' in text:
+            return self._quoted_cells().sub(r"\1", text)  # Arrow would take a mark after a space for text
+        return text
 
-    quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    last = 0
-    while piece:
-        # A cell in quotation marks may go on past the piece.
-        lines = map(tidy, chain(piece, file))
-        before = last
-        reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    def _last_lines(self, text: str, lines: np.ndarray) -> np.ndarray:
+        """The `lines` of `text` on which a row ends, and not only a line of a quoted cell."""
+        ends = np.ones(len(lines), bool)
+        row = seen = 0
+        for match in self._quoted_cells().finditer(text):
+            if "\n" not in (cell := match[1]):
+                continue
+            row += text.count("\n", seen, match.start())
+            seen = match.start()
+            if cell[1] in ("\n", self.separator) or not text.startswith(("\n", self.separator), match.end()):
+                place = f"{self.path}, line {lines[row]}"
+                raise ValueError(f'{place}: a lone " would join the next rows to this cell; check the quotation marks')
+            ends[row : row + cell.count("\n")] = False
+        return lines[ends]
+
+    def piece(self, text: str, first_line: int, width: int, types: Mapping[int, pa.DataType]) -> Piece:
+        """The rows of `text`. If one does not have this `width` or these `types`, all are read as text."""
+        text = self._tidied(text)
+        lines = first_line + np.arange(text.count("\n"))
+        stated = []
+        if width == 1 and self.is_quoted and '""' in text:
+            stated = [n for n, line in enumerate(text.split("\n"), first_line) if line.strip() == '""']
         try:
-            for cells in reader:
-                line = before + reader.line_num
-                if line > last + 1 and any(cell.startswith(("\n", separator)) and "\n" in cell for cell in cells):
-                    raise ValueError(
-                        f'{path}, line {last + 1}: a lone " would join the next rows to this cell; remove it'
-                    )
-                yield (last := line), cells
-                if reader.line_num >= len(piece):
-                    break
-        except csv.Error as error:
-            raise ValueError(f"{path}, line {before + reader.line_num}: {error}; check the quotation marks") from None
-        while (text := file.read(_PIECE) + file.readline()) and (block := _block(text, last, separator)):
-            last += len(block.lines)
-            yield block
-        piece = io.StringIO(text).readlines()
+            columns = self._parse(text, width, types, None)
+            widths = np.full(len(columns), width)
+        except pa.ArrowInvalid:
+            lines = self._last_lines(text, lines) if self.is_quoted and '"' in text else lines
+            columns, widths = self._ragged(text, width)
+        return Piece(lines if len(lines) == len(columns) else self._last_lines(text, lines), widths, columns, stated)
 
 
 def _header_in_comment(comment: str, row: str, separator: str) -> str:
@@ -84,24 +139,61 @@ def _header_in_comment(comment: str, row: str, separator: str) -> str:
     return separator.join(names) if is_header else ""
 
 
-def read_delimited(file: TextIO, path: FilePath, header: bool | None, separator: str | None) -> Source:
-    """Start reading an open text file."""
-    lines = list(islice(file, HEAD_LINES))
+def _head(file: TextIO) -> list[str]:
+    lines = []
+    size = n_rows = 0
+    for line in islice(file, HEAD_LINES):
+        lines.append(line)
+        size += len(line)
+        n_rows += not line.startswith("#")
+        if size > _HEAD_SIZE and n_rows >= _FEWEST_HEAD_LINES:
+            break
+    return _whole_rows("".join(lines), file).split("\n")[:-1]
+
+
+def read_delimited(
+    file: TextIO,
+    path: FilePath,
+    *,
+    header: bool | None,
+    separator: str | None,
+    formats: Sequence[Known],
+    wanted: Sequence[str | int] | None,
+) -> tuple[Source, Known | None]:
+    """Start reading an open text file, and tell which of the `formats` it has. `wanted` is `find_separator`'s."""
+    if not (lines := _head(file)):
+        raise ValueError(f"{path} is empty")
     suffix = suffix_of(path)
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0])):  # as Excel reads it
+    separator = _SEPARATORS.get(separator, separator) if separator else None
+    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):  # as Excel reads it
         lines[0] = ""
         separator = separator or declared[1]
     n_comments = next((i for i, line in enumerate(lines) if line[:2].strip() != "#"), 0)
+    known, n_preamble = recognised(lines[n_comments:], formats, header, separator)
     with naming(path):
-        separator = _SEPARATORS.get(separator, separator) if separator else find_separator(lines[n_comments:], suffix)
+        separator = separator or (known and known.separator) or find_separator(lines[n_comments:], suffix, wanted)
     is_table = suffix in (".csv", ".tsv")
-    quoted = is_table or separator is not None
+    is_quoted = (is_table or separator is not None) and not (known and known.rewrite)
     separator = separator or ("," if suffix == ".csv" else "\t")
-    if len(separator) != 1:
-        raise ValueError(f"the separator must be one character, 'tab' or 'space', not {separator!r}")
-    if n_comments:
-        names = "" if header is False else _header_in_comment(lines[n_comments - 1], lines[n_comments], separator)
+    if len(separator) != 1 or not separator.isascii():
+        raise ValueError(f"the separator must be one ASCII character, 'tab' or 'space', not {separator!r}")
+    if n_comments := n_comments + n_preamble:
+        may_name = header is not False and not known
+        names = _header_in_comment(lines[n_comments - 1], lines[n_comments], separator) if may_name else ""
         lines[:n_comments] = [""] * (n_comments - 1) + [names]
         header = True if names else header
         note(f"skipped the comment above line {n_comments + 1}")
-    return Source(_rows(lines, file, path, separator, quoted), separator, header, is_table)
+    if known:
+        lines[n_comments] = known.corner + lines[n_comments]
+    dialect = _Dialect(path, separator, is_quoted, known.rewrite if known else None)
+
+    def pieces(first_line: int, width: int, types: Mapping[int, pa.DataType]) -> Iterator[Piece]:
+        text = "\n".join(lines[first_line - 1 :]) + "\n"
+        while text := _whole_rows(text + file.read(max(PIECE, _PER_COLUMN * width)) + file.readline(), file):
+            piece = dialect.piece(text, first_line, width, types)
+            yield piece
+            first_line = piece.lines[-1] + 1
+            text = ""
+
+    head = dialect.piece("\n".join(lines) + "\n", 1, 1, {})
+    return Source(head, pieces, (known and known.header) or header, separator, is_table), known

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeGuard, TypeVar
 import numpy as np
 
 from jaxrel.analysis.inputs.containers import is_pandas
+from jaxrel.analysis.inputs.unique import numbering, numbers_of
 from jaxrel.io.saved.kinds import (
     COMPOUNDS,
     NULLABLE_DTYPES,
@@ -23,7 +24,6 @@ from jaxrel.io.saved.kinds import (
     record_classes,
     type_name,
 )
-from jaxrel.io.table.batches import coded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,7 +113,8 @@ def _column(values: Sequence[object]) -> Tree:
 
 def _mixed(values: Sequence[object], kinds: Iterable[Hashable]) -> Tree:
     """A column for each of the values' `kinds`, and which column each value is in. None if there is only one."""
-    which, distinct = coded(kinds)
+    distinct: dict[Hashable, int] = numbering()
+    which = numbers_of(kinds, distinct)
     if len(distinct) == 1:
         return None
     objects = np.fromiter(values, object, len(values))

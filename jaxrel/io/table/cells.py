@@ -1,61 +1,48 @@
-"""A whole table in memory, as codes of its cells' texts."""
+"""Rows of a table in Arrow's typed columns, and their cells as labels, counts or measurements.
 
-from collections.abc import Sequence
+`pyarrow.array` and `to_numpy` load pandas, which would delay a small command by a third of a second. So arrays pass
+between Arrow and NumPy as buffers.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from jaxrel.io.detect.totals import is_total
-from jaxrel.io.files import FilePath, note
-from jaxrel.io.table.batches import tidied
-from jaxrel.io.table.reader import Layout, open_table
+from jaxrel._options import option
+from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
+from jaxrel.io.files import FilePath
+from jaxrel.io.table.numbers import parse_count, parse_floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Row: TypeAlias = tuple[int, Sequence[str]]
+"""A line number and the cells."""
 
-@dataclass(frozen=True)
-class Cells:
-    """The cells are `texts[codes]`, so a large table of few values stays small. A text may have several codes."""
+TEXT = pa.large_string()
 
-    path: FilePath
-    separator: str
-    names: list[str]
-    lines: np.ndarray
-    codes: np.ndarray
-    """`(rows, columns)`."""
-    texts: np.ndarray
-    empty: list[int]
-    """The codes of empty cells."""
 
-    def take(self, columns: Sequence[int]) -> "Cells":
-        """Some of the columns."""
-        return replace(self, names=[self.names[i] for i in columns], codes=self.codes.take(columns, axis=1))
+def to_arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """An entry of this `kind` for each row of `values`, with the same bytes."""
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
 
-    def labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """A code for each cell, row by row, and the distinct texts in the order of reading."""
-        import pandas as pd
 
-        used = pd.unique(self.codes.ravel())
-        merged, texts = pd.factorize(self.texts[used])
-        renumbered = np.zeros(len(self.texts), np.min_scalar_type(len(texts)))
-        renumbered[used] = merged
-        return renumbered[self.codes.ravel()], texts
+def distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each row of `codes`, and the distinct rows in the order of reading."""
+    encoded = to_arrow(codes, pa.binary(codes.shape[1] * codes.itemsize)).dictionary_encode()
+    rows = np.frombuffer(encoded.dictionary.buffers()[1], codes.dtype, len(encoded.dictionary) * codes.shape[1])
+    return np.from_dlpack(encoded.indices), rows.reshape(-1, codes.shape[1])
 
-    def refuse_empty(self) -> None:
-        """Refuse a gap in columns that say what each row belongs to, or when it was."""
-        if (empty := np.isin(self.codes, self.empty)).any():
-            row, column = np.argwhere(empty)[0]
-            raise ValueError(f"{self.path}, line {self.lines[row]}: column {self.names[column]} is empty")
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The cells as text, indexed by line number."""
-        import pandas as pd
-
-        frame = pd.DataFrame(self.texts[self.codes], pd.Index(self.lines, name="line"), self.names, object, copy=False)
-        frame.attrs.update(path=str(self.path), separator=self.separator)
-        return frame
+def tidied(texts: list[str]) -> list[str]:
+    """Cells without the spaces around them, and in one Unicode form."""
+    texts = list(map(str.strip, texts))
+    return texts if "".join(texts).isascii() else [normalize("NFC", text) for text in texts]
 
 
 def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
@@ -64,24 +51,124 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(codes.astype(np.min_scalar_type(len(counts))), stable=True), np.cumsum(counts)[:-1])
 
 
-def read_cells(path: FilePath, columns: Sequence[str | int], layout: Layout) -> Cells:
-    """Read the `columns` of a table, or all that hold data, without a last row of totals."""
-    blocks = []  # the lines, the codes and the texts of each
-    empty: list[int] = []
-    n_texts = 0
-    with open_table(path, columns, **layout) as table:
-        positions = [table.position(column) for column in columns] or table.data_columns()
-        for block in table.blocks():
-            codes, written = block.coded(positions)
-            tidy = tidied(written)
-            codes = (codes + n_texts).astype(np.min_scalar_type(n_texts + len(tidy)))
-            blocks.append((block.lines, codes, np.fromiter(tidy, object, len(tidy))))
-            empty += [] if all(tidy) else [code for code, text in enumerate(tidy, n_texts) if not text]
-            n_texts += len(tidy)
-    lines, codes, texts = map(np.concatenate, zip(*blocks, strict=True))
-    if len(codes) > 2 and any(is_total(x) and x not in texts[codes[:-1, i]] for i, x in enumerate(texts[codes[-1]])):
-        note(f"left out line {lines[-1]}, which is labelled as a total")
-        lines = lines[:-1]
-        codes = codes[:-1]
-    names = list(map(table.name, positions))
-    return Cells(path, table.separator, names, lines=lines, codes=codes, texts=texts, empty=empty)
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of a table. A column holds `TEXT`, or numbers with none missing."""
+
+    path: FilePath
+    separator: str
+    names: list[str]
+    lines: np.ndarray
+    columns: pa.Table
+
+    def take(self, columns: Sequence[int]) -> "Cells":
+        """Some of the columns."""
+        return replace(self, names=[self.names[i] for i in columns], columns=self.columns.select(columns))
+
+    def where(self, kept: np.ndarray) -> "Cells":
+        """The rows for which `kept` is true."""
+        if kept.all():
+            return self
+        rows = to_arrow(np.flatnonzero(kept), pa.int64())
+        return replace(self, lines=self.lines[kept], columns=self.columns.take(rows))
+
+    def _flat(self) -> pa.Array:
+        """Every cell, column after column; as text, unless all columns have one type."""
+        chunks = [chunk for column in self.columns.columns for chunk in column.chunks]
+        is_mixed = len(set(self.columns.schema.types)) > 1
+        return pa.concat_arrays([chunk.cast(TEXT) for chunk in chunks] if is_mixed else chunks)
+
+    def _shaped(self, flat: pa.Array) -> np.ndarray:
+        return np.from_dlpack(flat).reshape(len(self.names), -1).T
+
+    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cells as `texts[codes]`: a row of codes for each row, and the distinct texts."""
+        encoded = self._flat().dictionary_encode()
+        codes = self._shaped(encoded.indices)
+        written = encoded.dictionary.cast(TEXT).to_pylist()
+        if (texts := tidied(written)) != written:
+            merged = pa.array(texts, TEXT).dictionary_encode()
+            codes = np.from_dlpack(merged.indices)[codes]
+            texts = merged.dictionary.to_pylist()
+        return codes, np.fromiter(texts, object, len(texts))
+
+    def labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """`coded` of a single column, whose texts are in the order of reading."""
+        codes, texts = self.coded()
+        return codes[:, 0], texts
+
+    def column(self, position: int) -> list[str]:
+        """The cells of one column."""
+        return tidied(self.columns.column(position).cast(TEXT).to_pylist())
+
+    def rows(self) -> Iterator[Row]:
+        """Every row by itself."""
+        codes, texts = self.coded()
+        return zip(self.lines.tolist(), texts[codes].tolist(), strict=True)
+
+    def empty(self) -> np.ndarray:
+        """Which cells hold nothing but spaces."""
+        if (flat := self._flat()).type != TEXT:
+            return np.zeros(self.columns.shape, bool)
+        return self._shaped(pc.binary_length(pc.utf8_ltrim_whitespace(flat))) == 0
+
+    def _first(self, wrong: np.ndarray) -> tuple[str, str, str]:
+        """The file and line, the column and the text of the first cell that is `wrong`."""
+        row, column = map(int, np.argwhere(wrong)[0])
+        return f"{self.path}, line {self.lines[row]}", self.names[column], self.column(column)[row]
+
+    def refuse(self, wrong: np.ndarray, cause: str) -> None:
+        """Stop at the first cell that is `wrong`, if any is."""
+        if wrong.any():
+            line, column, cell = self._first(wrong)
+            raise ValueError(f"{line}: column {column} " + (f"holds {cell!r:.40}, {cause}" if cell else "is empty"))
+
+    def refuse_empty(self) -> None:
+        """Refuse a gap in columns that say what each row belongs to, or when it was."""
+        self.refuse(self.empty(), "")
+
+    def counts(self) -> np.ndarray:
+        """The cells as whole numbers from 0 up."""
+        if pa.types.is_integer((flat := self._flat()).type):
+            counts = self._shaped(flat)
+            if counts.min() >= 0 and counts.max() <= MAX_SAMPLE_SIZE:
+                return counts
+        codes, texts = self.coded()
+        ending = ".000" if all(text.endswith(".000") for text in texts) else ""  # then these are not thousands
+        values = np.zeros(len(texts), np.int64)
+        for code, text in enumerate(texts):
+            try:
+                values[code] = parse_count(text.removesuffix(ending), ".," if self.separator == ";" else ".")
+            except ValueError as error:
+                line, column, _ = self._first(codes == code)
+                if len(self.names) == 1:
+                    raise ValueError(f"{line}: the count {text!r:.40} {error}") from None
+                remedy = f"If the column holds no counts, leave it out with {option('ignore=')}"
+                raise ValueError(f"{line}, column {column!r:.40}: the count {text!r:.40} {error}. {remedy}") from None
+        return values[codes]
+
+    def numbers(self) -> np.ndarray:
+        """The cells as finite floats. The whole table has decimal points, or else decimal commas."""
+        flat = self._flat()
+        try:
+            values = self._shaped(pc.cast(flat, pa.float64(), safe=False))
+        except pa.ArrowInvalid:
+            codes, texts = self.coded()
+            points = parse_floats(texts, thousands=",", decimal=".")[codes]
+            commas = parse_floats(texts, thousands=".", decimal=",")[codes]
+            values = min(points, commas, key=lambda x: np.isnan(x).sum())
+            if not np.isnan(points + commas).any():
+                if self.separator not in (",", ";"):
+                    self.refuse(points != commas, "which could have thousands or decimals; write decimal points")
+                values = commas if self.separator == ";" else points
+        self.refuse(~np.isfinite(values), "which is not a number")
+        return values.copy(order="K")  # Arrow's memory cannot be written to
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The cells as text, indexed by line number."""
+        import pandas as pd
+
+        codes, texts = self.coded()
+        frame = pd.DataFrame(texts[codes], pd.Index(self.lines, name="line"), self.names, object, copy=False)
+        frame.attrs.update(path=str(self.path), separator=self.separator)
+        return frame

@@ -15,14 +15,8 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def plain_words(name: str) -> str:
-    """A column's name without regard to punctuation either, for telling what it holds."""
-    name = name.casefold()
-    return name if name.isalnum() else re.sub(r"[\W_]+", " ", name).strip()
-
-
-def find_column(path: FilePath, names: Sequence[str], column: str | int, *, n_numbered: int) -> int:
-    """Find a column by its name as written, or else in any case, or else by its number from 1 to `n_numbered`."""
+def find_column(path: FilePath, names: Sequence[str], column: str | int, *, n_numbered: int, first: int = 1) -> int:
+    """Find a column by its name as written, or else in any case, or else among `n_numbered` numbers from `first`."""
     wanted = str(column).strip()
     found = [i for i, name in enumerate(names) if name == wanted]
     found = found or [i for i, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
@@ -31,8 +25,8 @@ def find_column(path: FilePath, names: Sequence[str], column: str | int, *, n_nu
         raise ValueError(f"{path} has {len(found)} columns named {wanted!r}; {remedy}")
     if found:
         return found[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= n_numbered:
-        return int(wanted) - 1
+    if wanted.isdecimal() and 0 <= int(wanted) - first < n_numbered:
+        return int(wanted) - first
     has = f"its columns are {', '.join(map(repr, names))}" if names else f"it has {n_numbered}, and no header"
     hint = f"; if the file has more, give {option('separator=')}" if n_numbered == 1 else ""
     raise ValueError(f"{path} has no column {wanted!r}; {has:.300}{hint}")

@@ -1,18 +1,18 @@
 """The numbers in cells, as people write them."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from jaxrel._options import option
-from jaxrel.analysis.inputs.counts import MAX_SAMPLE_SIZE
+from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 
 MINUS = "\N{MINUS SIGN}"
 _GAPS = "' \u00a0\u202f"  # may stand between thousands, whatever the decimal mark is
 _NUMBER = re.compile(rf"[-+]?(\d[\d.,{_GAPS}]*|\.\d+)([eE][-+]?\d+)?")
 _GROUPED_COUNT = re.compile(rf"[1-9]\d{{0,2}}(?P<mark>[.,{_GAPS}])\d{{3}}((?P=mark)\d{{3}})*")
-_NOT_AVAILABLE = {"", "na", "n/a", "nan", "inf", "null", "none"}
+_NOT_AVAILABLE = {"", "na", "n/a", "nan", "null", "none"}
 
 is_number = _NUMBER.fullmatch
 """Whether a cell is written like a number."""
@@ -20,10 +20,10 @@ is_number = _NUMBER.fullmatch
 
 def is_text(cell: str) -> bool:
     """Whether `cell` is neither a number nor what people write for a missing one."""
-    return not is_number(cell) and cell.lower() not in _NOT_AVAILABLE
+    return not is_number(cell) and cell.lower() not in _NOT_AVAILABLE and cell.lower() != "inf"
 
 
-def parse_floats(cells: list[str], *, thousands: str, decimal: str) -> np.ndarray:
+def parse_floats(cells: Iterable[str], *, thousands: str, decimal: str) -> np.ndarray:
     """The numbers that are written with these marks; NaN for the other cells."""
     import pandas as pd
 
@@ -36,9 +36,9 @@ def parse_floats(cells: list[str], *, thousands: str, decimal: str) -> np.ndarra
 
 def parse_count(cell: str, decimal_marks: str) -> int:
     """The count in `cell`, or a ValueError that finishes the sentence 'the count X ...'."""
-    if cell.isdecimal() and len(cell) < 16:  # so few digits stay under 2**53
-        return int(cell)
-    if not cell:
+    if (digits := cell.removesuffix(".0")).isdecimal() and len(digits) < 16:  # so few stay under 2**53
+        return int(digits)
+    if cell.lower() in _NOT_AVAILABLE:
         raise ValueError("is missing; write 0 for a state that was not seen")
     if grouped := _GROUPED_COUNT.fullmatch(cell):
         if cell.count(grouped["mark"]) == 1 and grouped["mark"] in decimal_marks:
@@ -47,7 +47,7 @@ def parse_count(cell: str, decimal_marks: str) -> int:
     try:
         value = Decimal(cell.replace(",", ".") if "," in decimal_marks else cell)
     except InvalidOperation:
-        raise ValueError(f"is not a number; see {option('separator=')}, or read each row as one observation") from None
+        raise ValueError("is not a number") from None
     if not value.is_finite() or value > MAX_SAMPLE_SIZE:
         raise ValueError("is not a number from 0 to 2**53")
     if value < 0:
@@ -56,13 +56,3 @@ def parse_count(cell: str, decimal_marks: str) -> int:
         kind = "looks like a probability" if value < 1 else "is not a whole number"
         raise ValueError(f"{kind}; give the raw counts, as results depend on sample size")
     return int(value)
-
-
-def parse_plain_counts(cells: list[str]) -> np.ndarray | None:
-    """The counts, if all are plain digits or BIOM's "12.0". Nearly all are, and NumPy reads those far quicker."""
-    text = (";" + ";".join(cells) + ";").replace(".0;", ";")
-    if text.isascii() and ";;" not in text and text.replace(";", "").isdecimal():
-        counts = np.fromstring(text[1:-1], np.int64, sep=";")
-        if len(counts) == len(cells) and counts.max() <= MAX_SAMPLE_SIZE:
-            return counts
-    return None

@@ -1,23 +1,24 @@
-"""The one reader of tables: their header, and their rows as text."""
+"""The one reader of tables: their header, and their rows in typed columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import mode
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 import numpy as np
+import pyarrow as pa
 
 from jaxrel._options import option
-from jaxrel.io.detect.header import HEAD_LINES, find_header
+from jaxrel.io.detect.header import find_header
 from jaxrel.io.files import FilePath, naming, note, open_text, suffix_of
 from jaxrel.io.formats import sheets
-from jaxrel.io.formats.delimited import Source, read_delimited
-from jaxrel.io.table.batches import Block, Row
+from jaxrel.io.formats.delimited import read_delimited
+from jaxrel.io.known import ANY_TABLES, Known
+from jaxrel.io.table.cells import TEXT, Cells, Row
 from jaxrel.io.table.names import find_column
-
-BLOCK_CELLS = 2**16
+from jaxrel.io.table.source import Piece, Source
 
 
 class Layout(TypedDict, total=False):
@@ -29,7 +30,7 @@ class Layout(TypedDict, total=False):
     """One character, "tab" or "space"."""
     encoding: str | None
     sheet: str | None
-    """The sheet of a workbook, or the array of an .npz or .mat file."""
+    """The sheet of a workbook, the array of an .npz or .mat file, or the label of mothur's table."""
 
 
 @dataclass
@@ -37,49 +38,61 @@ class Table:
     """A table that is being read."""
 
     path: FilePath
-    separator: str
-    """Empty if the file is not text."""
+    source: Source
+    known: Known | None
+    """The format that its signature shows, if any."""
     names: list[str] | None
     """The header's cells, if there is a header."""
     width: int
     head: list[Sequence[str]]
     """The first rows of data."""
-    rows: Iterator[Row | Block]
-    """Every row of data, for `blocks` to read."""
+    first_line: int
+    short_rows: bool
 
-    def blocks(self) -> Iterator[Block]:
-        """Every row of data. Those that come singly are gathered."""
-        lines: list[int] = []
-        cells: list[str] = []
-
-        def gathered() -> Iterator[Block]:
-            if lines:
-                block = Block(np.array(lines), self.width, cells.copy())
-                del lines[:], cells[:]
-                yield block
-
-        try:
-            for row in self.rows:
-                if isinstance(row, Block):
-                    yield from gathered()
-                    yield row
-                    continue
-                lines.append(row[0])
-                cells += row[1]
-                if len(cells) >= BLOCK_CELLS:
-                    yield from gathered()
-        except ValueError:
-            yield from gathered()  # they may hold an earlier mistake, which is then the one to report
-            raise
-        yield from gathered()
+    @cached_property
+    def headings(self) -> list[str]:
+        """What to call each column."""
+        return [name or str(i) for i, name in enumerate(self.names or [""] * self.width, self.source.first_number)]
 
     def name(self, position: int) -> str:
         """What to call a column."""
-        return (self.names and self.names[position]) or str(position + 1)
+        return self.headings[position]
 
     def position(self, column: str | int) -> int:
         """Find a column by its name, in any case, or by its number counting from 1."""
-        return find_column(self.path, self.names or [], column, n_numbered=self.width)
+        return find_column(self.path, self.names or [], column, n_numbered=self.width, first=self.source.first_number)
+
+    def _fitted(self, piece: Piece) -> tuple[Cells, np.ndarray]:
+        """A piece's rows without the empty cells past their end, and which of the rows are blank."""
+        cells = Cells(self.path, self.source.separator, piece.columns.column_names, piece.lines, piece.columns)
+        blank = cells.take([0]).empty()[:, 0].copy()
+        if blank.any():
+            blank[blank] = cells.where(blank).empty().all(axis=1) & ~np.isin(piece.lines[blank], piece.stated)
+        wrong = (piece.widths < self.width) & ~blank & (not self.short_rows)
+        if len(cells.names) > self.width:
+            wrong |= ~cells.take(range(self.width, len(cells.names))).empty().all(axis=1)
+            cells = cells.take(range(self.width))
+        if wrong.any():
+            raise _misfit(self.path, self.source, piece.lines[wrong][0], piece.widths[wrong][0], self.width)
+        return replace(cells, names=self.headings), blank
+
+    def blocks(self, types: Mapping[int, pa.DataType] | None = None, *, keep_blank: bool = False) -> Iterator[Cells]:
+        """Every row of data, many at once. With `keep_blank`, a blank row between two others has empty cells.
+
+        The columns whose positions are in `types` are parsed as those, where their cells allow it.
+        """
+        waiting: list[Cells] = []  # blank rows, which count only if another row follows them
+        n_skipped = 0
+        for piece in self.source.pieces(self.first_line, self.width, types or {}):
+            cells, blank = self._fitted(piece)
+            trailing = np.logical_and.accumulate(blank[::-1])[::-1]
+            if not blank.all():
+                n_skipped += (blank & ~trailing).sum() + sum(len(rows.lines) for rows in waiting)
+                yield from [*waiting, cells.where(~trailing)] if keep_blank else [cells.where(~blank)]
+                waiting = []
+            waiting += [cells.where(trailing)] if trailing.any() else []
+        if n_skipped and not keep_blank:
+            note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
     def is_filled(self, position: int) -> bool:
         """Whether a column has anything in its first rows."""
@@ -93,7 +106,6 @@ class Table:
 
     def data_columns(self) -> list[int]:
         """Every column but an unnamed first one, which holds row names, and unnamed empty ones."""
-
         columns = [i for i in range(self.width) if (self.names and self.names[i]) or self.is_filled(i)]
         if self.names and not self.names[0] and columns[0] == 0:
             note("left out the unnamed first column, as row names")
@@ -101,99 +113,52 @@ class Table:
         return columns
 
 
-def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
-    """The error for an empty cell in a table of observations."""
-    drop, state = (option(f"missing={rule!r}") for rule in ("drop", "state"))
-    remedy = f"pass {drop} to leave such rows out, or {state} to count them"
-    return ValueError(f"{path}, line {line}: column {column} is empty; {remedy}")
+def joined(blocks: Iterable[Cells]) -> Cells:
+    """All the rows of some blocks. A column stays typed if it has one type in all of them."""
+    first, *_ = blocks = list(blocks)
+    parts = [block.columns for block in blocks]
+    if any(part.schema != parts[0].schema for part in parts):
+        types = [
+            same[0] if len(set(same)) == 1 else TEXT for same in zip(*(x.schema.types for x in parts), strict=True)
+        ]
+        parts = [part.cast(pa.schema(zip(part.column_names, types, strict=True))) for part in parts]
+    return replace(first, lines=np.concatenate([block.lines for block in blocks]), columns=pa.concat_tables(parts))
 
 
-def _without_blanks(rows: Iterable[Row | Block], keep_blank: bool) -> Iterator[Row | Block]:
-    """Each row that is not blank. With `keep_blank`, a blank one between two others comes with no cells."""
-    n_blank = n_skipped = last = 0
-    for row in rows:
-        if isinstance(row, Block):
-            line = int(row.lines[-1])
-        else:
-            line, cells = row
-            # A lone "" is how a one-column table writes a missing value.
-            if not ((cells and cells[0].strip()) or "".join(cells).strip() or cells == [""]):
-                n_blank += 1
-                continue
-        if n_blank and last and keep_blank:
-            yield from ((blank, []) for blank in range(last + 1, last + 1 + n_blank))
-        elif n_blank and last:
-            n_skipped += n_blank
-        n_blank = 0
-        last = line
-        yield row
-    if n_skipped:
-        note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
+def _misfit(path: FilePath, source: Source, line: int, n_cells: int, width: int) -> ValueError:
+    separator = f"{option('separator')} is {source.separator!r}"
+    return ValueError(f"{path}, line {line}: {n_cells} fields where other rows have {width} ({separator})")
 
 
-def _read_ahead(records: Iterator[Row | Block]) -> list[Row]:
-    """The first `HEAD_LINES` rows, and the rest of a block that they end in."""
-    ahead: list[Row] = []
-    for record in records:
-        ahead += record.rows() if isinstance(record, Block) else [record]
-        if len(ahead) >= HEAD_LINES:
-            break
-    return ahead
+def _head_rows(piece: Piece) -> list[Row]:
+    """The rows that are not blank, each with the cells that it has."""
+    rows = Cells("", "", piece.columns.column_names, piece.lines, piece.columns).rows()
+    cut = ((line, cells[:width]) for (line, cells), width in zip(rows, piece.widths.tolist(), strict=True))
+    return [(line, cells) for line, cells in cut if any(cells) or line in piece.stated]
 
 
-class _Shape(NamedTuple):
-    """What every row of a file must fit."""
-
-    path: FilePath
-    separator: str
-    width: int
-
-    def fitted(self, line: int, cells: Sequence[str]) -> Sequence[str]:
-        """A row without the empty cells past its end. A blank row gets empty cells."""
-        if cells and (len(cells) < self.width or "".join(cells[self.width :]).strip()):
-            raise ValueError(
-                f"{self.path}, line {line}: {len(cells)} fields where other rows have {self.width}"
-                f" ({option('separator')} is {self.separator!r})"
-            )
-        return cells[: self.width] or [""] * self.width
-
-    def checked(self, rows: Iterable[Row | Block]) -> Iterator[Row | Block]:
-        """Every row, fitted."""
-        for row in rows:
-            if isinstance(row, Block):
-                yield from [row] if row.width == self.width else self.checked(row.rows())
-            else:
-                yield row if len(row[1]) == self.width else (row[0], self.fitted(*row))
-
-    def names(self, header: Row, below: list[Row]) -> list[str]:
-        """A name for each column."""
-        line, names = header
-        if not below:
-            raise ValueError(
-                f"{self.path} has a header but no rows; pass {option('header=False')} if that line is data"
-            )
-        if len(names) == self.width - 1:  # R leaves out the column of row names; or rows end in a separator
-            _, last_row = below[-1]
-            names = ["", *names] if last_row[-1] else [*names, ""]
-        return list(self.fitted(line, names))
-
-
-def _table(source: Source, path: FilePath, wanted: Sequence[str | int], keep_blank: bool) -> Table:
-    records = _without_blanks(source.rows, keep_blank)
-    ahead = _read_ahead(records)
-    head: list[Row] = [(line, list(map(str.strip, cells))) for line, cells in ahead[:HEAD_LINES] if cells]
-    if not head:
+def _table(source: Source, known: Known | None, path: FilePath, wanted: Sequence[str | int], short_rows: bool) -> Table:
+    if not (head := _head_rows(source.head)):
         raise ValueError(f"{path} is empty")
-    width = mode([len(cells) for _, cells in reversed(head)])
-    shape = _Shape(path, source.separator, width)
-    with naming(path):
-        start = find_header(head, width, wanted, header=source.header, is_table=width > 1 or source.is_table)
-    data = head if start is None else head[start + 1 :]
-    names = None if start is None else shape.names(head[start], data)
-    top = [cells if len(cells) == width else shape.fitted(line, cells) for line, cells in data]
-    first_line, _ = data[0]
-    rows = shape.checked(chain((row for row in ahead if row[0] >= first_line), records))
-    return Table(path=path, separator=source.separator, names=names, width=width, head=top, rows=rows)
+    widths = [len(cells) for _, cells in reversed(head)]
+    width = max(widths) if short_rows else mode(widths)
+    names = source.header if isinstance(source.header, list) else None
+    if not isinstance(source.header, list):
+        with naming(path):
+            start = find_header(head, width, wanted, header=source.header, is_table=width > 1 or source.is_table)
+        if start is not None:
+            (line, top), *head = head[start:]
+            if not head:
+                raise ValueError(f"{path} has a header but no rows; pass {option('header=False')} if that line is data")
+            if len(top) == width - 1:  # R leaves out the column of row names; or rows end in a separator
+                top = ["", *top] if head[-1][1][-1] and not short_rows else [*top, ""]
+            if (len(top) < width and not short_rows) or any(top[width:]):
+                raise _misfit(path, source, line, len(top), width)
+            names = [*top, *[""] * width][:width]
+    # A row has the number of its last line, so the data start where the row before them ends.
+    first_line = int(source.head.lines[source.head.lines < head[0][0]].max(initial=0)) + 1
+    rows = [cells if len(cells) == width else [*cells, *[""] * width][:width] for _, cells in head]
+    return Table(path, source, known, names, width, head=rows, first_line=first_line, short_rows=short_rows)
 
 
 @contextmanager
@@ -201,21 +166,32 @@ def open_table(
     path: FilePath,
     wanted: Sequence[str | int],
     *,
-    keep_blank: bool = False,
+    may_be_list: bool = False,
+    formats: Sequence[Known] = ANY_TABLES,
+    short_rows: bool = False,
     header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Iterator[Table]:
-    """Start reading a table. With `keep_blank`, a blank row between two others is a row of empty cells."""
+    """Start reading a table.
+
+    Args:
+        path: The file.
+        wanted: Columns that were asked for. A row that holds one of their names is the header.
+        may_be_list: Whether each line may be one label, so that its spaces part no cells.
+        formats: Those to recognise.
+        short_rows: Whether a row may leave out its last cells.
+        header: As in `Layout`, and so are the rest.
+    """
     if suffix_of(path) in sheets.SUFFIXES:
-        rows, known = sheets.read_sheet(path, sheet)
-        if known is None:  # in a spreadsheet, a row with nothing in it is blank
-            rows = (cells if any(cells) else [] for cells in rows)
-        source = Source(enumerate(rows, 1), separator="", header=header if known is None else known, is_table=True)
-        yield _table(source, path, wanted, keep_blank)
+        with sheets.open_sheet(path, sheet, header) as source:
+            yield _table(source, None, path, wanted, short_rows)
         return
-    if sheet is not None:
-        raise ValueError(f"{path} is text, so it takes no {option('sheet=')}")
     with open_text(path, encoding) as file:
-        yield _table(read_delimited(file, path, header, separator), path, wanted, keep_blank)
+        asked = wanted if may_be_list else None
+        source, known = read_delimited(file, path, header=header, separator=separator, formats=formats, wanted=asked)
+        has_parts = known is not None and known.parts is not None
+        if sheet is not None and not has_parts:
+            raise ValueError(f"{path} is text, so it takes no {option('sheet=')}")
+        yield _table(source, known, path, wanted, short_rows or has_parts)

@@ -1,0 +1,215 @@
+"""Which columns of a table hold counts, which names its rows, and which axis has its samples."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from jaxrel._options import option
+from jaxrel.analysis.inputs.headings import COUNTS, IDENTIFIERS, ROW_NUMBERS, SAMPLES, STATES, at_edges, plain_words
+from jaxrel.analysis.inputs.options import one_of
+from jaxrel.io.detect.header import counts_up
+from jaxrel.io.table.numbers import is_number, is_text
+from jaxrel.io.table.reader import Table
+
+Columns: TypeAlias = Sequence[str | int]
+
+AXES = "rows", "columns"
+_MOST_BY_CHANCE = 5  # rows; a longer column of 1, 2, 3, ... numbers the rows
+_TAXONOMY = re.compile(r"taxonomy|consensus ?lineage")
+_OWN_IDS = re.compile(r"(otu|asv|feature|sample) ?id")
+_NEVER_COUNTS = re.compile(
+    rf"{_TAXONOMY.pattern}|{_OWN_IDS.pattern}|(ncbi )?tax(onomy)? ?id|numotus|label|year|date|latitude|longitude"
+)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said about a table of counts. The first fields are `read_count_table`'s arguments."""
+
+    samples: str | None = None
+    columns: Columns = ()
+    ignore: Columns = ()
+    keep: Columns = ()
+    by: Columns = ()
+    histogram: bool = False
+    """Whether it lists values and how often each occurs."""
+    described_by: Sequence[str] = ()
+    """The columns that say something about each sample, such as its group."""
+    known: Collection[str] = ()
+    """Names of samples, which can show their axis."""
+
+    def __post_init__(self) -> None:
+        if self.samples is not None:
+            one_of("samples", self.samples, AXES)
+
+    @property
+    def named(self) -> list[str | int]:
+        """Every column that was mentioned."""
+        return [*self.columns, *self.ignore, *self.keep, *self.by, *self.described_by]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The roles of a table's columns, judged by its first rows."""
+
+    table: Table
+    choices: Choices
+
+    def heading(self, position: int) -> str:
+        """The plain words of a column's name."""
+        return plain_words(self.table.names[position]) if self.table.names else ""
+
+    def _cells(self, position: int) -> list[str]:
+        return [row[position] for row in self.table.head]
+
+    def _is_distinct(self, position: int) -> bool:
+        return len(set(self._cells(position))) == len(self.table.head)
+
+    def _has_number(self, position: int) -> bool:
+        return any(is_number(row[position]) for row in self.table.head)
+
+    def _has_text(self, position: int) -> bool:
+        return any(is_text(row[position]) for row in self.table.head[:3])
+
+    def says_what_rows_are(self, position: int) -> bool:
+        """Whether a column is headed as one of states or of samples."""
+        return bool(STATES.fullmatch(heading := self.heading(position)) or SAMPLES.fullmatch(heading))
+
+    def _numbers_rows(self, position: int) -> bool:
+        cells = self._cells(position)
+        is_named_so = bool(self.table.names and ROW_NUMBERS.fullmatch(self.heading(position)))
+        if is_named_so and not position and self.heading(0) in ("", "unnamed 0"):
+            return all(map(str.isdecimal, cells))  # also of a part of a table
+        is_long = bool(self.table.names) and not position and len(cells) > _MOST_BY_CHANCE
+        return (is_named_so and counts_up(cells, 0)) or ((is_named_so or is_long) and counts_up(cells, 1))
+
+    def positions(self, columns: Columns) -> list[int]:
+        """Where the columns are that the user named."""
+        return list(map(self.table.position, columns))
+
+    @cached_property
+    def free(self) -> list[int]:
+        """The columns that hold something, and that the user gave no role."""
+        taken = set(self.positions(self.choices.named))
+        return [i for i, cell in enumerate(self.table.head[0]) if i not in taken and (cell or self.table.is_filled(i))]
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        return [self.free[i] for i in at_edges(len(self.free))]
+
+    @cached_property
+    def label(self) -> int | None:
+        """The column that names the rows: one that says so and repeats no name, or else the first of text."""
+        if self.table.known and self.table.known.label is not None:
+            return self.table.known.label
+        if not (free := self._edges):
+            return None
+        text = next(filter(self._has_text, free), None)
+        is_numbered = self._numbers_rows(free[0]) and not self.says_what_rows_are(free[0])
+        first = free[1] if is_numbered and len(free) > 1 else free[0]
+        heading = self.heading(first)
+        says_so = self.says_what_rows_are(first) or heading in ("", "name") or IDENTIFIERS.fullmatch(heading)
+        in_order = [
+            *(i for i in free if _OWN_IDS.fullmatch(self.heading(i))),
+            *([first] if self.table.names and says_so else []),
+            *([] if text is None else [text]),
+            *(i for i in free if self.says_what_rows_are(i) and (self._has_text(i) or text is not None)),
+            *([free[0]] if is_numbered else []),
+        ]
+        return next(filter(self._is_distinct, in_order), text)
+
+    def _of_known_format(self) -> list[int] | None:
+        known = self.table.known
+        if not known or known.counts is None:
+            return None
+        if isinstance(known.counts, slice):
+            found = list(range(self.table.width)[known.counts])
+        else:
+            found = [i for i, name in enumerate(self.table.headings) if re.fullmatch(known.counts, name)]
+        if not (found := sorted(set(found) - set(self.positions([*self.choices.ignore, *self.choices.described_by])))):
+            raise ValueError(f"{self.table.path} is {known.name}, but has no column of counts. {known.remark}")
+        return found
+
+    def _of_long_table(self, numeric: list[int]) -> list[int]:
+        """The one column of counts, if other columns name the sample and the state."""
+        has_states = any(STATES.fullmatch(self.heading(i)) for i in self._edges)
+        samples = [i for i in self._edges if SAMPLES.fullmatch(self.heading(i))]
+        if not (self.choices.by or (samples and has_states)):
+            return []
+        rest = [i for i in numeric if not self.says_what_rows_are(i)]
+        if len(named := [i for i in rest if COUNTS.fullmatch(self.heading(i))]) == 1:
+            return named
+        states_recur = self.label is None or not self._is_distinct(self.label)
+        return rest if len(rest) == 1 and states_recur else []
+
+    @cached_property
+    def data(self) -> list[int]:
+        """The columns of counts."""
+        if found := self.positions(self.choices.columns) or self._of_known_format():
+            return found
+        if self.table.width == 1:
+            return [0]
+        numeric = [i for i in self.free if self.table.head[0][i].isdecimal() or self._has_number(i)]
+        if found := self._of_long_table(numeric):
+            return found
+        never = {i for i in self._edges if _NEVER_COUNTS.fullmatch(self.heading(i)) or self._numbers_rows(i)}
+        kept = self.positions(self.choices.keep)
+        found = sorted({*numeric} - never - {self.label} | {*kept})
+        if not found and len(numeric) == 1 and not IDENTIFIERS.fullmatch(self.heading(numeric[0])):
+            found = numeric
+        if not found:
+            listed = ", ".join(map(repr, self.table.headings))
+            raise ValueError(f"{self.table.path} has no column of counts among {listed:.200}")
+        return found
+
+    @cached_property
+    def others(self) -> list[int]:
+        """The columns that may say what a row counts, when there is one column of counts."""
+        free = [i for i in self.free if i not in self.data and not (self._numbers_rows(i) and not self.heading(i))]
+        return [i for i in free if self._has_text(i) or self.says_what_rows_are(i) or self.heading(i) == "year"]
+
+    @cached_property
+    def state_label(self) -> int | None:
+        """The column that names the states of one sample: the text that varies most, or else the `label`."""
+        if self.table.known and self.table.known.label is not None:
+            return self.label
+        texts = [i for i in self.others if self._has_text(i)]
+        if self.label is not None and self.label not in self.data and _OWN_IDS.fullmatch(self.heading(self.label)):
+            return self.label
+        first = next((i for i in self.free if i not in self.data), None)
+        return max(texts, key=lambda i: len(set(self._cells(i))), default=first)
+
+    @cached_property
+    def axis(self) -> str | None:
+        """Which axis holds the samples of a wide table, if anything shows it."""
+        table, known = self.table, self.choices.known
+        if self.choices.described_by and self.choices.samples == "columns":
+            raise ValueError(f"a column of groups needs a row for each sample; otherwise give {option('metadata')}")
+        if stated := self.choices.samples or ("rows" if self.choices.described_by else None):
+            return stated
+        in_header = bool(known and table.names) and any(table.name(i) in known for i in self.data)
+        in_rows = self.label is not None and any(row[self.label] in known for row in table.head)
+        if in_header != in_rows:
+            return "columns" if in_header else "rows"
+        if table.known and table.known.samples:
+            return table.known.samples
+        heading = "" if self.label is None else self.heading(self.label)
+        if SAMPLES.fullmatch(heading):
+            return "rows"
+        has_taxonomy = any(_TAXONOMY.fullmatch(self.heading(i)) for i in self._edges)
+        return "columns" if STATES.fullmatch(heading) or has_taxonomy else None
+
+    def refuse(self, objections: Iterator[tuple[int, str]]) -> None:
+        """Stop if something speaks against columns of the `data`, unless the user or the format vouches for them."""
+        if self.choices.columns or (self.table.known and self.table.known.counts):
+            return
+        kept = self.positions(self.choices.keep)
+        if found := {self.table.name(self.data[i]): why for i, why in objections if self.data[i] not in kept}:
+            (name, reason), *others = found.items()
+            more = f" The same doubt holds for {', '.join(repr(name) for name, _ in others):.300}." if others else ""
+            raise ValueError(
+                f"{self.table.path}: column {name!r} {reason}. Leave it out with {option(f'ignore={name!r}')}, or count"
+                f" it with {option(f'keep={name!r}')}.{more}"
+            )
