@@ -10,9 +10,10 @@ is where a sparse unit fires.
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-from jaxrel.kernels.networks.kinetic import Network, Steps, drive, pull_back, tanh
+from jaxrel.kernels.networks.kinetic import Network, Steps, drive, log_two_cosh, pull_back, tanh
 from jaxrel.kernels.networks.variational import DAMPING, shifted
 from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import log1p
@@ -60,6 +61,22 @@ def _factors(weights: jax.Array, theta: jax.Array, spin: jax.Array, fields: jax.
     return lax.optimization_barrier([message, up_residual + down_residual, up_residual - down_residual])
 
 
+def _short_loops(weights: jax.Array, theta: jax.Array, means: jax.Array, moves: jax.Array) -> jax.Array:
+    """What the loops through two hidden and two observed spins add to the log likelihood.
+
+    Each observed spin couples each pair of hidden ones. Belief propagation counts the square of each such coupling,
+    where the likelihood has the square of their sum. This is right to leading order, and levels off beyond it.
+    Without it, weak hidden units run away to large couplings on the same few observed ones.
+    """
+    first, second = np.triu_indices(weights.shape[1], 1)
+    variance = 1 - tanh(theta + means @ weights.T) ** 2
+    pairs = tanh(weights)[:, first] * tanh(weights)[:, second]
+    doubt = jnp.where(moves[:, None], (1 - means**2)[:, first] * (1 - means**2)[:, second], 0)
+    together = jnp.sqrt(doubt) * (variance @ pairs)
+    apart = jnp.sqrt(doubt * (variance**2 @ pairs**2) + jnp.finfo(means.dtype).eps)  # the floor keeps the slope finite
+    return jnp.sum(log_two_cosh(together) - log_two_cosh(apart))
+
+
 @full_precision
 def belief_sweep(network: Network, tiles: Steps, messages: jax.Array) -> tuple[jax.Array, Network, jax.Array]:
     """One damped update of the messages, with the gradient in the parameters and the hidden means before it.
@@ -77,9 +94,10 @@ def belief_sweep(network: Network, tiles: Steps, messages: jax.Array) -> tuple[j
         steps, messages, fields, hidden_residual = lax.optimization_barrier(tile)
         theta, spin = lax.optimization_barrier((drive(network, steps)[:, :n].T, steps.following.T.astype(fields.dtype)))
         sent, residual, by_hidden = _factors(weights, theta, spin, fields.T[:, None] - messages)
-        residual = jnp.concatenate([sum(residual).T / len(residual), hidden_residual], axis=1)
+        loops = jax.grad(_short_loops, (0, 1))(network.couplings[:n, n:], theta.T, tanh(fields), steps.moves)
+        residual = jnp.concatenate([sum(residual).T / len(residual) + loops[1], hidden_residual], axis=1)
         gradient = pull_back(network, steps, jnp.where(steps.moves[:, None], residual, 0))
-        from_hidden = jnp.pad((by_hidden @ steps.moves.astype(fields.dtype)).T, ((0, len(weights)), (0, 0)))
+        from_hidden = jnp.pad((by_hidden @ steps.moves.astype(fields.dtype)).T + loops[0], ((0, len(weights)), (0, 0)))
         gradient = gradient._replace(couplings=jnp.concatenate([gradient.couplings, from_hidden], axis=1))
         return jax.tree.map(jnp.add, total, gradient), messages + DAMPING * (steps.moves * sent - messages)
 
