@@ -30,6 +30,11 @@ def _filter_lanes(
     return jax.vmap(partial(filter_particles, key, network))(lanes, particles, first_times)
 
 
+@program
+def _means(messages: jax.Array) -> jax.Array:
+    return messages[0] @ exact.all_states(messages.shape[-1].bit_length() - 1, messages.dtype)
+
+
 # These take several networks at once, along a first axis.
 _weights = program(for_each(exact.step_weights, "network"))
 _forward = program(for_each(exact.forward, "weights", "start"), "n_segments")
@@ -137,3 +142,10 @@ def step_likelihoods(
                 results.append(log_p)
                 advance(1)
     return np.concatenate(jax.device_get(results), axis=None)[: len(steps.moves)]
+
+
+def filtered_means(network: Network, steps: Steps, chunk_rows: int) -> np.ndarray:
+    """The mean of each hidden spin at each row, given the observed spins up to that row. All is on the host."""
+    weights = map(partial(_weights, to_device(jax.tree.map(lambda x: x[None], network))), split_rows(steps, chunk_rows))
+    passes = _carry(_forward, weights, _n_segments(chunk_rows, _n_states(network, steps), 1))
+    return np.concatenate(jax.device_get([_means(messages) for messages, _ in passes]))[: len(steps.moves)]
