@@ -6,20 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from jaxrel.analysis.inputs.options import Seed, key_of, real_number
+from jaxrel.analysis.inputs.options import Seed, key_of
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2, check_names
 from jaxrel.analysis.networks.kinetic import MAX_ITERATIONS, fit_hidden, make_plan
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, step_likelihoods
 from jaxrel.analysis.networks.notes import announce
-from jaxrel.analysis.networks.recording import Recording, as_recording
+from jaxrel.analysis.networks.recording import as_recording
 from jaxrel.analysis.networks.simulate_kinetic import network_of
+from jaxrel.analysis.networks.splits import held_out_scores, split_steps
 from jaxrel.analysis.networks.visible import fit_visible
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
 from jaxrel.runtime.device import scope
 from jaxrel.runtime.progress import progress_bar
-
-_ENOUGH_TRIALS = 25  # from here whole trials are held out, of which the default share is then five
-_N_BLOCKS = 100  # stretches of time, which stand in for them otherwise
 
 
 def held_out_likelihood(
@@ -46,31 +44,6 @@ def held_out_likelihood(
     with scope():
         steps = recording.steps(standardise=False)
         return float(step_likelihoods(network, steps, recording.chunk_rows(fit.n_hidden), key_of(seed), progress).sum())
-
-
-def _split(recording: Recording, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The block of each row, and which blocks are held out. They are spread evenly, in case the recording drifts."""
-    if not 0 < real_number("held_out", share) < 1:
-        raise ValueError(f"held_out must be a share between 0 and 1, not {share}")
-    lengths = recording.spins.lengths
-    if len(lengths) >= _ENOUGH_TRIALS or recording.field_window:
-        block = np.repeat(np.arange(len(lengths)), lengths)
-    else:
-        block = np.arange(lengths.sum()) * _N_BLOCKS // lengths.sum()
-    blocks = np.unique(block[recording.moves])
-    n_held = max(2, round(share * len(blocks)))
-    if n_held >= len(blocks):
-        what = "trials, as the fields vary" if recording.field_window else "steps"
-        raise ValueError(f"there are too few {what}: {len(blocks)} cannot give {n_held} to hold out and more to fit")
-    return block, blocks[((np.arange(n_held) + 0.5) * len(blocks) / n_held).astype(int)]
-
-
-def _scores(by_block: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From log likelihoods as [fit, block]: each score per step, and the standard error of its gap to the best."""
-    scores = by_block.sum(axis=1) / sizes.sum()
-    top = np.nanargmax(scores)
-    scatter = by_block - by_block[top] - np.outer(scores - scores[top], sizes)
-    return scores, np.sqrt(len(sizes)) * scatter.std(axis=1, ddof=1) / sizes.sum()
 
 
 def choose_hidden_units(
@@ -106,7 +79,7 @@ def choose_hidden_units(
     asked = n_hidden if isinstance(n_hidden, Iterable) else range(plan_for(n_hidden).n_hidden + 1)
     if not (plans := sorted(set(map(plan_for, asked)))):
         raise ValueError("n_hidden lists no number to try")
-    block, held = _split(recording, held_out)
+    block, held = split_steps(recording, held_out)
     is_held = np.isin(block, held)
     training = replace(recording, moves=recording.moves & ~is_held)
     results = []
@@ -119,7 +92,7 @@ def choose_hidden_units(
             results.append((plan.n_hidden, fit.log_likelihood, np.bincount(block, log_p)[held], fit.ending.converged))
             advance(1)
     numbers, fitted, by_block, converged = map(np.array, zip(*results, strict=True))
-    scores, errors = _scores(by_block, sizes=np.bincount(block, recording.moves)[held])
+    scores, errors = held_out_scores(by_block, sizes=np.bincount(block, recording.moves)[held])
     notes = list(visible.notes)
     if late := ", ".join(map(str, numbers[~converged])):
         notes.append(f"the fit has not converged with {late} hidden units; raise max_iterations or l2")
