@@ -56,6 +56,8 @@ class KineticIsingFit(Tabular):
     """Of each hidden unit: the correlation of its means with those of its match in the second likeliest start."""
     settled: bool | None = None
     """With hidden units: whether two starts found this maximum."""
+    l1: float = 0.0
+    """The penalty, in standard errors, that chose which couplings are not zero."""
 
     plotted_by = "couplings"
 

@@ -68,11 +68,17 @@ def test_covariates_and_varying_fields_with_their_errors():
     design = np.c_[design, np.ones(len(design))]
     covariance = np.linalg.inv(design.T / np.cosh(design @ weights) ** 2 @ design + np.diag([2] * 11 + [0]))
     field = np.r_[np.zeros(6), -centre / spread, np.zeros(4), 1]
+    # Each error is the larger of the curvature's and of the sandwich's, over sqrt(3,000) stretches of time.
+    gradients = design * (trials[:, 1:, 0].ravel() - np.tanh(design @ weights))[:, None]
+    stretch = (np.arange(3000) * 54 // 3000).reshape(30, 100)[:, :-1].ravel()
+    shifts = np.eye(54)[stretch].T @ gradients @ covariance
+    errors = np.sqrt(np.maximum(np.diag(covariance), np.sum(shifts**2, axis=0)))
+    field_error = np.sqrt(max(field @ covariance @ field, np.sum((shifts @ field) ** 2)))
     np.testing.assert_allclose(fit.couplings[0], weights[:6], atol=1e-4)
-    np.testing.assert_allclose(fit.standard_errors[0], np.sqrt(np.diag(covariance))[:6], rtol=1e-4)
+    np.testing.assert_allclose(fit.standard_errors[0], errors[:6], rtol=1e-4)
     assert fit.covariate_weights[0, 0] == pytest.approx(weights[6] / spread, abs=1e-5)
-    assert fit.covariate_errors[0, 0] == pytest.approx(np.sqrt(covariance[6, 6]) / spread, rel=1e-4)
-    assert fit.field_errors[0] == pytest.approx(np.sqrt(field @ covariance @ field), rel=1e-4)
+    assert fit.covariate_errors[0, 0] == pytest.approx(errors[6] / spread, rel=1e-4)
+    assert fit.field_errors[0] == pytest.approx(field_error, rel=1e-4)
     np.testing.assert_allclose(fit.fields[0] + fit.field_offsets[:, 0], field @ weights + weights[7:11], atol=1e-4)
     assert jr.held_out_likelihood(fit, trials, covariate) == pytest.approx(fit.log_likelihood, rel=1e-10)
     again = jr.simulate_kinetic_ising(fit, 100, 30, covariates=covariate, seed=1)

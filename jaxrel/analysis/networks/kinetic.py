@@ -2,21 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrel.analysis.inputs.options import Seed, check_size, key_of, one_of, whole_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
+from jaxrel.analysis.networks.errors import parameter_errors
 from jaxrel.analysis.networks.hidden import NOISE, HiddenFit, fit_by_sweeps, fit_exactly
 from jaxrel.analysis.networks.history import by_lag
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.analysis.networks.maxima import Maxima
 from jaxrel.analysis.networks.notes import announce, not_converged
 from jaxrel.analysis.networks.recording import Recording, as_recording
+from jaxrel.analysis.networks.sparse import check_l1, fit_sparsely
 from jaxrel.analysis.networks.starts import common_inputs, starting_point, with_hidden
-from jaxrel.analysis.networks.visible import VisibleFit, fit_visible, parameter_errors
+from jaxrel.analysis.networks.visible import VisibleFit, fit_visible
 from jaxrel.records.display import show
 from jaxrel.records.networks import KineticIsingFit
 from jaxrel.runtime.chunks import width
@@ -206,6 +208,7 @@ def fit_kinetic_ising(
     covariates: Tables | None = None,
     field_window: int | None = None,
     history: int = 1,
+    l1: float | Literal["auto"] = 0,
     l2: float = DEFAULT_L2,
     standard_errors: bool = False,
     n_starts: int | None = None,
@@ -228,9 +231,11 @@ def fit_kinetic_ising(
         field_window: Let the fields vary over a trial, alike in every trial, with one value for this many steps.
         history: How many of its own last bins each observed unit depends on, up to 256. The first eight have a weight
             each. Bins 9 to 16 share one, as do 17 to 32, and so on.
+        l1: Keep only the couplings between units that an L1 penalty of this many standard errors leaves, and fit them
+            without it. "auto" chooses the penalty on held-out steps. It needs `n_hidden=0`.
         l2: The penalty is l2 / 2 times the sum of squares of the couplings, the field offsets, the history weights and
             the weights of the standardised covariates. The default is a normal prior of unit variance.
-        standard_errors: Whether to compute them. They need `n_hidden=0`.
+        standard_errors: Whether to compute them. They allow for serial dependence, and need `n_hidden=0` and no `l1`.
         n_starts: Fit hidden units from this many starts, and keep the likeliest. By default there are two, and an
             exact fit takes six more if they disagree.
         max_iterations: The most passes over the data, for each start.
@@ -248,11 +253,16 @@ def fit_kinetic_ising(
     )
     if standard_errors and plan.n_hidden:
         raise ValueError("standard errors are for fits with no hidden units; leave out one or the other")
+    if (l1 := check_l1(l1)) and (plan.n_hidden or standard_errors):
+        raise ValueError("l1 is for fits with no hidden units and no standard errors; leave out one or the other")
     with scope():
         most = MAX_ITERATIONS if plan.n_hidden else plan.max_iterations
         visible = fit_visible(recording, l2, max_iterations=most, progress=progress)
+        if l1:
+            sparse, l1 = fit_sparsely(recording, l1, l2, max_iterations=most, progress=progress)
+            visible = sparse._replace(notes=visible.notes)
         maxima = find_maxima(recording, visible, plan, l2, key, progress)
-        result = _record(recording, maxima, plan, l2)
+        result = replace(_record(recording, maxima, plan, l2), l1=float(l1))
         if standard_errors:
             couplings, weights, fields = parameter_errors(recording, visible, l2)
             result = replace(result, standard_errors=couplings, covariate_errors=weights, field_errors=fields)

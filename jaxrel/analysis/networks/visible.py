@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxrel.analysis.engine.minimize import Minimum, minimize
+from jaxrel.analysis.engine.minimize import Minimum, Objective, minimize
 from jaxrel.analysis.inputs.spins import check_layout
 from jaxrel.analysis.networks.notes import describe_gaps, held_by, name_units, unseen_pairs
 from jaxrel.analysis.networks.recording import Recording
@@ -26,7 +26,6 @@ cost_program = program(penalised)
 _moments = program(kinetic.step_moments)
 _past_moments = program(kinetic.past_moments)
 _likelihood = program(partial(by_tiles, kinetic.visible_likelihood))
-_information = program(kinetic.unit_information)
 _errors = program(kinetic.wrong_predictions)
 
 
@@ -36,14 +35,21 @@ class VisibleFit(NamedTuple):
     minimum: Minimum
     coordinates: Coordinates
     network: Network
-    log_likelihood: float
+    log_likelihoods: np.ndarray
+    """Of each unit."""
     notes: list[str]
 
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.log_likelihoods.sum())
 
-def _coordinates(recording: Recording, squares: np.ndarray, rate: np.ndarray, l2: float) -> Coordinates:
+
+def _coordinates(recording: Recording, squares: np.ndarray, rate: np.ndarray, l2: float, *, turn: bool) -> Coordinates:
+    """With `turn` they lie along the principal axes of the inputs, and otherwise each is one input's weight."""
     n, n_windows = recording.n_steps, recording.n_windows
     mean = squares[-1, :-1] / n
-    spread, axes = np.linalg.eigh(squares[:-1, :-1] - n * np.outer(mean, mean))
+    scatter = squares[:-1, :-1] - n * np.outer(mean, mean)
+    spread, axes = np.linalg.eigh(scatter) if turn else (np.diag(scatter), np.eye(len(mean)))
     spread = np.where(spread > _LEAST_SPREAD * n, spread, np.inf)
     curvature = np.outer(np.maximum(1 - rate**2, 1 / n), np.r_[spread, n, np.full(n_windows, n / max(n_windows, 1))])
     past_axes = None
@@ -70,25 +76,49 @@ def _start(coordinates: Coordinates, products: np.ndarray, n: int) -> np.ndarray
     return pad_to(np.c_[gain[:, None] * newton, fields], scale.shape[1])
 
 
-def fit_visible(recording: Recording, l2: float, *, max_iterations: int, progress: bool | None) -> VisibleFit:
-    """Fit all units side by side."""
-    notes = check_layout(recording.spins)
+def unturned_start(recording: Recording, l2: float) -> tuple[Coordinates, np.ndarray]:
+    """Coordinates in which each coupling is one of them, and the point there at which units are independent."""
     n = recording.n_steps
-    chunks = recording.chunks()
-    squares, products = jax.device_get(sum_over_chunks(_moments, chunks))
-    coordinates = _coordinates(recording, squares, products[:, -1] / n, l2)
+    squares, products = jax.device_get(sum_over_chunks(_moments, recording.chunks()))
+    rate = products[:, -1] / n
+    coordinates = _coordinates(recording, squares, rate, l2, turn=False)
+    return coordinates, _start(coordinates, np.outer(rate, squares[-1]), n)
+
+
+def objective_in(recording: Recording, coordinates: Coordinates) -> Objective:
+    """Each unit's penalty less its log likelihood."""
     frame = to_device(coordinates)
+    chunks = recording.chunks()
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
         return cost_program(point, frame, *sum_over_chunks(partial(_likelihood, network_program(point, frame)), chunks))
 
+    return objective
+
+
+def fit_from(
+    recording: Recording, coordinates: Coordinates, start: np.ndarray, *, max_iterations: int, progress: bool | None
+) -> VisibleFit:
+    """Fit all units side by side."""
+    objective = objective_in(recording, coordinates)
+    tolerance = _TOLERANCE * recording.n_steps
+    minimum = minimize(objective, start, tolerance=tolerance, max_iterations=max_iterations, progress=progress)
+    network = jax.device_get(network_program(minimum.point, coordinates))
+    values = np.asarray(cost_program(minimum.point, coordinates, minimum.value, network)[0])  # penalty less cost
+    return VisibleFit(minimum, coordinates, network, values, notes=[])
+
+
+def fit_visible(recording: Recording, l2: float, *, max_iterations: int, progress: bool | None) -> VisibleFit:
+    """Fit every coupling, and note what the data cannot determine."""
+    notes = check_layout(recording.spins)
+    n = recording.n_steps
+    squares, products = jax.device_get(sum_over_chunks(_moments, recording.chunks()))
+    coordinates = _coordinates(recording, squares, products[:, -1] / n, l2, turn=True)
     start = _start(coordinates, products, n)
-    minimum = minimize(objective, start, tolerance=_TOLERANCE * n, max_iterations=max_iterations, progress=progress)
-    network = jax.device_get(network_program(minimum.point, frame))
-    values = np.asarray(cost_program(minimum.point, frame, minimum.value, network)[0])  # the penalty less the cost
-    flawless = _never_wrong(recording, network, values)
+    fit = fit_from(recording, coordinates, start, max_iterations=max_iterations, progress=progress)
+    flawless = _never_wrong(recording, fit.network, fit.log_likelihoods)
     notes += _describe_data(recording, squares, products, coordinates, flawless=flawless, l2=l2)
-    return VisibleFit(minimum, coordinates, network, float(values.sum()), notes)
+    return fit._replace(notes=notes)
 
 
 def _never_wrong(recording: Recording, network: Network, log_likelihoods: np.ndarray) -> np.ndarray:
@@ -127,33 +157,3 @@ def _describe_data(
             f" size of the couplings there is set by {held_by(l2)}"
         )
     return notes
-
-
-def _covariance(recording: Recording, fit: VisibleFit, l2: float, unit: int) -> np.ndarray:
-    """The inverse curvature among one unit's couplings, covariate weights and field, with all else free."""
-    mean, precision = fit.coordinates.mean, fit.coordinates.precision
-    of_chunk = partial(_information, fit.network, np.int32(unit))
-    information, by_window = jax.device_get(sum_over_chunks(of_chunk, recording.chunks()))
-    n_spans = len(information) - len(mean) - 1
-    mean = np.r_[np.zeros(n_spans), mean]
-    ridge = max(l2, 1e-12 * recording.n_steps)
-    centre = np.r_[mean, 1]
-    information = information - np.einsum("wi,wj->ij", by_window / (by_window[:, -1:] + ridge), by_window)
-    prior = np.diag(np.r_[np.full(len(mean), ridge), 0]) + precision[unit, len(mean) - n_spans] * np.outer(
-        centre, centre
-    )
-    prior[-1, -1] += 1e-12 * recording.n_steps  # with no penalty, the offsets can take the field's place
-    return np.linalg.inv(information + prior)[n_spans:, n_spans:]
-
-
-def parameter_errors(recording: Recording, fit: VisibleFit, l2: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The standard errors of the couplings, of the covariates' weights in their own units, and of the fields."""
-    n = recording.n_units
-    centre, spread = recording.covariate_scale
-    spins, covariates = recording.spins.rows[recording.moves], recording.covariates.rows[recording.moves]
-    # An input that never varies has its weight held at 0, so its part of the drive belongs to the field.
-    fixed = np.where(np.ptp(spins, axis=0) == 0, spins[0], 0)
-    field = np.r_[fixed, np.where(np.ptp(covariates, axis=0) > 0, -centre / spread, 0), 1]
-    covariances = (_covariance(recording, fit, l2, unit) for unit in range(n))
-    errors = np.sqrt(np.abs([np.r_[np.diag(x)[:-1], np.einsum("i,ij,j", field, x, field)] for x in covariances]))
-    return errors[:, :n], errors[:, n:-1] / spread, errors[:, -1]

@@ -167,21 +167,6 @@ def wrong_predictions(network: Network, steps: Steps) -> jax.Array:
     return jnp.sum((steps.following * drive(network, steps) <= 0) & steps.moves[:, None], axis=0)
 
 
-def unit_information(network: Network, unit: jax.Array, steps: Steps) -> tuple[jax.Array, jax.Array]:
-    """With no hidden units: one unit's Fisher information among its inputs, and between its windows and its inputs.
-
-    Those are the spans of its own past, if there are any, and then `inputs`.
-    """
-    x = inputs(steps)
-    theta = drive(network.rows(unit[None]), steps)
-    if network.past_weights is not None and steps.past is not None:
-        past = steps.past[:, :, unit] * steps.moves[:, None]
-        theta = theta + past @ network.past_weights[unit, :, None]
-        x = jnp.concatenate([past, x], axis=1)
-    weighted = x * (1 - tanh(theta) ** 2)
-    return weighted.T @ x, jax.ops.segment_sum(weighted, steps.window, len(network.field_offsets))
-
-
 def flip_thresholds(key: jax.Array, stream: jax.Array, index: jax.Array, dtype: jnp.dtype) -> jax.Array:
     """Noise that theta exceeds with probability (1 + tanh theta) / 2, at each `index` of a numbered stream.
 
