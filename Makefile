@@ -43,6 +43,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.extrapolation
 	$(BIN)/python -m bench.levels
 	$(BIN)/python -m bench.network_checks
+	$(BIN)/python -m bench.couplings
 
 # It runs in the Python that you name, which must have a JAX that sees the accelerator, and installs nothing.
 accelerator:

@@ -34,6 +34,7 @@ from .analysis.networks.held_out import choose_hidden_units as choose_hidden_uni
 from .analysis.networks.held_out import held_out_likelihood as held_out_likelihood
 from .analysis.networks.kinetic import fit_kinetic_ising as fit_kinetic_ising
 from .analysis.networks.sample_ising import sample_ising as sample_ising
+from .analysis.networks.significance import coupling_significance as coupling_significance
 from .analysis.networks.simulate_kinetic import simulate_kinetic_ising as simulate_kinetic_ising
 from .analysis.partitions.agreement import adjusted_rand_index as adjusted_rand_index
 from .analysis.partitions.optimal import given_partition as given_partition
@@ -62,6 +63,7 @@ from .io.saved.archive import load as load
 from .io.saved.archive import save as save
 from .io.spikes import read_spikes as read_spikes
 from .records.alignment import Alignment as Alignment
+from .records.couplings import CouplingSignificance as CouplingSignificance
 from .records.curves import Clustering as Clustering
 from .records.curves import MultiscaleRelevance as MultiscaleRelevance
 from .records.curves import RelevanceCurve as RelevanceCurve

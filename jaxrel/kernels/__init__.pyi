@@ -70,6 +70,13 @@ from .networks.kinetic import run_network as run_network
 from .networks.kinetic import visible_likelihood as visible_likelihood
 from .networks.stochastic import filter_particles as filter_particles
 from .networks.stochastic import gibbs_sweep as gibbs_sweep
+from .networks.surrogate_tails import surrogate_p_value as surrogate_p_value
+from .networks.surrogates import RingMoments as RingMoments
+from .networks.surrogates import RingRegression as RingRegression
+from .networks.surrogates import Rings as Rings
+from .networks.surrogates import ring_moments as ring_moments
+from .networks.surrogates import ring_regression as ring_regression
+from .networks.surrogates import turned_sums as turned_sums
 from .networks.variational import approximate_likelihood as approximate_likelihood
 from .partitions.agreement import adjusted_rand_index as adjusted_rand_index
 from .partitions.agreement import unmerged_classes as unmerged_classes

@@ -36,6 +36,7 @@ from .sampling import histogram as histogram
 from .selection_plots import selection as selection
 from .selection_plots import selection_sweep as selection_sweep
 from .selection_plots import subset_scores as subset_scores
+from .significance import significant_couplings as significant_couplings
 from .spikes import multiscale_curves as multiscale_curves
 from .spikes import multiscale_relevance as multiscale_relevance
 from .spikes import raster as raster

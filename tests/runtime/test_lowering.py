@@ -28,6 +28,7 @@ def arguments(name):
     spectrum = kernels.Spectrum(np.arange(1, 9, dtype=np.int32), integers(8))
     steps = kernels.Steps(floats(16, 2), floats(16, 2), floats(16, 1), integers(16), np.ones(16, bool))
     linear = kernels.LinearModel(floats(8, 2), floats(8, 3), floats(8, 3), floats(3), integers(8))
+    rings = kernels.Rings(floats(3, 4, 2), floats(3, 4, 1), floats(3, 4, 3, 2))
     potts = {"couplings": floats(4, 4, 3, 3), "fields": floats(4, 3), "weights": floats(8)}
     traced = {
         **dict.fromkeys(["first", "second", "sizes", "labels", "values", "counts", "ticks", "n_bins"], integers(8)),
@@ -44,9 +45,12 @@ def arguments(name):
         **{"start": floats(3), "pairs": floats(4, 4, 3, 3), "steps": steps, "hidden": floats(16, 1)},
         "network": kernels.Network(floats(3, 3), floats(3), floats(3, 1), floats(2, 3)),
         "particles": floats(1, 4),
+        **{"rings": rings, "sums": floats(4, 2, 3), "turns": integers(8, 4)},
         "state": kernels.ChainState(spectrum, 0.5),
     }
     built = {
+        "moments": lambda: kernels.ring_moments(rings),
+        "regression": lambda: kernels.ring_regression(kernels.ring_moments(rings), 2),
         "rungs": lambda: kernels.ladder(100, 8, 8),
         "table": lambda: kernels.table_of(integers(8, 8), 4),
         "paths": lambda: kernels.partition_posterior(spectrum).paths,
@@ -70,6 +74,7 @@ def arguments(name):
         "draw_ising": {"sample_size": 8},
         "hidden_field_spins": {"sample_size": 8},
         "hill_number": {"order": 2},
+        "ring_regression": {"n_sources": 2},
         "uniform_ticks": {"size": 8},
     }.get(name, {})
     parameters = inspect.signature(getattr(kernels, name)).parameters.values()
