@@ -5,13 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 from numpy.typing import ArrayLike
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
+from jaxrel.report.networks import show_equilibrium, show_kinetic, show_sweep
 from jaxrel.report.page import Page
+
+_TEST_FIGURES = (
+    "significant",
+    "p_values",
+    "q_values",
+    "effects",
+    "scores",
+    "n_significant",
+    "n_tested",
+    "false_discovery_rate",
+    "surrogates",
+    "period",
+    "n_surrogates",
+)
 
 
 @dataclass(frozen=True)
@@ -36,32 +50,54 @@ class FitOptions:
         bool | None, typer.Option(help="Whether hidden units drive one another. [default: yes, except with tap]")
     ] = None
     field_window: Annotated[int | None, typer.Option(help="Let fields vary over a trial, every so many steps.")] = None
+    history: Annotated[int, typer.Option(help="How many of its own last bins a unit depends on.")] = 1
     method: Annotated[
-        str, typer.Option(help="exact, stochastic, mean_field or tap; with --equilibrium, exact or pseudolikelihood.")
+        str,
+        typer.Option(
+            help="exact, stochastic, belief_propagation, mean_field or tap; with --equilibrium, exact or"
+            " pseudolikelihood."
+        ),
     ] = "auto"
     l2: Annotated[float, typer.Option(help="The penalty on squared couplings.")] = 1.0
     n_starts: Annotated[
-        int | None, typer.Option("--starts", help="Starts for the hidden units. [default: until two agree]")
+        int | None,
+        typer.Option("--starts", help="Starts for the hidden units. [default: 2, more if they disagree]"),
     ] = None
     max_iterations: Annotated[int, typer.Option(help="The most passes over the data.")] = 2000
     seed: options.Seed = 0
     progress: options.Progress = None
 
 
+@dataclass(frozen=True)
+class SurrogateOptions:
+    """What `coupling_significance` takes besides."""
+
+    false_discovery_rate: Annotated[
+        float, typer.Option("--fdr", help="The share of the significant couplings that may be false.")
+    ] = 0.05
+    surrogates: Annotated[
+        str, typer.Option(help="auto, or shifts for trials that are not repeats of one stimulus.")
+    ] = "auto"
+    n_surrogates: Annotated[int, typer.Option("--null", help="How many surrogates to draw.")] = 1000
+
+
 def network(
     file: Annotated[Path, typer.Argument(help="A table of spins; or spike times, with --bin.", metavar="FILE")],
     fitting: FitOptions,
+    testing: SurrogateOptions,
     how: RecordingOptions,
     out: outputs.Outputs,
     n_hidden: Annotated[int, typer.Option("--hidden", help="The number of hidden units.")] = 0,
     choose: Annotated[bool, typer.Option("--choose", help="Try up to --hidden of them on held-out steps.")] = False,
     equilibrium: Annotated[bool, typer.Option("--equilibrium", help="Fit the pairwise maximum-entropy model.")] = False,
     errors: Annotated[bool, typer.Option("--errors", help="Give standard errors; needs no hidden units.")] = False,
+    sparse: Annotated[bool, typer.Option("--sparse", help="Set most couplings to zero, by an L1 penalty.")] = False,
+    test: Annotated[bool, typer.Option(help="Test the couplings against surrogates.")] = True,
     top: Annotated[int, typer.Option(min=0, help="How many couplings to print.")] = 10,
     output: Annotated[Path | None, options.written(help="Write every coupling as CSV.")] = None,
     states: Annotated[Path | None, options.written(help="Write the hidden units' means at each step as CSV.")] = None,
 ) -> None:
-    """Learn the couplings between units, allowing for hidden ones.
+    """Learn the couplings between units, allowing for hidden ones, and test which are significant.
 
     FILE has a row per time and a column per unit, of 0 and 1 or of -1 and +1. With --bin it holds spike times.
 
@@ -72,35 +108,59 @@ def network(
       jaxrel network spins.csv --hidden 5 --choose
       jaxrel network spins.csv --equilibrium --json
     """
-    if equilibrium and (n_hidden or how.covariate or fitting.field_window or errors):
-        raise ValueError("--equilibrium takes no --hidden, --covariate, --field-window or --errors")
+    if equilibrium and (n_hidden or how.covariate or fitting.field_window or fitting.history != 1 or errors or sparse):
+        raise ValueError(
+            "--equilibrium takes no --hidden, --covariate, --field-window, --history, --errors or --sparse"
+        )
     if (choose or states) and not n_hidden:
         raise ValueError("--choose and --states need a number of --hidden units")
-    if errors and n_hidden:
-        raise ValueError("--errors is for fits with no --hidden units")
+    if sum(map(bool, (errors, sparse, n_hidden))) > 1:
+        raise ValueError("--errors and --sparse are for fits with no --hidden units, and do not go together")
+    if (equilibrium or not test) and testing != SurrogateOptions():
+        raise ValueError("--fdr, --surrogates and --null are for the test, which --no-test and --equilibrium leave out")
     spins, covariates = _read(file, how)
     page = Page(f"Couplings: {file.name}")
-    sweep = None
-    fit: jr.IsingFit | jr.KineticIsingFit
+    result: jr.IsingFit | jr.KineticIsingFit | jr.CouplingSignificance
     if equilibrium:
-        fit = jr.fit_ising(
+        result = jr.fit_ising(
             spins, fitting.method, l2=fitting.l2, max_iterations=fitting.max_iterations, progress=fitting.progress
         )
+        show_equilibrium(page, result, top)
+        figures = {"units": result.labels, **_figures(result)}
     else:
-        if choose:
-            sweep = jr.choose_hidden_units(spins, n_hidden, covariates=covariates, **vars(fitting))
-            n_hidden = sweep.best
-        fit = jr.fit_kinetic_ising(spins, n_hidden, covariates=covariates, standard_errors=errors, **vars(fitting))
+        model = {"covariates": covariates, **vars(fitting)}
+        sweep = jr.choose_hidden_units(spins, n_hidden, **model) if choose else None
+        model |= {
+            "n_hidden": sweep.best if sweep else n_hidden,
+            "standard_errors": errors,
+            "l1": "auto" if sparse else 0,
+        }
+        fit, tested = _fit_and_test(spins, model, testing if test else None)
+        result = tested or fit
+        show_kinetic(page, fit, tested, top)
+        figures = {"units": fit.labels, **_figures(fit)}
+        if tested:
+            figures |= {**outputs.fields_of(tested, *_TEST_FIGURES), "notes": fit.notes + tested.notes}
+        if sweep:
+            show_sweep(page, sweep)
+            figures["sweep"] = _figures(sweep)
         if states:
             _write_states(fit, states)
-    _show_fit(page, fit, top)
-    figures = {"units": fit.labels, **_figures(fit), "seed": fitting.seed}
-    if sweep:
-        _show_sweep(page, sweep)
-        figures["sweep"] = _figures(sweep)
     if output:
-        jr.io.write_csv(fit.to_frame(), output)
-    out.deliver(page, figures)
+        jr.io.write_csv(result.to_frame(), output)
+    out.deliver(page, {**figures, "seed": fitting.seed})
+
+
+def _fit_and_test(
+    spins: Sequence[ArrayLike], model: dict, testing: SurrogateOptions | None
+) -> "tuple[jr.KineticIsingFit, jr.CouplingSignificance | None]":
+    """The fit, and its test if that is wanted and can take so many hidden units."""
+    from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
+
+    if testing is None or model["n_hidden"] > MAX_EXACT_HIDDEN:
+        return jr.fit_kinetic_ising(spins, **model), None
+    tested = jr.coupling_significance(spins, **model, **vars(testing))
+    return tested.fit, tested
 
 
 def _read(file: Path, how: RecordingOptions) -> tuple[Sequence[ArrayLike], Sequence[ArrayLike] | None]:
@@ -125,45 +185,6 @@ def _read(file: Path, how: RecordingOptions) -> tuple[Sequence[ArrayLike], Seque
 def _figures(result: object) -> dict[str, object]:
     """Every field of a result but the hidden units' long series."""
     return {name: value for name, value in vars(result).items() if name not in ("hidden_means", "names")}
-
-
-def _show_fit(page: Page, fit: "jr.IsingFit | jr.KineticIsingFit", top: int) -> None:
-    if isinstance(fit, jr.KineticIsingFit):
-        model = f"Kinetic model of {fit.n_observed:,} observed and {fit.n_hidden} hidden"
-        size = fit.n_steps
-        item = "step"
-        arrow = "->"
-        pairs = np.argwhere(~np.eye(fit.n_observed, dtype=bool))
-    else:
-        model = f"Equilibrium model of {len(fit.fields):,}"
-        size = fit.sample_size
-        item = "row"
-        arrow = "--"
-        pairs = np.argwhere(np.tri(len(fit.fields), k=-1))
-    score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
-    page.say(
-        f"{model} units, for spins of -1 and +1, from {size:,} {item}s (method {fit.method}). Log {score}"
-        f" {fit.log_likelihood / size:.5f} nats per {item}. The fit has {'' if fit.converged else 'NOT '}converged."
-    )
-    errors = getattr(fit, "standard_errors", None)
-    rows = []
-    for i, j in pairs[np.argsort(-np.abs(fit.couplings[tuple(pairs.T)]), stable=True)[:top]]:
-        error = "" if errors is None else f" ± {errors[i, j]:.4f}"
-        rows.append([f"{fit.labels[j]} {arrow} {fit.labels[i]}", f"{fit.couplings[i, j]:.4f}{error}"])
-    meaning = "Turning the first unit on, with all others held, multiplies the second's odds by exp(4 x coupling)."
-    page.table(["Strongest pairs", "Coupling"], rows, meaning)
-    page.figure(fit.plot, "Red excites and blue inhibits. Any hidden units come last.")
-
-
-def _show_sweep(page: Page, sweep: "jr.HiddenUnitSweep") -> None:
-    rows = [
-        [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" if n == sweep.best else ""]
-        for n, fitted, held, error, _ in sweep.to_frame().itertuples(index=False)
-    ]
-    meaning = "The fewest hidden units within one standard error of the best are chosen."
-    page.say("Log likelihoods, in nats per step:")
-    page.table(["Hidden units", "Fitted", "Held out", "Error of gap", ""], rows, meaning, text_column=4)
-    page.figure(sweep.plot, "Past the right number, only the fitted steps gain.")
 
 
 def _write_states(fit: "jr.KineticIsingFit", path: Path) -> None:

@@ -1,0 +1,116 @@
+"""The parts of a page about a network."""
+
+import numpy as np
+
+from jaxrel.records.couplings import CouplingSignificance
+from jaxrel.records.equilibrium import IsingFit
+from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
+from jaxrel.report.page import Page, printable
+
+_COUPLING = "Turning the first unit on, with all others held, multiplies the second's odds by exp(4 x coupling)."
+_EFFECT = (
+    "The effect is what the first unit being on adds to the probability that the second is on next, beyond the"
+    " surrogates. The coupling also includes what a shared stimulus adds. q is p corrected for the number of couplings."
+)
+_COLOURS = "Red excites and blue inhibits."
+
+
+def _largest(sizes: np.ndarray, among: np.ndarray, top: int) -> np.ndarray:
+    """The `top` [target, source] of a mask, by their absolute `sizes`."""
+    pairs = np.argwhere(among)
+    return pairs[np.argsort(-np.abs(sizes[tuple(pairs.T)]), stable=True)[:top]]
+
+
+def _pair_cells(fit: IsingFit | KineticIsingFit, target: int, source: int) -> list[str]:
+    """The names of a pair, and its coupling."""
+    link = "->" if isinstance(fit, KineticIsingFit) else "--"
+    errors = getattr(fit, "standard_errors", None)
+    error = "" if errors is None else f" ± {errors[target, source]:.4f}"
+    first, second = map(printable, fit.labels[[source, target]])
+    return [f"{first} {link} {second}", f"{fit.couplings[target, source]:.4f}{error}"]
+
+
+def _ending(fit: IsingFit | KineticIsingFit) -> str:
+    return f"The fit has {'' if fit.converged else 'NOT '}converged."
+
+
+def show_equilibrium(page: Page, fit: IsingFit, top: int) -> None:
+    """Add an equilibrium model, and its strongest couplings."""
+    score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
+    page.say(
+        f"Equilibrium model of {len(fit.fields):,} units, for spins of -1 and +1, from {fit.sample_size:,} rows (method"
+        f" {fit.method}). Log {score} {fit.log_likelihood / fit.sample_size:.5f} nats per row. {_ending(fit)}"
+    )
+    pairs = _largest(fit.couplings, np.tri(len(fit.fields), k=-1), top)
+    page.table(["Strongest pairs", "Coupling"], [_pair_cells(fit, *pair) for pair in pairs], _COUPLING)
+    page.figure(fit.plot, _COLOURS)
+
+
+def show_kinetic(page: Page, fit: KineticIsingFit, test: CouplingSignificance | None, top: int) -> None:
+    """Add a kinetic model, and the couplings that survive its `test`; without one, the strongest."""
+    n = fit.n_observed
+    page.say(
+        f"Kinetic model of {n:,} observed and {fit.n_hidden} hidden units, for spins of -1 and +1, from {fit.n_steps:,}"
+        f" steps (method {fit.method}). Log likelihood {fit.log_likelihood / fit.n_steps:.5f} nats per step."
+        f" {_ending(fit)}"
+    )
+    between = ~np.eye(n, dtype=bool)
+    if fit.history > 1:
+        page.say(f"Each observed unit also depends on its own last {fit.history} bins.")
+    if fit.l1:
+        n_kept = np.count_nonzero(fit.observed_couplings[between])
+        page.say(f"An L1 penalty of {fit.l1:g} standard errors keeps {n_kept:,} of {between.sum():,} couplings.")
+    if fit.start_likelihoods is not None and fit.reproducibility is not None:
+        gaps = ", ".join(f"{gap:.1f}" for gap in np.sort(fit.start_likelihoods.max() - fit.start_likelihoods)[1:])
+        page.say(
+            f"{'Two or more' if fit.settled else 'Only one'} of {len(fit.start_likelihoods)} starts found this maximum."
+            f" After the best, they end {gaps} nats lower. The second best reproduces the hidden units with"
+            f" correlations {', '.join(f'{value:.2f}' for value in fit.reproducibility)}."
+        )
+    if test:
+        _show_test(page, test, top)
+    else:
+        page.say("These couplings were not tested, so they may be noise or a shared stimulus.")
+        pairs = _largest(fit.couplings, between, top)
+        page.table(["Strongest pairs", "Coupling"], [_pair_cells(fit, *pair) for pair in pairs], _COUPLING)
+    page.figure(fit.plot, f"All couplings, significant or not. {_COLOURS} Any hidden units come last.")
+
+
+def _show_test(page: Page, test: CouplingSignificance, top: int) -> None:
+    if test.surrogates == "trials":
+        how = "taken from other trials"
+    elif test.period:
+        how = f"shifted by multiples of {test.period:,} steps, after which the activity repeats itself"
+    else:
+        how = "shifted in time"
+    page.say(
+        f"Significant at a false discovery rate of {100 * test.false_discovery_rate:g}%: {test.n_significant:,} of the"
+        f" {test.n_tested:,} couplings between observed units. Each was tested against its source {how}."
+    )
+    if test.n_significant:
+        page.say("An input that two units share, and that is neither repeated nor in the model, can also give one.")
+        rows = [
+            [
+                *_pair_cells(test.fit, i, j),
+                f"{test.effects[i, j]:+.4f}",
+                f"{test.p_values[i, j]:.1e}",
+                f"{test.q_values[i, j]:.1e}",
+            ]
+            for i, j in _largest(test.scores, test.significant, top)
+        ]
+        page.table(["Clearest pairs", "Coupling", "Effect", "p", "q"], rows, f"{_COUPLING} {_EFFECT}")
+    page.figure(test.plot, f"The effects of the significant couplings. {_COLOURS}")
+
+
+def show_sweep(page: Page, sweep: HiddenUnitSweep) -> None:
+    """Add the choice of the number of hidden units."""
+    rows = [
+        [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" if n == sweep.best else ""]
+        for n, fitted, held, error in zip(
+            sweep.n_hidden, sweep.training, sweep.held_out, sweep.standard_error, strict=True
+        )
+    ]
+    meaning = "The fewest hidden units within one standard error of the best are chosen."
+    page.say("Log likelihoods, in nats per step:")
+    page.table(["Hidden units", "Fitted", "Held out", "Error of gap", ""], rows, meaning, text_column=4)
+    page.figure(sweep.plot, "Past the right number, only the fitted steps gain.")
