@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import pytest
 import typer
@@ -57,6 +57,17 @@ def test_no_written_file_may_be_the_input_or_another_output(run_small, folder, c
         status, _, err = run_small(command, *options)
         assert (status, "would overwrite" in err) == (1, True), options
     assert {path.name: path.read_text() for path in folder.iterdir()} == FILES
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_a_file_that_cannot_be_written_is_refused_before_the_input_is_read(run_small, folder, command):
+    for name in FILES:
+        (folder / name).unlink()
+    (folder / "loop.png").symlink_to("loop.png")
+    for flag, name in product(set(WRITTEN) & set(FLAGS[command]), ["x" * 300 + ".png", "loop.png", "gone/a.png"]):
+        status, _, err = run_small(command, flag, name)
+        assert (status, err.startswith(f"jaxrel: cannot write {name}: ")) == (1, True), err
+    assert [path.name for path in folder.iterdir()] == ["loop.png"]
 
 
 @pytest.mark.parametrize(
