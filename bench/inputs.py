@@ -11,7 +11,7 @@ AMINO_ACIDS = np.frombuffer(b"-ACDEFGHIKLMNPQRSTVWY", np.uint8)
 
 
 def darwin() -> np.ndarray:
-    """The word counts of On the Origin of Species, from their spectrum."""
+    """The counts of the runs of letters in On the Origin of Species, from their spectrum."""
     case = json.loads((Path(__file__).parents[1] / "tests/reference/partitions.json").read_text())["darwin"]
     return np.repeat(case["frequency"], case["multiplicity"])
 

@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import entropy
 
 from tests.oracles.spectra import reference
+from tests.oracles.words import ascii_words
 
 
 def test_entropy_gives_the_reference_in_either_unit(run, tmp_path):
@@ -33,9 +34,9 @@ def test_a_real_book_in_its_own_process(data):
     book = data("text/darwin_1228.txt")
     command = [sys.executable, "-m", "jaxrel", "entropy", book, "--words", "--json", "-m", "plugin"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    counts = list(Counter(re.findall("[a-z]+", book.read_text().lower())).values())
+    counts = list(Counter(ascii_words(book.read_text().split("***")[2])).values())
     assert json.loads(done.stdout)["estimates"]["plugin"] == pytest.approx(entropy(counts), abs=1e-12)
-    assert not done.stderr
+    assert re.fullmatch("note: left out Project Gutenberg's .*\n", done.stderr)
 
 
 def test_bits_and_another_base_are_refused(run_small):

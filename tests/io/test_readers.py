@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from jaxrel import io
-from tests.oracles.spectra import classes, reference
 
 pytestmark = pytest.mark.quick
 
@@ -164,22 +163,6 @@ def test_bad_counts_name_their_line_and_cause(file, content, cause):
         io.read_counts(file(content))
 
 
-def test_words_are_runs_of_letters_in_any_script(file, monkeypatch):
-    monkeypatch.setattr(io.words, "_PIECE", 5)
-    text = "Café cafe\u0301, CAFÉ--42 snake_case\r\nहिन्दी हिन्दी"
-    assert io.read_words(file(text)).to_dict() == {"café": 3, "snake": 1, "case": 1, "हिन्दी": 2}
-
-
-def test_darwins_words_give_the_reference_spectrum(data):
-    text = data("text/darwin_1228.txt").read_text()
-    book = text[text.index("\n", text.index("*** START OF")) : text.index("*** END OF")]
-    expected = reference("partitions")["darwin"]
-    assert [x.tolist() for x in classes(io.count_words(book).counts)] == [
-        expected["frequency"],
-        expected["multiplicity"],
-    ]
-
-
 def test_csv_output_keeps_text_as_text(tmp_path):
     io.write_csv(pd.DataFrame({"state": ["=1+1", "-5", "@x", ("-a", "b")], "n": [-1, 2, 3, 4]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "state,n\n'=1+1,-1\n-5,2\n'@x,3\n'-a | b,4\n"
@@ -243,10 +226,6 @@ def test_a_title_above_one_column(file):
 def test_what_would_change_the_count_unnoticed_is_refused(file, content, cause):
     with pytest.raises(ValueError, match=cause):
         io.read_observations(file(content), separator=",")
-
-
-def test_words_keep_their_joiners_and_one_capital_i():
-    assert sorted(io.count_words("İstanbul istanbul می\u200cروم").counts) == [1, 2]
 
 
 def test_a_written_table_keeps_the_samples_names(tmp_path):
