@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,22 @@ from jaxrel.io.files import FilePath, note, open_text, suffix_of
 from jaxrel.io.formats import sheets
 from jaxrel.records.alignment import GAP, Alignment
 
-FORMATS = "fasta", "a2m", "a3m", "stockholm"
-_SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk"
+_SUFFIXES = ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m", ".sto", ".stk", ".aln"
+_STARTS = {
+    "stockholm": r"# STOCKHOLM",
+    "clustal": r"CLUSTAL\b|\w.* multiple sequence alignment.*\n\n",
+    "lines": r"[-.~*A-Za-z]+[ \t]*\n(?![\s\S]*>)",
+}
+_NOT_READ = {
+    "PHYLIP": r"\d+\s+\d+\s*\n",
+    "NEXUS": r"(?i)#NEXUS",
+    "MSF": r"!![AN]A_MULT|PileUp",
+    "FASTQ": r"@.*\n.*\n\+",
+}
+_N_PEEKED = 2**16  # characters
 _KINDS = re.compile(r"_(pred|conf|dssp)\b")
 _ANNOTATION = re.compile(rf"(ss|sa|aa){_KINDS.pattern}")  # HH-suite writes these among the sequences
+_INSERT = re.compile(r"[a-z.]")
 _NO_INSERTS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
 
 
@@ -24,6 +37,7 @@ class _Parsed(NamedTuple):
     names: np.ndarray
     characters: np.ndarray
     """Of the match columns, as bytes."""
+    has_inserts: bool
     whole_row: Callable[[int], tuple[np.ndarray, np.ndarray]]
     """A sequence's characters with its insertions, and which those are."""
 
@@ -109,7 +123,35 @@ def is_alignment(path: FilePath, encoding: str | None) -> bool:
     if suffix_of(path) in _SUFFIXES or suffix_of(path) in sheets.SUFFIXES or not os.path.isfile(path):
         return suffix_of(path) in _SUFFIXES
     with open_text(path, encoding) as file:
-        return file.read(1000).lstrip().startswith((">", "# STOCKHOLM"))
+        start = file.read(_N_PEEKED).lstrip()
+    if _format_of(start, path) == "lines":  # unless they are the words of a list
+        rows = start.split()[:-1]
+        return len(set(map(len, rows))) == 1 and len(rows[0]) > 1 and not re.search(r"[\d,;]", start)
+    return start.startswith(">") or _format_of(start, path) != "fasta"
+
+
+def _format_of(text: str, path: FilePath) -> str:
+    """What the start of a file shows, or else its name."""
+    by_name = "a3m" if suffix_of(path) in (".a2m", ".a3m") else "fasta"
+    return next((name for name, start in _STARTS.items() if re.match(start, text)), by_name)
+
+
+def _clustal(text: str, path: FilePath) -> _Parsed:
+    names, characters, _ = _parse(text, "clustallike", path)
+    return _Parsed(names, characters, False, lambda index: (characters[index], np.zeros(characters.shape[1], bool)))
+
+
+def _lines(text: str, path: FilePath) -> _Parsed:
+    """A sequence on each line, which is named by that line."""
+    rows = {f"line {number}": row for number, line in enumerate(text.split("\n"), 1) if (row := line.strip())}
+    lengths = list(map(len, rows.values()))
+    if not rows:
+        raise ValueError(f"{path} holds no sequences")
+    if uneven := next((name for name, row in rows.items() if len(row) != lengths[0]), None):
+        raise ValueError(f"{path}: {uneven} has length {len(rows[uneven])} and the first {lengths[0]}; align them")
+    characters = np.frombuffer("".join(rows.values()).encode("latin-1", "replace"), np.uint8).reshape(len(rows), -1)
+    names = np.array(list(rows), object)
+    return _Parsed(names, characters, False, lambda index: (characters[index], np.zeros(lengths[0], bool)))
 
 
 def _stockholm(text: str, path: FilePath) -> _Parsed:
@@ -117,13 +159,16 @@ def _stockholm(text: str, path: FilePath) -> _Parsed:
     inserts = np.isin(list(marks), list("-.~_")) if marks else _marked_inserts(characters)
     if inserts.all():
         raise ValueError(f"{path}: the line #=GC RF marks no match column")
-    return _Parsed(names, characters[:, ~inserts], lambda index: (characters[index], inserts))
+    return _Parsed(names, characters[:, ~inserts], bool(inserts.any()), lambda index: (characters[index], inserts))
 
 
 def _fasta(text: str, path: FilePath, *, has_inserts: bool) -> _Parsed:
     start = 0 if text.startswith(">") else text.find("\n>") + 1 or len(text)
     if re.sub(r"(?m)^[#;].*", "", text[:start]).strip():
-        raise ValueError(f"{path} is not FASTA, A2M, A3M or Stockholm: it starts with {text[:30]!r}")
+        known = "FASTA, A2M, A3M, Stockholm, Clustal or a sequence on each line"
+        if other := next((name for name, first in _NOT_READ.items() if re.match(first, text)), None):
+            raise ValueError(f"{path} is in the format {other}, which is not read; save it as {known}")
+        raise ValueError(f"{path} is not {known}: it starts with {text[:30]!r}")
     text = text[start:]
     # The library would pad every row to hold all the insertions of the others.
     strip = _NO_INSERTS if has_inserts else {}
@@ -138,7 +183,18 @@ def _fasta(text: str, path: FilePath, *, has_inserts: bool) -> _Parsed:
         row = np.frombuffer("".join(_records(text)[index][1].split()).encode(), np.uint8)
         return row, (_is_small(row) | (row == ord("."))) & has_inserts
 
-    return _Parsed(names, characters, whole_row)
+    was_stripped = has_inserts and any(_INSERT.search(row) for _, row in _records(text))
+    return _Parsed(names, characters, was_stripped, whole_row)
+
+
+_READERS: dict[str, Callable[[str, FilePath], _Parsed]] = {
+    "fasta": partial(_fasta, has_inserts=False),
+    "a2m": partial(_fasta, has_inserts=True),
+    "a3m": partial(_fasta, has_inserts=True),
+    "stockholm": _stockholm,
+    "clustal": _clustal,
+    "lines": _lines,
+}
 
 
 def _numbered_by(reference: str | int, parsed: _Parsed, letters: np.ndarray) -> Alignment:
@@ -147,7 +203,7 @@ def _numbered_by(reference: str | int, parsed: _Parsed, letters: np.ndarray) -> 
     name = parsed.names[index]
     row, inserts = parsed.whole_row(index)
     positions = _numbering(name, row)[~inserts]
-    alignment = Alignment(parsed.names, letters, positions, reference=name, reference_letters=letters[index])
+    alignment = Alignment(parsed.names, letters, positions, name, letters[index], parsed.has_inserts)
     if (gaps := letters[index] == GAP).all():
         raise ValueError(f"the reference {name!r} has only gaps")
     if not gaps.any():
@@ -169,7 +225,8 @@ def read_alignment(
 
     Args:
         path: The file.
-        format: "fasta", "a2m", "a3m" or "stockholm". By default, what the first line or the file's name says.
+        format: "fasta", "a2m", "a3m", "stockholm", "clustal", or "lines" for a bare sequence on each line. By
+            default, what the first line or the file's name says.
         reference: The sequence, by name or by index from 0, whose residues number the columns. A name that ends in
             /start-end counts from that start. Columns where it has a gap have no number, and are dropped.
         max_gaps: See `filter_alignment`.
@@ -177,19 +234,16 @@ def read_alignment(
         encoding: The file's text encoding, if it is not detected.
     """
     with open_text(path, encoding) as file:
-        text = file.read().strip().replace("\0", "") + "\n"
-    if format is None:
-        by_name = "a3m" if suffix_of(path) in (".a2m", ".a3m") else "fasta"
-        format = "stockholm" if text.startswith("# STOCKHOLM") else by_name
-    one_of("format", format, FORMATS)
-    parsed = _stockholm(text, path) if format == "stockholm" else _fasta(text, path, has_inserts=format != "fasta")
+        text = file.read().replace("\0", "").strip() + "\n"
+    format = _format_of(text, path) if format is None else one_of("format", format, tuple(_READERS))
+    parsed = _READERS[format](text, path)
     letters = _letters(parsed.characters)
     if not letters.all():
         row, column = np.argwhere(letters == 0)[0]
         character = chr(parsed.characters[row, column])
         raise ValueError(f"{path}: sequence {parsed.names[row]!r} has {character!r}, which is no residue")
     if reference is None:
-        alignment = Alignment(parsed.names, letters, np.arange(1, letters.shape[1] + 1))
+        alignment = Alignment(parsed.names, letters, np.arange(1, letters.shape[1] + 1), has_inserts=parsed.has_inserts)
     else:
         alignment = _numbered_by(reference, parsed, letters)
     if max_gaps is None and max_identity is None:

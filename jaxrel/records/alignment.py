@@ -24,17 +24,26 @@ class Alignment(Tabular):
     letters: np.ndarray
     """`(sequences, columns)`: the ASCII codes of capital letters, and of "-" for a gap."""
     positions: np.ndarray
-    """The number of each column: in the reference sequence if there is one, or else among the file's from 1."""
+    """The number of each column, as `numbering` says."""
     reference: str | None = None
     """The name of the sequence whose numbering `positions` follows."""
     reference_letters: np.ndarray | None = None
     """That sequence's residue in each column."""
+    has_inserts: bool = False
+    """Whether the file has insertions, which were left out."""
 
     plotted_by = "alignment"
 
     def __repr__(self) -> str:
         numbering = "" if self.reference is None else f", numbered as in {self.reference!r}"
         return f"Alignment({len(self.names):,} sequences x {len(self.positions):,} columns{numbering})"
+
+    @property
+    def numbering(self) -> str:
+        """What `positions` count, in words."""
+        if self.reference is not None:
+            return f"the residues of {self.reference}"
+        return "the match columns from 1, not counting insertions" if self.has_inserts else "the file's columns from 1"
 
     @property
     def gap_share(self) -> np.ndarray:

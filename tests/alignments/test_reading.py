@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 import jaxrel as jr
+from jaxrel.io.alignments import is_alignment
 
 CLEAN = ["AC-DE", "ACWDE", "-CWD-"]
 
@@ -35,6 +36,7 @@ def test_every_format_gives_the_match_columns_also_gzipped_from_windows(tmp_path
         assert text(alignment) == CLEAN
         assert alignment.names[1] == "q"
         assert alignment.positions.tolist() == [1, 2, 3, 4, 5]
+        assert alignment.numbering.startswith("the file's columns" if name == "a.fasta" else "the match columns")
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -59,6 +61,8 @@ def test_a_range_that_does_not_fit_the_residues_is_not_trusted(tmp_path):
         (">a\nAC\n>b\nA1\n", {}, "'b' has '1'"),
         (">a\nAC\n>b\nAé\n", {}, "a.fa"),
         ("a,b\n1,2\n", {}, "not FASTA"),
+        ("ACD\nACD\nAC\n", {}, "line 3 has length 2 and the first 3"),
+        (" 2 3\na  ACD\nb  ACE\n", {}, "PHYLIP, which is not read"),
         (">a\n>b\nAC\n", {}, "'a' is empty"),
         ("", {}, "no sequences"),
         (FILES["a.fasta"], {"reference": "z"}, "no sequence is named 'z'"),
@@ -83,3 +87,25 @@ def test_bad_alignments_name_the_cause(tmp_path, content, options, cause):
 )
 def test_real_alignments(data, name, shape):
     assert jr.read_alignment(data(f"proteins/{name}")).letters.shape == shape
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.aln", "AC-DE\nACWDE\n-CWD-\n"),
+        ("a.txt", "\nAC-DE \nacwde\n\n.CWD-"),
+        (
+            "a.aln",
+            "CLUSTAL O(1.2.4) multiple alignment\n\np  AC-\nq  ACW\nr  -CW\n    * \n\np  DE\nq  DE\nr  D-\n   * \n",
+        ),
+        ("a.a3m", "\0>p\nACgg-DE\n\0>q\nACWkDE\n>q\n-CWD-\n\0"),
+    ],
+)
+def test_bare_sequences_clustal_and_the_nuls_of_a_database(tmp_path, name, content):
+    assert text(jr.read_alignment(saved(tmp_path, name, content))) == CLEAN
+    assert is_alignment(tmp_path / name, None)
+
+
+@pytest.mark.parametrize("content", ["oak\nbirch\nelm\n", "x\n0\n1\n0\n", "ab\n10\n11\n", "a,b\nc,d\ne,f\n"])
+def test_a_list_is_no_alignment(tmp_path, content):
+    assert not is_alignment(saved(tmp_path, "a.txt", content), None)

@@ -48,9 +48,9 @@ def contacts(
     frame = result.to_frame()
     n_sites = len(result.positions)
     pairs = frame.head(top or n_sites).to_dict("records")
-    numbering = "Sites are numbered by the file's columns, with the commonest residue of each; --reference changes that"
-    if result.reference is not None:
-        numbering = f"Residues and their numbers are those of {result.reference}"
+    numbering = f"Sites are numbered by {alignment.numbering}"
+    if result.reference is None:
+        numbering += ", and each has its commonest residue; --reference changes that"
     page = Page(f"Contacts: {file.name}")
     page.say(
         f"{len(pairs):,} of {len(frame):,} pairs at least {min_separation} apart, among {n_sites:,} sites of"
@@ -66,5 +66,5 @@ def contacts(
     if output:
         jr.io.write_csv(frame, output)
     figures = outputs.fields_of(result, "method", "converged", "n_sequences", "effective_sequences", "reference")
-    figures |= outputs.fields_of(result, "min_separation", "positions", "notes")
+    figures |= outputs.fields_of(result, "min_separation", "positions", "notes") | {"numbering": alignment.numbering}
     out.deliver(page, figures | {"unit": None, "seed": seed, "n_pairs": len(frame), "pairs": pairs})

@@ -62,6 +62,8 @@ def select(
         n_rows, n_columns = data.letters.shape
         n_dropped = len(alignment.names) - n_rows
         page.say(f"{n_rows:,} sequences of {n_columns:,} sites, after dropping {n_dropped:,} near-duplicates.")
+        page.say(f"Sites are numbered by {alignment.numbering}.")
+        numbering = alignment.numbering
     else:
         if reference or max_gaps is not None:
             raise ValueError(f"{file} was read as a table, so it has no --reference or --max-gaps; name its --format")
@@ -70,6 +72,7 @@ def select(
         n_rows, n_columns = complete.shape
         n_dropped = len(table.lines) - n_rows
         page.say(f"{n_rows:,} rows of {n_columns:,} columns.")
+        numbering = None
     sweep = jr.selection_sweep(
         data,
         sizes=n or [max(1, min(10, n_columns // 2))],
@@ -93,7 +96,7 @@ def select(
     if output:
         jr.io.write_csv(frame, output)
     settings = {"sample_size": n_rows, "n_columns": n_columns, "n_dropped": n_dropped, "n_runs": n_runs}
-    out.deliver(page, {**settings, **figures, "seed": replicates.seed})
+    out.deliver(page, {**settings, **figures, "numbering": numbering, "seed": replicates.seed})
 
 
 def _figures(result: "jr.Selection") -> dict[str, object]:
