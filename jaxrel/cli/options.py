@@ -30,8 +30,11 @@ Level = Annotated[float, typer.Option(help="How often an interval should hold th
 Prior = Annotated[float, typer.Option(help="The Dirichlet prior on the blocks' probabilities.")]
 NStates = Annotated[int | None, typer.Option(help="The number of possible states, for dirichlet and nsb.")]
 
+Rate = Annotated[float | None, typer.Option(help="For times in samples or bins: how many make a second.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's text encoding. [default: detect]")]
-Format = Annotated[str | None, typer.Option(help="Of an alignment: fasta, a2m, a3m or stockholm. [default: detect]")]
+Format = Annotated[
+    str | None, typer.Option(help="Of an alignment: fasta, a2m, a3m, stockholm, clustal or lines. [default: detect]")
+]
 Reference = Annotated[str | None, typer.Option(help="The sequence, by name or index from 0, that numbers the sites.")]
 MaxGaps = Annotated[float | None, typer.Option(help="Drop the sites with a larger share of gaps.")]
 MaxIdentity = Annotated[float | None, typer.Option(help="Drop a sequence that is more like an earlier one than this.")]

@@ -11,16 +11,17 @@ from jaxrel.report.page import Page
 
 
 def multiscale(
-    files: Annotated[list[Path], typer.Argument(help="Spike times: a table, .npz or .mat files.", metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(help="Spike times: files, or a folder of Phy.", metavar="FILE...")],
     how: reading.TableOptions,
     replicates: options.Replicates,
     out: outputs.Outputs,
     start: Annotated[float | None, typer.Option(help="Of the recording. [default: the first spike]")] = None,
     stop: Annotated[float | None, typer.Option(help="Of the recording. [default: the last spike]")] = None,
-    tick: Annotated[float, typer.Option(help="The finest bin, in the unit of the times.")] = 0.01,
+    tick: Annotated[float, typer.Option(help="The finest bin, in seconds.")] = 0.01,
     n_null: Annotated[int, typer.Option("--null", help="Uniform trains to set beside each unit; 0 for none.")] = 100,
     unit: Annotated[str | None, typer.Option(help="The column or array of the units. [default: detect]")] = None,
     time: Annotated[str | None, typer.Option(help="The column or array of the times. [default: detect]")] = None,
+    rate: options.Rate = None,
     output: Annotated[Path | None, options.written(help="Write each unit's area and z-score as CSV.")] = None,
 ) -> None:
     """Rank neurons by multiscale relevance: how much structure their spikes have, over all time scales.
@@ -29,8 +30,9 @@ def multiscale(
     Examples:
       jaxrel multiscale spikes.csv --output ranking.csv
       jaxrel multiscale cells/*.mat --start 0 --stop 1252.92 --plot areas.png
+      jaxrel multiscale kilosort4/
     """
-    spikes = jr.read_spikes(files, unit=unit, time=time, **how.layout)
+    spikes = jr.read_spikes(files, unit=unit, time=time, rate=rate, **how.layout)
     result = jr.multiscale_relevance(spikes, start, stop, tick=tick, n_null=n_null, **vars(replicates))
     frame = result.to_frame()
     n_outside = sum(map(len, spikes.trains)) - result.n_spikes.sum()

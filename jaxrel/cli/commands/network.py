@@ -40,6 +40,7 @@ class RecordingOptions(reading.TableOptions):
     time: Annotated[str | None, typer.Option(help="With --bin: the column of times. [default: detect]")] = None
     start: Annotated[float | None, typer.Option(help="With --bin: where to begin. [default: first spike]")] = None
     stop: Annotated[float | None, typer.Option(help="With --bin: where to end. [default: last spike]")] = None
+    rate: options.Rate = None
 
 
 @dataclass(frozen=True)
@@ -168,12 +169,12 @@ def _read(file: Path, how: RecordingOptions) -> tuple[Sequence[ArrayLike], Seque
     import pandas as pd
 
     if how.width is None:
-        if (how.unit, how.time, how.start, how.stop) != (None,) * 4:
-            raise ValueError("--unit, --time, --start and --stop are for spike times, which need a --bin")
+        if (how.unit, how.time, how.start, how.stop, how.rate) != (None,) * 5:
+            raise ValueError("--unit, --time, --rate, --start and --stop are for spike times, which need a --bin")
         return jr.io.read_spins(file, how.units or (), trial=how.trial, covariates=how.covariate or (), **how.layout)
     if how.covariate:
         raise ValueError("--covariate needs a table of spins; spike times have no row for each step")
-    spikes = jr.read_spikes(file, unit=how.unit, time=how.time, trial=how.trial, **how.layout)
+    spikes = jr.read_spikes(file, unit=how.unit, time=how.time, trial=how.trial, rate=how.rate, **how.layout)
     names = list(map(str, spikes.units))
     if unknown := [unit for unit in how.units or () if unit not in names]:
         raise ValueError(f"{file} has no unit {unknown[0]!r}; its units are {', '.join(names):.300}")
