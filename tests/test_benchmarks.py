@@ -14,6 +14,7 @@ TOO_COSTLY = (
     "`resolution`; counts",
     "`entropy` of labels; M",
     "`unseen_mass`; counts",
+    "`io.read_count_table` of BIOM, 3,000 states; samples",
     "`supported_partition`; M",
     "`supported_partition`; spectra",
     "`partition_posterior`; M",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from jaxrel._options import option
+from jaxrel.analysis.inputs.containers import as_frame, dense
 from jaxrel.analysis.inputs.options import check_size
 from jaxrel.io.count_roles import Choices, Columns
 from jaxrel.io.counts import Counted, check_cells, counted, only_sample, open_counts
@@ -27,9 +28,9 @@ _MOST_NUMBERED = 2**24  # states of a histogram, to give each a column
 
 def _read_file(path: FilePath, choices: Choices, layout: Layout) -> Counted | Spectrum:
     if biom := read_biom(path, choices.samples):
-        frame = biom.frame(choices.columns, choices.ignore)
-        described = {name: biom.cells(name, frame.index) for name in choices.described_by}
-        return Counted(frame.to_numpy(), frame.index.tolist(), frame.columns.tolist(), "columns", described)
+        samples, counts = biom.take(choices.columns, choices.ignore)
+        described = {name: biom.cells(name, samples) for name in choices.described_by}
+        return Counted(counts, samples, biom.states, "columns", described)
     with open_counts(path, choices, layout) as roles:
         return histogram_of(roles) if is_histogram(roles, of_values=False) else counted(roles, layout)
 
@@ -67,7 +68,7 @@ def _read_files(paths: Sequence[FilePath], choices: Choices, layout: Layout) -> 
     counts = np.zeros((len(samples), len(states)), np.int64)
     ends = np.cumsum([part.counts.shape for part in parts], axis=0)
     for part, (row, column) in zip(parts, ends, strict=True):
-        counts[row - len(part.samples) : row, columns[column - len(part.states) : column]] = part.counts
+        counts[row - len(part.samples) : row, columns[column - len(part.states) : column]] = dense(part.counts)
     described = {name: [cell for part in parts for cell in part.described[name]] for name in choices.described_by}
     return Counted(counts, samples, states.get_level_values(0).tolist(), f"{len(parts):,} files", described)
 
@@ -84,12 +85,12 @@ def _frame(found: Counted, source: str) -> "pd.DataFrame":
         raise ValueError(f"{source} has {place} {twice!r:.60}; {remedy}")
     n_samples = f"{len(samples):,} {'sample' if len(samples) == 1 else 'samples'}"
     note(f"read {n_samples} in {found.axis}, of {len(found.states):,} states")
-    if empty := [samples[row] for row in np.flatnonzero(~found.counts.any(axis=1))]:
+    if empty := [samples[row] for row in np.flatnonzero(found.counts.sum(axis=1) == 0)]:
         if len(empty) == len(samples):
             raise ValueError(f"all counts in {source} are zero")
         note(f"{'this sample is' if len(empty) == 1 else 'these samples are'} empty: {', '.join(map(repr, empty))}")
     states = pd.Index(found.states, object, name="state")
-    return pd.DataFrame(found.counts, pd.Index(samples, object, name="sample"), states, copy=False)
+    return as_frame(found.counts, pd.Index(samples, object, name="sample"), states)
 
 
 def read_grouped_table(
@@ -133,7 +134,7 @@ def read_count_table(
     """Read many samples' counts into a DataFrame with a row per sample and a column per state.
 
     Columns of text, such as QIIME's taxonomy, and totals are left out. A column that looks like an identifier or a
-    measurement is an error. Empty samples are kept, and named in a note.
+    measurement is an error. Empty samples are kept, and named in a note. A large BIOM table gets sparse columns.
 
     Args:
         path: A wide or a long table; or a list of files, each with one sample or more.

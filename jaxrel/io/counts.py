@@ -34,6 +34,7 @@ class Counted:
     """The counts of a file, with a row for each sample."""
 
     counts: np.ndarray
+    """Those of a large BIOM table are sparse rows instead."""
     samples: list[str]
     states: list[str]
     axis: str

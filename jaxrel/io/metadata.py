@@ -13,10 +13,9 @@ from jaxrel.analysis.inputs.headings import plain_words
 from jaxrel.io.columns import as_numbers
 from jaxrel.io.files import FilePath, note, open_text, suffix_of
 from jaxrel.io.formats import qiime, sheets
-from jaxrel.io.table.cells import tidied
 from jaxrel.io.table.names import find_column
 from jaxrel.io.table.numbers import is_number
-from jaxrel.io.table.reader import open_table
+from jaxrel.io.table.reader import joined, open_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -179,29 +178,24 @@ def from_columns(path: FilePath, samples: Sequence[str], columns: dict[str, list
     return Metadata(path, pd.DataFrame(rows, np.arange(1, len(rows) + 1), ["#SampleID", *columns], object))
 
 
-def _read_rows(path: FilePath, columns: Sequence[str], encoding: str | None) -> tuple[dict[int, list[str]], str]:
-    """The header and the rows by their line, and their separator."""
+def _read_cells(path: FilePath, columns: Sequence[str], encoding: str | None) -> "pd.DataFrame":
+    """The table as `read_columns` gives it, but with every column and under the names that were written."""
     if suffix_of(path) not in sheets.SUFFIXES and os.path.isfile(path):  # a pipe cannot be read twice
         with open_text(path, encoding) as file:
-            if found := qiime.read_rows(file.readlines()):
-                return found
+            if (cells := qiime.read_metadata(file.read())) is not None:
+                return cells
     with open_table(path, columns, header=True, encoding=encoding) as table:
-        rows = {line: list(cells) for block in table.blocks() for line, cells in block.rows()}
-        return {0: table.names or []} | rows, table.source.separator
+        return joined(table.blocks()).to_frame().set_axis(table.names, axis=1)
 
 
 def open_metadata(path: FilePath, columns: Sequence[str] = (), encoding: str | None = None) -> Metadata:
     """Read a table with a header and a row for each sample. The names of some `columns` help to find the header."""
-    import pandas as pd
-
-    written, separator = _read_rows(path, columns, encoding)
-    rows = {line: tidied(cells) for line, cells in written.items()}
-    header = rows.pop(min(rows))
-    directives = [rows.pop(line) for line in list(rows) if rows[line][0].startswith(qiime.DIRECTIVE)]
-    if not rows:
+    cells = _read_cells(path, columns, encoding)
+    is_directive = np.array([name.startswith(qiime.DIRECTIVE) for name in cells.iloc[:, 0].tolist()], bool)
+    if is_directive.all():
         raise ValueError(f"{path} has a header but no rows")
-    cells = pd.DataFrame(list(rows.values()), list(rows), header, object)
-    return Metadata(path, cells, separator, {row[0].removeprefix(qiime.DIRECTIVE): row for row in directives})
+    directives = {row[0].removeprefix(qiime.DIRECTIVE): row for row in cells[is_directive].to_numpy().tolist()}
+    return Metadata(path, cells[~is_directive], cells.attrs["separator"], directives)
 
 
 def read_metadata(

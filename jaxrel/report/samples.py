@@ -17,10 +17,27 @@ if TYPE_CHECKING:
     from jaxrel.records.dependence import Series
 
 
+def sample_sizes(table: "pd.DataFrame") -> "pd.Series":
+    """Each row's sum. This and `take_samples` do what pandas does, which would write a sparse table out in full."""
+    import pandas as pd
+
+    from jaxrel.analysis.inputs.containers import frame_values
+
+    return pd.Series(frame_values(table).sum(axis=1), table.index)
+
+
+def take_samples(table: "pd.DataFrame", is_kept: "pd.Series") -> "pd.DataFrame":
+    """Some of the rows."""
+    from jaxrel.analysis.inputs.containers import as_frame, frame_values
+
+    rows = np.flatnonzero(is_kept)
+    return table if is_kept.all() else as_frame(frame_values(table)[rows], table.index[rows], table.columns)
+
+
 def without_empty(table: "pd.DataFrame") -> tuple["pd.DataFrame", dict[Hashable, str]]:
     """The samples that have observations; and the others, with the reason to leave them out."""
-    occupied = table.to_numpy().any(axis=1)
-    return table[occupied], dict.fromkeys(table.index[~occupied], "it is empty")
+    occupied = sample_sizes(table) > 0
+    return take_samples(table, occupied), dict.fromkeys(table.index[~occupied], "it is empty")
 
 
 def by_sample(names: Iterable[str], figures: Mapping[str, object]) -> list[dict[str, object]]:

@@ -2,10 +2,14 @@
 
 import math
 import sys
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import jax
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy.sparse import csr_array
 
 
 def has_masked(value: object) -> bool:
@@ -66,6 +70,26 @@ def dense(value: Any) -> Any:
             " for counts pass jaxrel.spectrum(counts)"
         )
     return value.toarray()
+
+
+def frame_values(frame: "pd.DataFrame") -> "np.ndarray | csr_array":
+    """The values of a frame. If its columns are sparse and leave out zeros, so are they."""
+    import pandas as pd
+
+    if not frame.size or not all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in frame.dtypes):
+        return frame.to_numpy()
+    from scipy.sparse import csr_array
+
+    return csr_array(frame.sparse.to_coo())
+
+
+def as_frame(values: "np.ndarray | csr_array", index: "pd.Index", columns: "pd.Index") -> "pd.DataFrame":
+    """The reverse of `frame_values`, for integers."""
+    import pandas as pd
+
+    if is_sparse(values):
+        return pd.DataFrame.sparse.from_spmatrix(values, index, columns)
+    return pd.DataFrame(values, index, columns, copy=False)
 
 
 def refuse_tracer(value: object, kernel: str) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from jaxrel.analysis.inputs.batch import Batch, Table
 from jaxrel.analysis.inputs.containers import (
+    frame_values,
     from_polars,
     is_pandas,
     is_sparse,
@@ -75,7 +76,7 @@ def _taken_apart(counts: object) -> _Given:
         return _Given(counts, states)
     if is_pandas(counts, "DataFrame"):
         check_names(counts, states := counts.columns.to_numpy())
-        return _Given(counts, states, counts.index.to_numpy())
+        return _taken_apart(frame_values(counts))._replace(states=states, names=counts.index.to_numpy())
     return _Given(counts)
 
 
@@ -91,9 +92,9 @@ def _one_container(counts: object, is_row: bool = False) -> Batch:
         multiplicity = multiplicity.reshape(rows.shape)
         rows = rows * (multiplicity > 0)
     is_frame = given.names is not None
-    if is_frame and rows.shape[1] == 1 < len(rows):
+    if given.states is not None and is_frame and len(given.states) == 1 < len(rows):
         raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
-    if is_frame and given.states is not None:
+    if is_frame and given.states is not None and given.sparse is None:
         check_values(counts, given.states, rows)
     table = Table(rows if given.sparse is None else given.sparse, given.states, multiplicity)
     spectra = spectra_of(rows, multiplicity, largest)

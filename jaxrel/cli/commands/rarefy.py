@@ -10,7 +10,16 @@ import typer
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
 from jaxrel.report.page import Page
-from jaxrel.report.samples import entropy_unit, show_filter, show_left_out, show_samples, units_of, without_empty
+from jaxrel.report.samples import (
+    entropy_unit,
+    sample_sizes,
+    show_filter,
+    show_left_out,
+    show_samples,
+    take_samples,
+    units_of,
+    without_empty,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -78,10 +87,10 @@ def rarefy(
         raise ValueError("--drop-small needs a --size")
     table, group_of = _read(files, how, group, source)
     table, left_out = without_empty(table)
-    depth = table.sum(axis=1)
+    depth = sample_sizes(table)
     if drop_small and depth.max() >= size:
         left_out |= {name: f"its size is {n:,}, below {size:,}" for name, n in depth[depth < size].items()}
-        table = table[depth >= size]
+        table = take_samples(table, depth >= size)
     names = list(dict.fromkeys(statistic or (_DEFAULT_EXTRAPOLATED if extrapolate else _DEFAULT_STATISTICS)))
     groups = None if group_of is None else [group_of.get(name) or "no group" for name in table.index]
     request = _Request(table, groups, names, size, subsampling, n_resamples, draws=bool(out.plot or out.report))
@@ -113,7 +122,7 @@ def _rarefied(request: _Request, page: Page, source: str) -> tuple["pd.DataFrame
     table, groups, names, size, subsampling, n_resamples, draws = request
     results = jr.rarefy(table, names, size, n_resamples, base=page.base, **vars(subsampling))
     first = results[names[0]]
-    frame = pd.DataFrame({"sample_size": table.sum(axis=1), "size": first.size})
+    frame = pd.DataFrame({"sample_size": sample_sizes(table), "size": first.size})
     for name, result in results.items():
         frame[name] = result.mean
         frame[f"{name}_standard_deviation"] = result.standard_deviation

@@ -13,17 +13,16 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from jaxrel._options import option
-from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE, check_size
+from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.io.files import FilePath, note, open_bytes
 from jaxrel.io.formats import hdf5
 from jaxrel.io.table.names import find_column
 from jaxrel.records.tally import Tally
 
 if TYPE_CHECKING:
-    import pandas as pd
     from scipy.sparse import csr_array
 
-MAX_CELLS = 2**28
+_MOST_DENSE_CELLS = 2**26  # half a GiB; below that, pandas handles a dense table more quickly
 _FIELDS = (
     rb"id|format|format_url|type|generated_by|date|comment|rows|columns|matrix_type|matrix_element_type|shape|data"
 )
@@ -55,17 +54,14 @@ class Biom:
         row = 0 if sample is None else self._position(sample)
         return Tally(np.array(self.states, object), self.counts[[row]].toarray()[0])
 
-    def frame(self, chosen: Sequence[str | int] = (), ignored: Sequence[str | int] = ()) -> "pd.DataFrame":
-        """A row for each of the `chosen` samples, or else for all but the `ignored`."""
-        import pandas as pd
-
+    def take(
+        self, chosen: Sequence[str | int], ignored: Sequence[str | int]
+    ) -> tuple[list[str], "np.ndarray | csr_array"]:
+        """The names and the counts of the `chosen` samples, or else of all but the `ignored`. Many stay sparse."""
         left_out = set(map(self._position, ignored))
         rows = list(map(self._position, chosen)) or [i for i in range(len(self.samples)) if i not in left_out]
-        size = len(rows) * len(self.states)
-        check_size(size, f"counts of {self.path}", limit=MAX_CELLS, n_bytes=8 * size, remedy="Split the table")
-        note(f"read {self.path} as a BIOM table")
-        names = pd.Index(self.samples, object, name="sample")[rows]
-        return pd.DataFrame(self.counts[rows].toarray(), names, pd.Index(self.states, object), copy=False)
+        is_small = len(rows) == 1 or len(rows) * len(self.states) <= _MOST_DENSE_CELLS
+        return [self.samples[i] for i in rows], self.counts[rows].toarray() if is_small else self.counts[rows]
 
     def cells(self, column: str, samples: Sequence[str]) -> list[str]:
         """A column of the file's own metadata, for these `samples`."""
@@ -120,7 +116,7 @@ def _from_hdf5(file: IO[bytes], path: FilePath) -> Biom:
         metadata = {name: list(map(_text, column[()].tolist())) for name, column in columns}
     try:
         counts = csr_array(parts, (len(samples), len(states)))
-        counts.check_format()
+        counts.check_format(full_check=True)
     except ValueError as error:
         raise ValueError(f"{path} is damaged ({error})") from None
     return Biom(path, samples, states, counts, metadata)
@@ -175,4 +171,5 @@ def read_biom(path: FilePath, samples: str | None = None) -> Biom | None:
             return None
     if samples not in (None, "columns"):
         raise ValueError(f"{path} is a BIOM table, which has its samples in columns; leave out {option('samples=')}")
+    note(f"read {path} as a BIOM table")
     return _checked(table)
