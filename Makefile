@@ -40,6 +40,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.search
 	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.calibration
+	$(BIN)/python -m bench.groups
 	$(BIN)/python -m bench.extrapolation
 	$(BIN)/python -m bench.levels
 	$(BIN)/python -m bench.network_checks

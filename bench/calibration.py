@@ -1,4 +1,4 @@
-"""Slow checks of error rates: `python -m bench.calibration [compare|tuning|chains|independent|filtered|tables ...]`."""
+"""Slow checks of error rates: `python -m bench.calibration [tuning|chains|independent|filtered|tables ...]`."""
 
 import sys
 import warnings
@@ -93,32 +93,11 @@ def tables(n_runs: int = 100) -> Iterator[list[str]]:
         yield [str(n_samples), f"{alarms:.1%}", f"{withheld:.1%}", rest, f"{unchecked:.1%}"]
 
 
-def compare(n_runs: int = 400) -> Iterator[list[str]]:
-    statistics = ["hill_0", "resolution", "relevance"]
-    yield ["Samples", "Populations", *(f"{name}: rejects, interval holds 0" for name in statistics)]
-    rng = np.random.default_rng(0)
-    for n_shallow, n_deep, scatter, shift in (
-        *((*sizes, 0, 0) for sizes in ((4, 4), (3, 12), (12, 3), (10, 10))),
-        (5, 5, 0.05, 0),
-        (5, 5, 0, 0.1),
-    ):
-        groups, found = np.repeat([0, 1], [n_shallow, n_deep]), []
-        for seed in range(n_runs):
-            exponents = 1 + shift * groups + scatter * rng.normal(size=len(groups))
-            depths = rng.integers(1000, 1300, len(groups)) * 10**groups
-            counts = [rng.multinomial(n, populations.zipf(x, 500)) for n, x in zip(depths, exponents, strict=True)]
-            results = jr.compare(np.array(counts), groups, statistics, seed, n_resamples=30, n_permutations=499)
-            found.append([(x.p_value <= 0.05, x.low <= 0 <= x.high) for x in results.values()])
-        kind = f"exponents {shift} apart" if shift else "alike, with scatter" if scatter else "identical"
-        rates = [f"{rejects:.1%}, {holds:.1%}" for rejects, holds in np.mean(found, axis=0)]
-        yield [f"{n_shallow} shallow, {n_deep} deep", kind, *rates]
-
-
 def main() -> None:
     """Run the checks that are named, or all. A number among the arguments sets the runs for each figure."""
     warnings.simplefilter("ignore", RuntimeWarning)
     n_runs, names = [int(x) for x in sys.argv[1:] if x.isdecimal()], [x for x in sys.argv[1:] if not x.isdecimal()]
-    for check in (compare, tuning, chains, independent, filtered, tables):
+    for check in (tuning, chains, independent, filtered, tables):
         if check.__name__ in names or not names:
             for number, row in enumerate(check(*n_runs)):
                 print(f"| {' | '.join(row)} |" + ("" if number else "\n|---|" + "--:|" * (len(row) - 1)), flush=True)

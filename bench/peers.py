@@ -69,3 +69,13 @@ def potts_regressions(codes: np.ndarray, l2: float) -> list[np.ndarray]:
         np.flatnonzero(np.ptp(codes, axis=0)),
         2 / l2,
     )
+
+
+def permanova(counts: np.ndarray, groups: np.ndarray) -> float:
+    """scikit-bio's test with 9,999 permutations, on SciPy's plug-in Jensen-Shannon distances."""
+    from scipy.spatial.distance import pdist
+    from skbio import DistanceMatrix
+    from skbio.stats import distance
+
+    matrix = DistanceMatrix(pdist(counts.astype(float), "jensenshannon"))
+    return distance.permanova(matrix, groups, permutations=9999)["p-value"]

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import jaxrel as jr
-from bench import inputs, plain
+from bench import inputs, peers, plain
 from bench.job import Ways, job
 
 
@@ -41,4 +41,14 @@ def compare(size: int) -> Ways:
     return (
         partial(jr.compare, counts, np.arange(size) % 2, "resolution", size=5000),
         {"NumPy": partial(plain.compare, counts, 5000)},
+    )
+
+
+@job("`compare` of compositions, 1,000 states; samples", 20, 500, growth=2, memory=2)
+def composition(size: int) -> Ways:
+    counts = inputs.table(1000, 5000, size)
+    groups = np.arange(size) % 2
+    return (
+        partial(jr.compare, counts, groups, "composition"),
+        {"SciPy and scikit-bio": partial(peers.permanova, counts, groups)},
     )

@@ -16,6 +16,8 @@ class Source(NamedTuple):
     folder: str
     licence: str
     credit: str
+    name: str | None = None
+    """Of its one file, if that is called otherwise at the source."""
 
 
 SOURCES = {
@@ -53,6 +55,20 @@ SOURCES = {
         "Harshahi/GangCellsVis", "9cacb7292aae02f396e4440c83f0970398e4bb3b", "",
         "CC0, by report: a third party's copy of doi:10.15479/AT:ISTA:61", "Marre et al. 2017; Tkacik et al. 2014",
     ),
+    **{
+        f"microbiome/ecam{end}": Source(
+            "qiime2/q2-longitudinal", "0d48f1ce205fc6e26d9b54613c8439ff59718528", "q2_longitudinal/tests/data/",
+            "BSD-3", "Bokulich et al. 2016", name,
+        )
+        for end, name in ((".qza", "ecam-table-maturity.qza"), ("_metadata.tsv", "ecam_map_maturity.txt"))
+    },
+    **{
+        f"microbiome/moving_pictures{end}": Source(
+            "biocore/qurro", "75dadf0d6578010f46efcf96b0043571ed28b7a5", "example_notebooks/moving_pictures/data/",
+            "BSD-3", "Caporaso et al. 2011", name,
+        )
+        for end, name in ((".qza", "table.qza"), ("_metadata.tsv", "sample-metadata.tsv"))
+    },
 }  # fmt: skip
 """By the start of a file's name. A start that ends in _ is not part of the name at the source."""
 
@@ -84,7 +100,7 @@ def fetch(name: str) -> Path:
             raise ValueError(f"{path} is not the published file: its checksum differs")
         return path
     start, source = next(item for item in SOURCES.items() if name.startswith(item[0]))
-    remote = name.removeprefix(start) if start.endswith("_") else Path(name).name
+    remote = source.name or (name.removeprefix(start) if start.endswith("_") else Path(name).name)
     url = f"{os.environ.get('JAXREL_MIRROR', HOST)}/{source.repository}/{source.commit}/{source.folder}{remote}"
     target = user_cache_path("jaxrel") / "data" / name
     try:

@@ -7,8 +7,10 @@ import numpy as np
 
 from jaxrel._optional import require
 from jaxrel.datasets.files import fetch
+from jaxrel.io.count_tables import read_count_table
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import read_workbook
+from jaxrel.io.metadata import read_metadata
 from jaxrel.io.spikes import read_spikes
 from jaxrel.records.spikes import Spikes
 
@@ -32,6 +34,31 @@ class Stocks(NamedTuple):
     closes: "pd.DataFrame"
     """A column per ticker, not adjusted for splits."""
     sectors: "pd.Series"
+
+
+class Microbiome(NamedTuple):
+    """Counts of 16S sequence variants. The tables were denoised, and have no count of 1."""
+
+    counts: "pd.DataFrame"
+    """A row for each sample."""
+    samples: "pd.DataFrame"
+    """What is known of each, in the same order."""
+
+
+def _microbiome(name: str, labels: list[str], numbers: list[str]) -> Microbiome:
+    counts = read_count_table(fetch(f"microbiome/{name}.qza"))
+    return Microbiome(counts, read_metadata(fetch(f"microbiome/{name}_metadata.tsv"), counts.index, labels, numbers))
+
+
+def ecam() -> Microbiome:
+    """875 samples of the gut of 43 children (`studyid`) in their first two years (Bokulich et al. 2016)."""
+    return _microbiome("ecam", ["studyid", "sex", "delivery", "diet", "antiexposedall"], ["day_of_life", "month"])
+
+
+def moving_pictures() -> Microbiome:
+    """34 samples of the gut, tongue and palms of two people, on five days (Caporaso et al. 2011)."""
+    labels = ["Subject", "BodySite", "ReportedAntibioticUsage"]
+    return _microbiome("moving_pictures", labels, ["DaysSinceExperimentStart"])
 
 
 def darwin() -> str:
