@@ -38,7 +38,7 @@ def _show_groups(page: Page, result: Comparison) -> None:
 def _show_contrasts(page: Page, result: Comparison) -> None:
     joint = "and" if result.is_composition else "less"
     names = [f"{printable(pair.second, 40)} {joint} {printable(pair.first, 40)}" for pair in result.contrasts]
-    names = names or [f"per unit of {printable(result.variable_name, 40)}"]
+    names = names or [f"per {'squared ' * result.is_composition}unit of {printable(result.variable_name, 40)}"]
     heading = "Difference" if result.groups else "Slope"
     meaning = "The p-value is how often an effect this large would appear if there were none."
     if result.is_composition:

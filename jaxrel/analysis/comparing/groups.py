@@ -179,6 +179,8 @@ def _composition(batch: Batch, study: _Study, plan: Plan, n_resamples: int | Non
     unit = nats_per_unit(base, np.asarray(choice.size))
     divergences, n_drawn = composition.divergences_at_size(batch, choice, n_resamples, plan.key, plan.progress)
     test = compare_divergences(composition.with_noise(divergences, batch, choice) / unit, study.design, plan)
+    if study.groups:
+        test = test._replace(high=np.minimum(test.high, np.maximum(np.log(2) / unit, test.difference)))
     divergences = np.maximum(divergences, 0) / unit
     labels = study.labels
     values = np.sum(divergences, axis=1, where=labels == labels[:, None]) / (np.bincount(labels)[labels] - 1)

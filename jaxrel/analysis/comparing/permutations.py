@@ -21,6 +21,7 @@ from jaxrel.runtime.keys import map_replicates
 
 _SHUFFLES_ROW = 2**32 - 1  # keys of a row that no sample has
 _LEVEL_ROUNDING = 1e-13  # 1 - 0.9 is just below 0.1
+_FEW_DEGREES = 3  # of freedom; a group of two has fewer, and one of three has more
 
 
 class Plan(NamedTuple):
@@ -44,7 +45,7 @@ class Outcome(NamedTuple):
     exact: bool
 
 
-def student_quantile(level: float, degrees_of_freedom: np.ndarray | float) -> np.ndarray:
+def student_quantile(level: np.ndarray | float, degrees_of_freedom: np.ndarray | float) -> np.ndarray:
     """The standard errors on each side of an interval of this `level`, if the error is itself estimated."""
     from scipy.special import stdtrit
 
@@ -191,6 +192,12 @@ def _welch_freedom(response: np.ndarray, fit: Fit, variance: np.ndarray) -> np.n
     return 1 / np.maximum(spread, 1 / model.freedom)
 
 
+def _shares(freedom: np.ndarray) -> np.ndarray:
+    """Each contrast's share of the error rate, in Sidak's allowance. One that can show little takes little."""
+    weights = 1 / (1 + (_FEW_DEGREES / freedom) ** 4)
+    return weights / weights.sum()
+
+
 def _prepared(values: np.ndarray, design: Design) -> tuple[np.ndarray, Fit]:
     """What is left of the samples' `values` for the tested variable to explain, unit by unit."""
     centred = design.centred(design.averaged(values[:, None]))
@@ -219,12 +226,12 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
 
     response, fit = _prepared(values, design)
     found = _permuted(response, fit, plan)
-    n_contrasts = len(found.score)
     freedom = _welch_freedom(response, fit, found.error**2)
     ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
-    by_student = 1 - (1 - 2 * stdtr(freedom, -ratio)) ** n_contrasts  # Sidak's allowance for several contrasts
+    share = _shares(fit.model.freedom)
+    by_student = 1 - (1 - 2 * stdtr(freedom, -ratio)) ** (1 / share)
     p_value = np.maximum(found.p_value, by_student)
-    critical = np.maximum(found.critical, student_quantile(plan.level ** (1 / n_contrasts), freedom))
+    critical = np.maximum(found.critical, student_quantile(plan.level**share, freedom))
     margin = _margin(found, critical, p_value, plan.level)
     clearest = int(np.lexsort([-found.score, p_value])[0])
     low, high = found.estimate - margin, found.estimate + margin

@@ -82,9 +82,9 @@ def distance_contrasts(gram: jax.Array, order: jax.Array, model: LinearModel, re
     """
     gram, order, model = jax.tree.map(jnp.asarray, (gram, order, model))
     place = jnp.zeros_like(order).at[order].set(jnp.arange(len(order), dtype=order.dtype), unique_indices=True)
-    projected = (gram @ model.basis[place])[order]
+    projected = (model.basis.T[:, place] @ gram)[:, order]
     coordinates = model.basis.T @ model.weights
-    squared = jnp.sum(coordinates * (model.basis.T @ projected @ coordinates), axis=0)
+    squared = jnp.sum(coordinates * (projected @ model.basis @ coordinates), axis=0)
 
     # A cluster's weighted residuals are its weighted points less their fit. Their square has these three terms.
     first, second = related
@@ -93,5 +93,5 @@ def distance_contrasts(gram: jax.Array, order: jax.Array, model: LinearModel, re
     fitted = _by_cluster(model.error_weights[:, :, None] * model.basis[:, None, :], model)
     crossed = model.error_weights[:, :, None] * (fitted if model.cluster is None else fitted[model.cluster])
     of_fit = jnp.einsum("ia,jab->ijb", model.basis, jnp.einsum("sja,sjb->jab", fitted, fitted))
-    variance = of_points + jnp.einsum("ijb,ib->j", of_fit - 2 * crossed, projected)
+    variance = of_points + jnp.einsum("ijb,bi->j", of_fit - 2 * crossed, projected)
     return _scored(jnp.sqrt(jnp.maximum(squared, 0)), variance, jnp.abs(jnp.trace(gram)), model)
