@@ -32,6 +32,8 @@ class Known(NamedTuple):
     corner: str = ""
     """What the header lacks above the rows' names."""
     remark: str = ""
+    has_quoted_blanks: bool = False
+    """Whether a quoted cell may start with a line break, which elsewhere shows a stray mark."""
 
 
 _NAME = r'"[^"\n]*"'
@@ -41,6 +43,23 @@ ANY_TABLES = (
     Known("R's write.csv", rf'""(?:[,;]{_NAME})+\n', separator=None, samples=None, label=None),
     Known("R's write.table", rf"{_NAME}\n{_NAME} \S", separator=" ", samples=None, label=None, corner='"" '),
     Known("R's write.table", rf"{_NAME}(?: {_NAME})+\n", header=None, separator=" ", samples=None, label=None),
+)
+
+QIIME_ID = r"(?i:(?:sample[ -]?|feature[ -]?)?id)|#Sample ?ID|#OTU ?ID|sample_name"
+"""The headings of the first column of QIIME 2's metadata."""
+
+METADATA_TABLES = (
+    *(
+        # The specification has only tabs, but a spreadsheet may have saved the file again.
+        Known(
+            "QIIME 2's metadata",
+            rf'(?P<preamble>(?:[\t "]*+(?:#.*)?\n)*?)[ "]*(?:{QIIME_ID})[ "]*{separator}',
+            separator=separator,
+            has_quoted_blanks=True,
+        )
+        for separator in "\t,;"
+    ),
+    *ANY_TABLES,
 )
 
 COUNT_TABLES = (

@@ -1,25 +1,29 @@
 """A table that describes samples: their groups, subjects and covariates."""
 
-import os
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaxrel._options import option
 from jaxrel.analysis.inputs.headings import plain_words
-from jaxrel.io.columns import as_numbers
-from jaxrel.io.files import FilePath, note, open_text, suffix_of
-from jaxrel.io.formats import qiime, sheets
+from jaxrel.io.files import FilePath, note
+from jaxrel.io.known import METADATA_TABLES, QIIME_ID
+from jaxrel.io.table.cells import TEXT, Cells
 from jaxrel.io.table.names import find_column
 from jaxrel.io.table.numbers import is_number
-from jaxrel.io.table.reader import joined, open_table
+from jaxrel.io.table.reader import Table, joined, open_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_DIRECTIVE = "#q2:"
 # Not "none", "null" or "Na", which are also a treatment, a genotype and an element. The phrases are those of INSDC.
 _MISSING = re.compile(
     r"NA|na|<NA>|NULL|[-.?]|(?i:#?n/a|n\.a\.|nan|missing(: .*)?|not (applicable|available|collected|provided)"
@@ -46,28 +50,40 @@ def _sorting_key(label: str) -> tuple[bool, float, str]:
         return True, 0, label
 
 
+def _note_near_twins(labels: list[str], column: str) -> None:
+    """Such labels may be slips, but also genotypes such as AA and Aa."""
+    first: dict[str, str] = {}
+    for label in labels:
+        if (twin := first.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+            note(f"{twin!r} and {label!r} look alike, but count as two values of column {column!r}")
+            return
+
+
 @dataclass(frozen=True)
 class Metadata:
-    """The cells of a table with a row for each sample."""
+    """A table with a row for each sample."""
 
-    path: FilePath
-    cells: "pd.DataFrame"
-    """Text, indexed by line. A column that has no name is called ""."""
-    separator: str = ""
-    directives: dict[str, list[str]] = field(default_factory=dict)
+    rows: Cells
+    """Text. A column that has no name is called ""."""
+    directives: dict[str, Sequence[str]] = field(default_factory=dict)
     """QIIME's rows such as #q2:types, by the word after the colon."""
+
+    @cached_property
+    def cells(self) -> "pd.DataFrame":
+        """The rows as a frame of text."""
+        return self.rows.to_frame()
 
     def possible_names(self) -> set[str]:
         """Whatever could be the name of a sample."""
         distinct = [column for _, column in self.cells.items() if column.is_unique]
-        return set(self.cells.iloc[:, 0]).union(*distinct) - {""}
+        return set(self.rows.column(0)).union(*distinct) - {""}
 
     def only_group(self) -> str:
         """The column of groups, in a table that has just that beside the names."""
-        if len(self.cells.columns) != 2:
+        if len(self.rows.names) != 2:
             wanted = f"a column of samples, and one named by {option('group=')}"
-            raise ValueError(f"{self.path} needs {wanted} ({_listed(self.cells.columns)})")
-        return self.cells.columns[1] or "2"
+            raise ValueError(f"{self.rows.path} needs {wanted} ({_listed(self.rows.names)})")
+        return self.rows.names[1] or "2"
 
     def describe(
         self,
@@ -83,119 +99,159 @@ class Metadata:
         """
         import pandas as pd
 
-        wanted = {name: self._position(name) for name in [*labels, *covariates]}
-        rows = self._rows_of(samples, list(wanted.values()), id_column)
+        index = pd.Index(samples, object, name="sample")
+        wanted = {name: self.position(name) for name in [*labels, *covariates]}
+        rows = _rows_of(self, index.tolist(), list(wanted.values()), id_column)
         columns = {}
         for name, position in wanted.items():
-            cells = self._known(rows, position)
+            column = self.rows.take([position])
+            cells = self._known(position, rows)
             if name in labels or not self._is_numeric(cells, position):
-                columns[name] = cells.astype(pd.CategoricalDtype(sorted(set(cells), key=_sorting_key)))
-            else:
-                columns[name] = self._numbers(cells, rows[cells.index])
-        return pd.DataFrame(columns, pd.Index(samples, object, name="sample"))
+                columns[name] = cells.set_categories(sorted(cells.categories, key=_sorting_key))
+                _note_near_twins(cells.categories.tolist(), name)
+                continue
+            is_used = np.zeros(len(column.lines), bool)
+            is_used[rows[cells.notna()]] = True
+            numbers = np.full(len(is_used) + 1, np.nan)  # the last is for the samples that have no row
+            numbers[:-1][is_used] = column.where(is_used).numbers()[:, 0] if is_used.any() else ()
+            columns[name] = numbers[rows]
+        return pd.DataFrame(columns, index)
 
-    def _position(self, column: str | int) -> int:
-        return find_column(self.path, list(self.cells.columns), column, n_numbered=len(self.cells.columns))
+    def position(self, column: str | int) -> int:
+        """Find a column by its name, in any case, or by its number counting from 1."""
+        return find_column(self.rows.path, self.rows.names, column, n_numbered=len(self.rows.names))
 
     def _directive(self, word: str, position: int) -> str:
         return self.directives[word][position].lower() if word in self.directives else ""
 
-    def _known(self, rows: "pd.Series", position: int) -> "pd.Series":
-        """The cells of a column by sample, without those that are missing."""
-        cells = self.cells.iloc[:, position].loc[rows].set_axis(rows.index)
-        takes_words = self._directive("missing", position) not in _ONLY_BLANKS_ARE_MISSING
-        if words := [cell for cell in cells.unique() if takes_words and _MISSING.fullmatch(cell)]:
-            note(f"read {_listed(words)} as missing, in column {cells.name!r}")
-        return cells[~cells.isin(["", *words])]
+    def _known(self, position: int, rows: np.ndarray) -> "pd.Categorical":
+        """The cells of a column in these `rows`, with NaN for those that are missing."""
+        import pandas as pd
 
-    def _is_numeric(self, cells: "pd.Series", position: int) -> bool:
+        codes, texts = self.rows.take([position]).labels()
+        cells = pd.Categorical.from_codes(np.append(codes, -1)[rows], pd.Index(texts, object))
+        used = cells.remove_unused_categories().categories
+        takes_words = self._directive("missing", position) not in _ONLY_BLANKS_ARE_MISSING
+        if words := [cell for cell in used if takes_words and _MISSING.fullmatch(cell)]:
+            note(f"read {_listed(words)} as missing, in column {self.rows.names[position]!r}")
+        return cells.set_categories(used[~used.isin(["", *words])])
+
+    def _is_numeric(self, cells: "pd.Categorical", position: int) -> bool:
         """Mostly numbers will do, so that a slip among them is refused and does not turn them all into labels."""
         if declared := self._directive("types", position):
             return declared == "numeric"
-        return 2 * sum(bool(is_number(cell)) for cell in cells) > len(cells)
+        counts = cells.value_counts()
+        return 2 * sum(count for cell, count in counts.items() if is_number(cell)) > counts.sum()
 
-    def _numbers(self, cells: "pd.Series", lines: "pd.Series") -> "pd.Series":
-        frame = cells.set_axis(lines).to_frame()
-        frame.attrs.update(path=str(self.path), separator=self.separator)
-        return as_numbers(frame).iloc[:, 0].set_axis(cells.index)
 
-    def _id_columns(self, cells: "pd.DataFrame", samples: Collection[str], wanted: list[int]) -> list[int]:
-        """The columns that could name the `samples`."""
-        others = [i for i in range(cells.shape[1]) if i not in wanted] or wanted
-        n_named = {i: n for i in others if (n := len(set(cells.iloc[:, i]).intersection(samples)))}
-        first = cells.columns[0]
-        if 0 in n_named and qiime.is_id_heading(first) and (self.directives or first.lower() != "id"):
-            return [0]
-        say_so = [i for i in n_named if _OF_SAMPLES.fullmatch(plain_words(cells.columns[i]))]
-        if say_so and not first and _first_number(cells.iloc[:, 0]) is not None:
-            n_named.pop(0, None)  # the rows' numbers, as R and pandas write them
-        return [i for i, n in n_named.items() if i in say_so or 2 * n > max(n_named.values())]
+def _id_columns(metadata: Metadata, samples: set[str], wanted: list[int]) -> dict[int, list[str]]:
+    """The cells of the columns that could name the `samples`, by position."""
+    headings = metadata.rows.names
+    first = metadata.rows.column(0)
+    is_declared = re.fullmatch(QIIME_ID, headings[0]) and (metadata.directives or headings[0].lower() != "id")
+    if is_declared and not samples.isdisjoint(first):
+        return {0: first}
+    others = [i for i in range(len(headings)) if i not in wanted] or wanted
+    columns = {i: metadata.rows.column(i) for i in others}
+    n_named = {i: n for i in others if (n := len(samples.intersection(columns[i])))}
+    say_so = [i for i in n_named if _OF_SAMPLES.fullmatch(plain_words(headings[i]))]
+    if say_so and not headings[0] and _first_number(first) is not None:
+        n_named.pop(0, None)  # the rows' numbers, as R and pandas write them
+    return {i: columns[i] for i, n in n_named.items() if i in say_so or 2 * n > max(n_named.values())}
 
-    def _rows_of(self, samples: Sequence[str], wanted: list[int], id_column: str | int | None) -> "pd.Series":
-        """The line of each of the `samples` that has one."""
-        first = self.cells.iloc[:, 0]
-        cells = self.cells[~first.str.startswith("#") | first.isin(samples)]  # the others are comments
-        found = self._id_columns(cells, samples, wanted) if id_column is None else [self._position(id_column)]
-        ways = [cells[cells.iloc[:, i].isin(samples)] for i in found]
-        if not ways or ways[0].empty:
-            raise ValueError(f"{self.path} names none of the samples, which are called {', '.join(samples):.100}")
-        told = [set(map(tuple, way.iloc[:, [i, *wanted]].to_numpy())) for i, way in zip(found, ways, strict=True)]
-        if any(other != told[0] for other in told):
-            columns = " or ".join(repr(cells.columns[i] or i + 1) for i in found)
+
+def _refuse_contradictions(rows: Cells, names: list[str], samples: set[str], wanted: list[int]) -> None:
+    for position in wanted:
+        first: dict[str, str] = {}
+        for name, cell in zip(names, rows.column(position), strict=True):
+            if name in samples and first.setdefault(name, cell) != cell:
+                place = f"sample {name!r} two values in column {rows.names[position]!r}"
+                raise ValueError(f"{rows.path} gives {place}, {first[name]!r} and {cell!r}")
+
+
+def _refuse_rivals(rows: Cells, found: dict[int, list[str]], samples: set[str], wanted: list[int]) -> None:
+    values = list(zip(*map(rows.column, wanted), strict=True))
+    told = [{pair for pair in zip(names, values, strict=True) if pair[0] in samples} for names in found.values()]
+    if any(other != told[0] for other in told):
+        columns = " or ".join(repr(rows.names[i] or i + 1) for i in found)
+        raise ValueError(
+            f"{rows.path}: column {columns} could name the samples, and they would match them differently;"
+            f" choose one with {option('id_column=')}"
+        )
+
+
+def _rows_of(metadata: Metadata, samples: list[str], wanted: list[int], id_column: str | int | None) -> np.ndarray:
+    """The row of each of the `samples`, or -1."""
+    rows = metadata.rows
+    listed = set(samples)
+    is_kept = ~_starts_with(rows, "#")
+    is_kept[~is_kept] = [name in listed for name in rows.take([0]).where(~is_kept).column(0)]  # the others are comments
+    rows = rows.where(is_kept)
+    if id_column is None:
+        found = _id_columns(replace(metadata, rows=rows), listed, wanted)
+    else:
+        found = {(position := metadata.position(id_column)): rows.column(position)}
+    position, names = next(iter(found.items()), (0, []))
+    if listed.isdisjoint(names):
+        raise ValueError(f"{rows.path} names none of the samples, which are called {', '.join(samples):.100}")
+    if len(found) > 1:
+        _refuse_rivals(rows, found, listed, wanted)
+    row_of = dict(zip(names, np.flatnonzero(is_kept).tolist(), strict=True))
+    if len(row_of) < len(names):
+        _refuse_contradictions(rows, names, listed, wanted)
+    if absent := [name for name in row_of if name and name not in listed]:
+        if len(names) == len(samples) and {_first_number(names), _first_number(samples)} == {0, 1}:
             raise ValueError(
-                f"{self.path}: column {columns} could name the samples, and they would match them differently;"
-                f" choose one with {option('id_column=')}"
-            )
-        names = cells.iloc[:, found[0]]
-        if {_first_number(names), _first_number(samples)} == {0, 1} and len(names) == len(samples):
-            raise ValueError(
-                f"{self.path} numbers the samples from {_first_number(names)} and the counts from"
+                f"{rows.path} numbers the samples from {_first_number(names)} and the counts from"
                 f" {_first_number(samples)}, so each would be taken for its neighbour; name them alike in both"
             )
-        self._refuse_contradictions(ways[0], found[0], wanted)
-        if found != [0]:
-            note(f"found the samples' names in column {names.name!r} of {self.path}")
-        if len(absent := names[~names.isin([*samples, ""])]):
-            note(f"{len(absent):,} of the samples in {self.path} have no counts: {_listed(absent)}")
-        names = names[names.isin(samples)].drop_duplicates()
-        return names.index.to_series(names.to_numpy())
+        note(f"{len(absent):,} of the samples in {rows.path} have no counts: {_listed(absent)}")
+    if position:
+        note(f"found the samples' names in column {rows.names[position]!r} of {rows.path}")
+    return np.array([row_of.get(name, -1) for name in samples])
 
-    def _refuse_contradictions(self, cells: "pd.DataFrame", id_position: int, wanted: list[int]) -> None:
-        names = cells.iloc[:, id_position]
-        for position in wanted if not names.is_unique else ():
-            first: dict[str, str] = {}
-            for name, cell in zip(names, cells.iloc[:, position], strict=True):
-                if first.setdefault(name, cell) != cell:
-                    place = f"sample {name!r} two values in column {cells.columns[position]!r}"
-                    raise ValueError(f"{self.path} gives {place}, {first[name]!r} and {cell!r}")
+
+def _starts_with(rows: Cells, start: str) -> np.ndarray:
+    first = pc.utf8_ltrim_whitespace(rows.columns.column(0).cast(TEXT))
+    return np.array(pc.starts_with(first, start), bool)
+
+
+def _headings(table: Table, rows: Cells) -> list[str]:
+    """The columns' names. Rows may be shorter than the header, but longer only if they all start with R's names."""
+    names = table.names or []
+    head = table.source.head
+    n_written = int(head.widths[head.lines < table.first_line].max(initial=0))
+    if not table.source.separator or n_written >= len(names):
+        return names
+    beyond = rows.take(range(n_written, len(names))).where(~_starts_with(rows, "#"))
+    is_filled = ~beyond.empty()
+    if is_filled.all() and len(beyond.names) == 1:
+        return ["", *names[:-1]]
+    if is_filled.any():
+        line = beyond.lines[is_filled.any(axis=1)][0]
+        raise ValueError(f"{table.path}, line {line} has more cells than the {n_written} of the header")
+    return names[:n_written]
 
 
 def from_columns(path: FilePath, samples: Sequence[str], columns: dict[str, list[str]]) -> Metadata:
     """What a table of counts itself says about its samples."""
-    import pandas as pd
-
-    rows = list(zip(samples, *columns.values(), strict=True))
-    return Metadata(path, pd.DataFrame(rows, np.arange(1, len(rows) + 1), ["#SampleID", *columns], object))
-
-
-def _read_cells(path: FilePath, columns: Sequence[str], encoding: str | None) -> "pd.DataFrame":
-    """The table as `read_columns` gives it, but with every column and under the names that were written."""
-    if suffix_of(path) not in sheets.SUFFIXES and os.path.isfile(path):  # a pipe cannot be read twice
-        with open_text(path, encoding) as file:
-            if (cells := qiime.read_metadata(file.read())) is not None:
-                return cells
-    with open_table(path, columns, header=True, encoding=encoding) as table:
-        return joined(table.blocks()).to_frame().set_axis(table.names, axis=1)
+    names = ["#SampleID", *columns]
+    table = pa.Table.from_arrays([pa.array(list(cells), TEXT) for cells in (samples, *columns.values())], names)
+    return Metadata(Cells(path, "", names, np.arange(1, len(samples) + 1), table))
 
 
 def open_metadata(path: FilePath, columns: Sequence[str] = (), encoding: str | None = None) -> Metadata:
     """Read a table with a header and a row for each sample. The names of some `columns` help to find the header."""
-    cells = _read_cells(path, columns, encoding)
-    is_directive = np.array([name.startswith(qiime.DIRECTIVE) for name in cells.iloc[:, 0].tolist()], bool)
-    if is_directive.all():
+    with open_table(path, columns, formats=METADATA_TABLES, short_rows=True, header=True, encoding=encoding) as table:
+        rows = joined(table.blocks())
+    if (is_directive := _starts_with(rows, _DIRECTIVE)).all():
         raise ValueError(f"{path} has a header but no rows")
-    directives = {row[0].removeprefix(qiime.DIRECTIVE): row for row in cells[is_directive].to_numpy().tolist()}
-    return Metadata(path, cells[~is_directive], cells.attrs["separator"], directives)
+    names = _headings(table, rows)
+    while not names[-1] and rows.take([len(names) - 1]).empty().all():  # rows may end in separators
+        names = names[:-1]
+    rows = replace(rows.take(range(len(names))), names=names)
+    stated = rows.where(is_directive).rows() if is_directive.any() else ()
+    return Metadata(rows.where(~is_directive), {row[0].removeprefix(_DIRECTIVE): row for _, row in stated})
 
 
 def read_metadata(
@@ -222,5 +278,5 @@ def read_metadata(
     labels, covariates = ([x] if isinstance(x, str) else x for x in (labels, covariates))
     metadata = open_metadata(path, [*labels, *covariates], encoding)
     if not (labels or covariates):
-        raise ValueError(f"name the columns to read as labels= or covariates= ({_listed(metadata.cells.columns)})")
+        raise ValueError(f"name the columns to read as labels= or covariates= ({_listed(metadata.rows.names)})")
     return metadata.describe(list(map(str, samples)), labels, covariates, id_column).set_axis(samples)

@@ -111,7 +111,7 @@ def _from_cell(path: Path, name: str, trains: np.ndarray, columns: Mapping[str, 
     if list(map(len, trials)) != list(map(len, spikes.trains)):
         raise ValueError(f"{path}: the arrays of the time and the trial need an entry for each spike")
     numbers, _ = in_order(*factorized(np.concatenate(trials)))
-    return replace(spikes, trials=tuple(np.split(numbers, np.cumsum(list(map(len, trials))))[:-1]))
+    return replace(spikes, trials=tuple(np.split(numbers.astype(np.intp), np.cumsum(list(map(len, trials))))[:-1]))
 
 
 def _is_raster(array: Matrix) -> bool:

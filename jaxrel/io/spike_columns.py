@@ -56,16 +56,17 @@ def in_order(codes: np.ndarray, names: np.ndarray) -> Labels:
     """Labels as text, in the order of their numbers if they are all numbered, and otherwise of their first rows."""
     names = np.array([f"{x:.15g}" if isinstance(x, float) else str(x) for x in names.tolist()], object)
     order = np.argsort(names.astype(float), stable=True) if all(map(str.isdecimal, names)) else np.arange(len(names))
-    return np.argsort(order)[codes], names[order]
+    return np.argsort(order).astype(np.min_scalar_type(len(order))).take(codes), names[order]
 
 
 def from_pairs(times: np.ndarray, units: Labels, trials: Labels | None) -> Spikes:
     """Sort the spikes into a train for each unit."""
     codes, names = in_order(*units)
-    # Times that are in order already are sorted in linear time.
-    members = [rows[np.argsort(times[rows], stable=True)] for rows in rows_by_code(codes)]
+    members = rows_by_code(codes)
+    if not (times[1:] >= times[:-1]).all():  # a sorter's are in order already
+        members = [rows[np.argsort(times[rows], stable=True)] for rows in members]
     trains = tuple(times[rows] for rows in members)
     if trials is None:
         return Spikes(names, trains)
     numbers, _ = in_order(*trials)
-    return Spikes(names, trains, tuple(numbers[rows] for rows in members))
+    return Spikes(names, trains, tuple(numbers[rows].astype(np.intp) for rows in members))

@@ -21,7 +21,7 @@ _WORD = regex.compile(r"[\p{L}\p{N}].*?\b(?!\p{L})", regex.WORD)
 _LETTER = regex.compile(r"\p{L}")
 _SPELLINGS = str.maketrans({"\N{SOFT HYPHEN}": "", "İ": "I", "\u2019": "'", "\u02bc": "'"})  # the last are apostrophes
 _LAST_BREAK = regex.compile(r"[\s!?\u3001\u3002]|(?<!\d)[,;]", regex.REVERSE)
-_MARKER = re.compile(r"(?i)\*\*\* ?(START|END) OF TH(?:E|IS) PROJECT GUTENBERG(?:[^*]{0,400}\*\*\*|.*)")
+_MARKER = re.compile(r"(?i)\*\*\*\s?(START|END)\sOF\sTH(?:E|IS)\sPROJECT\sGUTENBERG(?:[^*]{0,400}\*\*\*|.*)")
 _PIECE = 2**20
 _LONGEST_LINE = 1000  # characters; a piece ends with its line, unless that goes on for longer
 

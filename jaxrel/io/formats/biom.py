@@ -7,8 +7,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from jaxrel._options import option
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.io.files import FilePath, note, open_bytes
 from jaxrel.io.formats import hdf5
+from jaxrel.io.table.cells import tidied
 from jaxrel.io.table.names import find_column
 from jaxrel.records.tally import Tally
 
@@ -99,13 +100,15 @@ def _from_json(content: bytes, path: FilePath) -> Biom:
         raise ValueError(f"{path} is JSON, but not a BIOM table, as it has no {error}") from None
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path} is JSON, but not a BIOM table ({error})") from None
-    described = [entry["metadata"] if isinstance(entry.get("metadata"), dict) else {} for entry in table["columns"]]
+    described: list[dict[str, object]] = [
+        entry["metadata"] if isinstance(entry.get("metadata"), dict) else {} for entry in table["columns"]
+    ]
     names = dict.fromkeys(name for entry in described for name in entry)
     metadata = {name: [_text(entry.get(name)) for entry in described] for name in names}
     return Biom(path, samples, states, counts, metadata)
 
 
-def _from_hdf5(file: IO[bytes], path: FilePath) -> Biom:
+def _from_hdf5(file: io.BufferedIOBase, path: FilePath) -> Biom:
     from scipy.sparse import csr_array
 
     with hdf5.open_hdf5(file, path, "a BIOM table") as table:
@@ -122,7 +125,7 @@ def _from_hdf5(file: IO[bytes], path: FilePath) -> Biom:
     return Biom(path, samples, states, counts, metadata)
 
 
-def _from_archive(file: IO[bytes], path: FilePath) -> Biom:
+def _from_archive(file: io.BufferedIOBase, path: FilePath) -> Biom:
     try:
         with zipfile.ZipFile(file) as archive:
             folder = archive.namelist()[0].partition("/")[0]
@@ -150,8 +153,7 @@ def _checked(table: Biom) -> Biom:
             f"{table.path}: {state!r:.60} in sample {sample!r:.60} is {values[entry]:g}, which is no count; give the"
             " raw counts, as results depend on sample size"
         )
-    table.counts.data = values.astype(np.int64)
-    return table
+    return replace(table, counts=table.counts.astype(np.int64))
 
 
 def read_biom(path: FilePath, samples: str | None = None) -> Biom | None:
@@ -172,4 +174,4 @@ def read_biom(path: FilePath, samples: str | None = None) -> Biom | None:
     if samples not in (None, "columns"):
         raise ValueError(f"{path} is a BIOM table, which has its samples in columns; leave out {option('samples=')}")
     note(f"read {path} as a BIOM table")
-    return _checked(table)
+    return _checked(replace(table, samples=tidied(table.samples), states=tidied(table.states)))

@@ -43,6 +43,7 @@ class _Dialect:
     separator: str
     is_quoted: bool
     rewrite: tuple[str, str] | None
+    has_quoted_blanks: bool
 
     def _parse(
         self, text: str, width: int, types: Mapping[int, pa.DataType], on_ragged: Callable[[csv.InvalidRow], str] | None
@@ -110,7 +111,9 @@ class _Dialect:
                 continue
             row += text.count("\n", seen, match.start())
             seen = match.start()
-            if cell[1] in ("\n", self.separator) or not text.startswith(("\n", self.separator), match.end()):
+            is_padding = self.has_quoted_blanks and (cell[1:-1].isspace() or cell[-2] != self.separator)
+            opens_badly = cell[1] in ("\n", self.separator) and not is_padding
+            if opens_badly or not text.startswith(("\n", self.separator), match.end()):
                 place = f"{self.path}, line {lines[row]}"
                 raise ValueError(f'{place}: a lone " would join the next rows to this cell; check the quotation marks')
             ends[row : row + cell.count("\n")] = False
@@ -185,7 +188,9 @@ def read_delimited(
         note(f"skipped the comment above line {n_comments + 1}")
     if known:
         lines[n_comments] = known.corner + lines[n_comments]
-    dialect = _Dialect(path, separator, is_quoted, known.rewrite if known else None)
+    dialect = _Dialect(
+        path, separator, is_quoted, known.rewrite if known else None, bool(known and known.has_quoted_blanks)
+    )
 
     def pieces(first_line: int, width: int, types: Mapping[int, pa.DataType]) -> Iterator[Piece]:
         text = "\n".join(lines[first_line - 1 :]) + "\n"

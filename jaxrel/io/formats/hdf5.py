@@ -1,8 +1,9 @@
 """HDF5, which BIOM, NWB and MATLAB's format 7.3 are stored in."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from jaxrel._optional import require
 from jaxrel.io.files import FilePath
@@ -14,7 +15,7 @@ SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 @contextmanager
-def open_hdf5(file: IO[bytes], path: FilePath, kind: str) -> Iterator["h5py.File"]:
+def open_hdf5(file: io.BufferedIOBase, path: FilePath, kind: str) -> Iterator["h5py.File"]:
     """Open the `file` at `path`, which should be of a `kind` such as "a BIOM table"."""
     library = require("h5py", "hdf5", needed_by=f"reading {path}")
     try:

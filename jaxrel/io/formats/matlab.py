@@ -1,7 +1,8 @@
 """MATLAB's files. A struct's fields become variables of their own, named as in `spikes.times`."""
 
+import io
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -50,8 +51,7 @@ def _from_hdf5(node: "h5py.Group | h5py.Dataset") -> Value:
 
 
 def _variables(name: str, value: Value) -> Iterator[tuple[str, "Matrix | None"]]:
-    is_cell = isinstance(value, np.ndarray) and value.dtype == object and value.size
-    if is_cell and all(isinstance(cell, dict) for cell in value.flat):  # type: ignore[union-attr]
+    if isinstance(value, np.ndarray) and value.size and all(isinstance(cell, dict) for cell in value.flat):
         value = _by_field(value)
     if isinstance(value, dict):
         for field, part in value.items():
@@ -66,7 +66,7 @@ def _by_field(structs: np.ndarray) -> dict[str, Value]:
     return {field: _cells((x.get(field, np.zeros(0)) for x in structs.flat), structs.shape) for field in fields}
 
 
-def read_variables(file: IO[bytes], path: FilePath) -> dict[str, Matrix]:
+def read_variables(file: io.BufferedIOBase, path: FilePath) -> dict[str, Matrix]:
     """The variables of an open file, of any version, by name."""
     from scipy.io import loadmat
 

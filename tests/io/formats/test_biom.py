@@ -85,8 +85,6 @@ def test_a_large_table_stays_sparse_and_gives_the_same_results(run, archive, mon
 
 
 def test_compare_runs_on_the_moving_pictures_as_they_stand(run, data):
-    metadata = data("microbiome/moving_pictures_metadata.tsv")
-    status, out, _ = run(
-        "compare", data("microbiome/moving_pictures.qza"), "--metadata", metadata, "-g", "BodySite", "--json"
-    )
+    options = "--metadata", data("microbiome/moving_pictures_metadata.tsv"), "-g", "BodySite", "--subjects", "Subject"
+    status, out, _ = run("compare", data("microbiome/moving_pictures.qza"), *options, "--json")
     assert (status, json.loads(out)["groups"]) == (0, ["gut", "left palm", "right palm", "tongue"])

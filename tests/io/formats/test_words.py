@@ -22,8 +22,8 @@ END = "***END OF THE PROJECT GUTENBERG EBOOK A LONG TITLE***\n"
     ],
 )
 def test_words_in_any_script_also_across_pieces(saved, monkeypatch, text, expected):
-    monkeypatch.setattr(io.words, "_PIECE", 3)
-    monkeypatch.setattr(io.words, "_LONGEST_LINE", 1)
+    monkeypatch.setattr("jaxrel.io.words._PIECE", 3)
+    monkeypatch.setattr("jaxrel.io.words._LONGEST_LINE", 1)
     assert io.read_words(saved(text)).to_dict() == io.count_words(text).to_dict() == expected
 
 
@@ -43,7 +43,7 @@ def test_gutenbergs_wrapper_is_left_out_with_a_note(files, caplog):
     "text",
     [
         f"header\n{START}oak ash\n{END}licence\nheader\n{START}oak\n{END}licence",
-        f"oak ash oak\n{END}licence",
+        f"oak ash oak\n{END}licence".replace(" ", "\xa0"),
         f"header\n{START}oak ash oak",
     ],
 )
@@ -52,7 +52,7 @@ def test_books_may_follow_one_another_or_lack_a_marker(text):
 
 
 def test_a_wrapper_ends_in_another_piece_than_it_starts(saved, monkeypatch):
-    monkeypatch.setattr(io.words, "_PIECE", 100)
+    monkeypatch.setattr("jaxrel.io.words._PIECE", 100)
     assert io.read_words(saved(START + "oak\n" * 99 + END + "licence\n" * 99)).to_dict() == {"oak": 99}
 
 
