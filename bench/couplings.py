@@ -19,7 +19,7 @@ from tests.oracles.networks import random_network
 
 TUNING = "--tuning" in sys.argv
 SEED = 0 if TUNING else 1000
-N_REPEATS = 2 if TUNING else 5
+N_REPEATS = 2 if TUNING else 4
 
 
 def retina(n_cells: int, n_trials: int, rng: np.random.Generator) -> np.ndarray:
@@ -49,6 +49,7 @@ def with_nothing_to_find() -> Iterator[str]:
         "retina, 20 cells x 60 trials of unequal length": cut_short,
         "retina, 20 cells x 40 trials as one array": lambda rng: retina(20, 40, rng).reshape(-1, 20),
         "25 grid cells, rolled apart": grid_cells,
+        "100 independent units x 600 steps": lambda rng: rng.random((600, 100)) < 0.3,
         "20 independent units on in 0.1% of 10,000 steps": lambda rng: rng.random((10_000, 20)) < 0.001,
     }
     yield "| Data | Couplings | Significant | p < 0.05 | p < 0.01 | p < 0.001 | Gap to uniform |"

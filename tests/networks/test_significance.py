@@ -56,7 +56,7 @@ def test_sums_are_those_of_a_regression_without_each_source(n_spans):
     spins = rng.random((3, 400, 3)) < 0.3
     targets = (rng.random((3, 400, 1 + n_spans, 2)) < 0.3 + 0.3 * spins[:, :, None, :2]).astype(np.float32)
     rings = kernels.Rings(spins, rng.normal(size=(3, 400, 1)).astype(np.float32), targets)
-    sums = jit(lambda x: kernels.turned_sums(kernels.ring_regression(kernels.ring_moments(x), 3), x))(rings)
+    sums = jit(lambda x: kernels.turned_sums(kernels.ring_regression(kernels.ring_moments(x), 10**9, 3), x))(rings)
     expected = oracle.turned_sums(*rings)
     # What a source shares with the target's past is allowed for by a factor, which is right for the data's variance.
     np.testing.assert_allclose(sums[..., 0], expected[..., 0], rtol=0.15 if n_spans else 1e-3, atol=1e-3)

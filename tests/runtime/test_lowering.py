@@ -45,12 +45,12 @@ def arguments(name):
         **{"start": floats(3), "pairs": floats(4, 4, 3, 3), "steps": steps, "hidden": floats(16, 1)},
         "network": kernels.Network(floats(3, 3), floats(3), floats(3, 1), floats(2, 3)),
         "particles": floats(1, 4),
-        **{"rings": rings, "sums": floats(4, 2, 3), "turns": integers(8, 4)},
+        **{"rings": rings, "sums": floats(4, 2, 3), "turns": integers(8, 4), "n_free": 8},
         "state": kernels.ChainState(spectrum, 0.5),
     }
     built = {
         "moments": lambda: kernels.ring_moments(rings),
-        "regression": lambda: kernels.ring_regression(kernels.ring_moments(rings), 2),
+        "regression": lambda: kernels.ring_regression(kernels.ring_moments(rings), 8, 2),
         "rungs": lambda: kernels.ladder(100, 8, 8),
         "table": lambda: kernels.table_of(integers(8, 8), 4),
         "paths": lambda: kernels.partition_posterior(spectrum).paths,

@@ -28,6 +28,11 @@ class Grouping(NamedTuple):
         return self.rows.shape[1]
 
     @property
+    def n_free(self) -> int:
+        """The degrees of freedom that are left once each ring's mean is taken away."""
+        return len(self.rows) * (self.size - 1)
+
+    @property
     def n_groups(self) -> int:
         """How many groups turn independently."""
         return max(1, min(_N_TURNS // self.size, len(self.rows) // _LEAST_RUN))

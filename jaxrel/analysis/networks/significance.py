@@ -84,10 +84,11 @@ def _outside_inputs(recording: Recording, fit: KineticIsingFit) -> np.ndarray:
     return np.c_[(steps.covariates - centre) / spread, hidden, np.asarray(expected)[: len(hidden)]]
 
 
-def _test_targets(tiles: list[list[Rings]], turns: np.ndarray) -> np.ndarray:
+def _test_targets(tiles: list[list[Rings]], n_free: int, turns: np.ndarray) -> np.ndarray:
     """The effect, the score and the p-value of each source on the targets of these tiles, as [3, target, source]."""
     n_sources = tiles[0][0].spins.shape[-1]
-    regression = _regression(sum_over_chunks(_moments, [tile for batch in tiles for tile in batch]), n_sources)
+    moments = sum_over_chunks(_moments, [tile for batch in tiles for tile in batch])
+    regression = _regression(moments, n_free, n_sources)
     by_batch = parallel_map(lambda batch: add_up(_turned_sums(regression, tile) for tile in batch), tiles)
     sums = np.concatenate(jax.device_get(by_batch))
     by_pair = sums.reshape(len(sums), -1, *sums.shape[3:]).swapaxes(0, 1)
@@ -107,7 +108,7 @@ def _test_pairs(
     with progress_bar(n, "targets", progress) as advance:
         for first in range(0, n, n_targets):
             tiles = in_tiles(recording, outside, grouping, slice(first, first + n_targets))
-            results.append(_test_targets(to_device(tiles), turns))
+            results.append(_test_targets(to_device(tiles), grouping.n_free, turns))
             advance(results[-1].shape[1])
     return np.concatenate(results, axis=1)
 
@@ -121,8 +122,9 @@ def _describe_reach(recording: Recording, grouping: Grouping, rate: float, *, by
             f" repeats of one stimulus, pass {option('surrogates=' + repr('shifts'))}"
         )
     n_pairs = recording.n_units * (recording.n_units - 1)
-    if 2 * n_pairs > rate * float(grouping.size) ** grouping.n_groups:
-        notes.append(f"with {recording.n_steps:,} steps, even the strongest coupling may not reach significance")
+    least_p_value = 2 / float(grouping.size) ** grouping.n_groups
+    if n_pairs * least_p_value > rate or grouping.n_free <= recording.n_units:
+        notes.append("so few steps could be tested that even the strongest coupling may not reach significance")
     return notes
 
 

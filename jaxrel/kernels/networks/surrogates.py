@@ -84,8 +84,11 @@ def _inverse(products: jax.Array, squares: jax.Array) -> jax.Array:
 
 
 @full_precision
-def ring_regression(moments: RingMoments, n_sources: int) -> RingRegression:
-    """Least squares, from the sum of `ring_moments` over all rings. `n_sources` is static."""
+def ring_regression(moments: RingMoments, n_free: jax.Array, n_sources: int) -> RingRegression:
+    """Least squares, from the sum of `ring_moments` over all rings.
+
+    `n_free` is the number of steps in those rings, less one for each ring. `n_sources` is static.
+    """
     squares = jnp.diag(moments.inputs)
     inverse = _inverse(moments.inputs, squares)
     on_inputs = jnp.einsum("pq,qai->pai", inverse, moments.mixed)
@@ -99,11 +102,13 @@ def ring_regression(moments: RingMoments, n_sources: int) -> RingRegression:
     # A source that the target drives shares variance with the target's past, which leaves less to estimate from.
     past_on_source = on_inputs[:n_sources, 1:]
     added_variance = jnp.einsum("jai,iab,jbi->ij", past_on_source, past_inverse, past_on_source)
+    # Both residuals of a pair lie in what the inputs leave free, so by chance they are more alike than a surrogate's.
+    share_left = jnp.maximum(1 - jnp.sum(inverse * moments.inputs) / jnp.maximum(n_free, 1), 0)
     return RingRegression(
         weights=weights,
         past_weights=past_weights,
         to_unique=inverse[:, :n_sources] / variance * is_distinct,
-        unique_weights=weights[:n_sources].T / jnp.sqrt(1 + added_variance / variance),
+        unique_weights=weights[:n_sources].T * jnp.sqrt(share_left / (1 + added_variance / variance)),
     )
 
 
