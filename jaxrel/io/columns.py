@@ -1,7 +1,7 @@
 """A table whose columns are variables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -23,24 +23,37 @@ _N_JUDGED = 100  # rows; a column with no number in them holds labels
 
 def without_total(cells: Cells) -> Cells:
     """The rows, but for a last one that is labelled as a total."""
-    is_last = np.arange(len(cells.lines)) == len(cells.lines) - 1
-    ((line, last),) = cells.where(is_last).rows()
-    if len(is_last) > 2 and any(is_total(x) and cells.column(i).count(x) == 1 for i, x in enumerate(last)):
+    n_rows = len(cells.lines)
+    if n_rows < 3 or not (positions := cells.of_text()):
+        return cells
+    ((line, last),) = cells.take(positions).part(n_rows - 1, n_rows).rows()
+    if any(is_total(x) and cells.column(i).count(x) == 1 for i, x in zip(positions, last, strict=True)):
         note(f"left out line {line}, which is labelled as a total")
-        return cells.where(~is_last)
+        return cells.part(0, n_rows - 1)
     return cells
 
 
-def read_cells(path: FilePath, columns: Sequence[str | int], layout: Layout) -> Cells:
-    """Read the `columns` of a table, or all that hold data, without a last row of totals."""
-    with open_table(path, columns, **layout) as table:
+def read_cells(
+    path: FilePath,
+    columns: Sequence[str | int],
+    layout: Layout,
+    expected: Callable[[str], str | None] = lambda name: None,
+    *,
+    may_be_list: bool = False,
+) -> Cells:
+    """Read the `columns` of a table, or all that hold data, without a last row of totals.
+
+    `expected` gives the type of number that the column of a name may be parsed as, or None to keep its text.
+    """
+    with open_table(path, columns, may_be_list=may_be_list, **layout) as table:
         positions = [table.position(column) for column in columns] or table.data_columns()
-        return without_total(joined(block.take(positions) for block in table.blocks()))
+        types = {i: pa.type_for_alias(kind) for i in positions if (kind := expected(table.name(i)))}
+        return without_total(joined(block.take(positions) for block in table.blocks(types)))
 
 
 def read_columns(path: FilePath, columns: Sequence[str | int] = (), **layout: Unpack[Layout]) -> "pd.DataFrame":
     """The cells of a table as text, indexed by line. An empty one is "". The arguments are `read_observations`'."""
-    return read_cells(path, columns, layout).to_frame()
+    return read_cells(path, columns, layout, may_be_list=True).to_frame()
 
 
 def empty_cell(path: FilePath, line: int, column: str) -> ValueError:
@@ -63,11 +76,9 @@ def without_gaps(cells: Cells, missing: str) -> Cells:
 
 def without_labels(cells: Cells) -> Cells:
     """A table of numbers without its columns of text, dates or row numbers."""
-    top = cells.columns.slice(0, _N_JUDGED).columns
-    are_numbers = [
-        not _LABEL.fullmatch(name) and any(is_number(str(cell).strip().replace(MINUS, "-")) for cell in column)
-        for name, column in zip(cells.names, top, strict=True)
-    ]
+    top = cells.part(0, _N_JUDGED)
+    texts = {i for i in cells.of_text() if not any(is_number(cell.replace(MINUS, "-")) for cell in top.column(i))}
+    are_numbers = [i not in texts and not _LABEL.fullmatch(name) for i, name in enumerate(cells.names)]
     if not any(are_numbers):
         raise ValueError(f"{cells.path} has no column of numbers")
     if labels := [name for name, is_kept in zip(cells.names, are_numbers, strict=True) if not is_kept]:

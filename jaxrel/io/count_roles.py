@@ -78,12 +78,14 @@ class Roles:
         return bool(STATES.fullmatch(heading := self.heading(position)) or SAMPLES.fullmatch(heading))
 
     def _numbers_rows(self, position: int) -> bool:
+        if not self.table.names or (position and not ROW_NUMBERS.fullmatch(self.heading(position))):
+            return False
         cells = self._cells(position)
-        is_named_so = bool(self.table.names and ROW_NUMBERS.fullmatch(self.heading(position)))
-        if is_named_so and not position and self.heading(0) in ("", "unnamed 0"):
+        if not position and self.heading(0) in ("", "unnamed 0"):
             return all(map(str.isdecimal, cells))  # also of a part of a table
-        is_long = bool(self.table.names) and not position and len(cells) > _MOST_BY_CHANCE
-        return (is_named_so and counts_up(cells, 0)) or ((is_named_so or is_long) and counts_up(cells, 1))
+        if ROW_NUMBERS.fullmatch(self.heading(position)):
+            return counts_up(cells, 0) or counts_up(cells, 1)
+        return len(cells) > _MOST_BY_CHANCE and counts_up(cells, 1)
 
     def positions(self, columns: Columns) -> list[int]:
         """Where the columns are that the user named."""
@@ -203,7 +205,7 @@ class Roles:
 
     def refuse(self, objections: Iterator[tuple[int, str]]) -> None:
         """Stop if something speaks against columns of the `data`, unless the user or the format vouches for them."""
-        if self.choices.columns or (self.table.known and self.table.known.counts):
+        if len(self.data) == 1 or self.choices.columns or (self.table.known and self.table.known.counts):
             return
         kept = self.positions(self.choices.keep)
         if found := {self.table.name(self.data[i]): why for i, why in objections if self.data[i] not in kept}:

@@ -19,7 +19,7 @@ from jaxrel.io.files import FilePath, naming, note
 from jaxrel.io.formats.biom import read_biom
 from jaxrel.io.formats.sheets import chosen
 from jaxrel.io.known import COUNT_TABLES
-from jaxrel.io.long_tables import Long, find_long, keys, of_each_sample
+from jaxrel.io.long_tables import Long, find_long, of_each_sample
 from jaxrel.io.table.cells import Cells
 from jaxrel.io.table.numbers import is_number
 from jaxrel.io.table.reader import Layout, Table, joined, open_table
@@ -68,9 +68,8 @@ def open_counts(path: FilePath, choices: Choices, layout: Layout) -> Iterator[Ro
 def _read_cells(roles: Roles, sheet: str | None) -> Cells:
     """Every row; of a known format, those that make up one table."""
     table, known = roles.table, roles.table.known
-    are_digits = "".join(table.head[-1][i] for i in roles.data).isdecimal()
     blocks = []
-    for block in table.blocks(dict.fromkeys(roles.data if are_digits else (), pa.int32())):
+    for block in table.blocks(dict.fromkeys(roles.data, pa.uint32())):
         blocks.append(block)
         check_cells(sum(len(block.lines) for block in blocks) * len(roles.data), table.path)
     cells = joined(blocks)
@@ -115,7 +114,7 @@ def _one_sample(roles: Roles, cells: Cells) -> Counted:
         if not (kept := _without_summaries(states, counts.astype(float), table.path, "row")).all():
             counts = counts[kept]
             states = list(compress(states, kept))
-        if len(set(states)) < len(states):
+        if not np.diff(np.sort(np.fromiter(map(hash, states), np.int64))).all():  # thrice as quick as a set
             note("some rows have the same name; each is still a state of its own")
     return Counted(counts.T, [table.name(roles.data[0])], states, "columns")
 
@@ -123,17 +122,15 @@ def _one_sample(roles: Roles, cells: Cells) -> Counted:
 def _from_long(roles: Roles, cells: Cells, long: Long) -> Counted:
     table = roles.table
     described_by = dict(zip(roles.choices.described_by, roles.positions(roles.choices.described_by), strict=True))
-    table.note_unused([*long.sample, *long.state, *roles.data, *described_by.values()])
-    cells.take(long.sample or long.state).refuse_empty()
-    state, states = keys(cells, long.state)
-    sample, samples = keys(cells, long.sample, "/") if long.sample else (np.zeros_like(state), np.array(["all"]))
+    table.note_unused([*long.sample.columns, *long.state.columns, *roles.data, *described_by.values()])
+    (_, sample, samples), (_, state, states) = long
     check_cells(len(samples) * len(states), table.path)
     values = cells.take(roles.data).counts()[:, 0].astype(np.int64)
     if values.sum(dtype=float) >= 2**63:
         raise ValueError(f"the counts of {table.path} add up to more than the limit of 2**53")
     counts = np.zeros((len(samples), len(states)), np.int64)
     np.add.at(counts.ravel(), sample * len(states) + state, values)
-    by = " and ".join(repr(table.name(i)) for i in long.sample) or "no column"
+    by = " and ".join(repr(table.name(i)) for i in long.sample.columns) or "no column"
     note(f"read a long table, with the samples named by {by}; the rows of one sample and state are added up")
     described = {name: of_each_sample(cells, position, sample) for name, position in described_by.items()}
     return _trimmed(Counted(counts, samples.tolist(), states.tolist(), "rows", described), table.path)
@@ -162,7 +159,7 @@ def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     axis = roles.axis
     if of_program := not_states(names)[0].any():
         axis = axis or "columns"
-    if is_header_open and not table.names and roles.label is not None and not of_program:
+    if is_header_open and not table.names and roles.label is not None and len(data) > 1 and not of_program:
         # Samples may be numbered, and their header would then be read as a row of counts.
         raise header_or_data(f"the first row of {table.path}")
     headings = list(map(table.name, data))
@@ -179,9 +176,9 @@ def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     if not (table.known and table.known.counts):
         table.note_unused([roles.label, *roles.positions(choices.described_by), *data])
     if axis == "columns":
-        return _trimmed(Counted(counts.T.astype(np.int64, order="C"), headings, names, axis), table.path)
+        return _trimmed(Counted(counts.T.astype(np.int64), headings, names, axis), table.path)
     described = {name: cells.column(table.position(name)) for name in choices.described_by}
-    return _trimmed(Counted(counts.astype(np.int64, order="C"), names, headings, axis, described), table.path)
+    return _trimmed(Counted(counts.astype(np.int64), names, headings, axis, described), table.path)
 
 
 def counted(roles: Roles, layout: Layout) -> Counted:

@@ -16,7 +16,7 @@ import chardet
 from jaxrel._atomic_write import FilePath
 from jaxrel._options import option
 
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**22
 _OTHER_FORMATS = {
     rb"(?s)PK\x03\x04.{26}[0-9a-f-]{36}/": "an archive of QIIME 2, which is read only as counts, and not from a pipe",
@@ -85,7 +85,7 @@ def open_text(path: FilePath, encoding: str | None) -> Iterator[TextIO]:
             found = encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
             if found == "Windows-1252" and not head.isascii():
                 note(f"read {path} as Windows-1252; if accents look wrong, give {option('encoding=')}")
-            yield io.TextIOWrapper(buffer, found or "utf-8")
+            yield io.TextIOWrapper(buffer, found if encoding or found not in (None, "ascii") else "utf-8")
     except UnicodeError as error:
         remedy = "save it as UTF-8, or name its encoding, as in " + option("encoding='cp1252'")
         raise ValueError(f"{path} is not text in its assumed encoding ({error}); {remedy}") from None

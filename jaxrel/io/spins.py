@@ -12,7 +12,7 @@ from jaxrel.io.files import FilePath, note, suffix_of
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import ARRAYS
 from jaxrel.io.table.cells import Cells, rows_by_code
-from jaxrel.io.table.names import TRIAL, find_column
+from jaxrel.io.table.names import TRIAL, find_column, plain_name
 from jaxrel.io.table.numbers import parse_floats
 from jaxrel.io.table.reader import Layout
 
@@ -34,9 +34,11 @@ def _for_spike_times() -> str:
 
 
 def _spins(cells: Cells) -> "pd.DataFrame":
-    """Cells of text as int8, with their values kept. Each distinct cell is read once."""
+    """Cells as int8, with their values kept."""
     import pandas as pd
 
+    if (typed := cells.typed()) is not None and typed.dtype.kind != "f" and typed.min() >= -1 and typed.max() <= 1:
+        return pd.DataFrame(typed.astype(np.int8, copy=False), columns=cells.names, copy=False)
     codes, texts = cells.coded()
     with_points = [_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts]
     values = parse_floats(with_points, thousands=",", decimal=".")
@@ -79,7 +81,10 @@ def read_spins(
     is_array = suffix_of(path) in ARRAYS and not (columns or trial or covariates)
     if is_array and (found := _from_arrays(path, layout.get("sheet"))):
         return found
-    cells = read_cells(path, (), layout)
+    others_named = set(map(plain_name, [*covariates, trial or ""]))
+    cells = read_cells(
+        path, (), layout, lambda x: None if plain_name(x) in others_named or TRIAL.fullmatch(x) else "int8"
+    )
     if trial is None and (trial := next(filter(TRIAL.fullmatch, cells.names), None)):
         note(f"read column {trial} as the trials")
     # By name alone, as units are often named by numbers that are not their positions.

@@ -81,7 +81,7 @@ def _read(file: Path, how: reading.ColumnOptions, holds: Content | None) -> "pd.
     from jaxrel.io.columns import numbers_frame, read_cells, without_gaps, without_labels
     from jaxrel.io.table.numbers import is_text
 
-    cells = read_cells(file, how.columns or (), how.layout)
+    cells = read_cells(file, how.columns or (), how.layout, lambda name: None if holds == "labelings" else "float64")
     if not how.columns and holds != "labelings":
         cells = without_labels(cells)
     elif not how.columns and len(set(first := cells.column(0))) == len(first) and all(map(is_text, first)):

@@ -107,7 +107,9 @@ def _is_above_row_names(head: list[Row], width: int) -> bool:
     if len(top) != width - 1 or not below or below[0][0] > head[0][0] + 1 or not below[-1][1][-1]:
         return False
     names = [cells[0] for _, cells in below]
-    return counts_up(names, 1) or (width > 2 and all(map(is_text, names)))
+    last = below[0][1][-1]
+    is_vector = " " not in top[0] and bool(is_number(last)) and not _YEAR.fullmatch(last)  # and no title
+    return counts_up(names, 1) or ((width > 2 or is_vector) and all(map(is_text, names)))
 
 
 def header_or_data(row: str) -> ValueError:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from jaxrel._options import option
 from jaxrel.io.detect.header import counts_up, has_name
 from jaxrel.io.table.names import plain_name
-from jaxrel.io.table.numbers import is_number
+from jaxrel.io.table.numbers import is_number, is_text
 
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATORS = "\t;,|"  # in order of preference: a comma may also be a decimal mark
@@ -22,9 +22,12 @@ def _has_spaced_cells(lines: list[str], body: list[str], wanted: Sequence[str | 
     if len(set(map(len, rows))) != 1 or len(rows[0]) == 1:
         return False
     are_numbers = [all(is_number(row[i]) for row in rows) for i in range(min(len(rows[0]), _N_JUDGED))]
-    if wanted is None:
-        return any(are_numbers)
     top = lines[0].split()
+    has_header = len(top) == len(rows[0]) and any(
+        x and is_text(cell) for x, cell in zip(are_numbers, top, strict=False)
+    )
+    if wanted is None or has_header:
+        return any(are_numbers)
     is_asked_for = len(top) > 1 and has_name(top, {plain_name(str(name)) for name in wanted})
     is_numbered = len(top) == len(rows[0]) - 1 and counts_up([line.split()[0] for line in lines[1:]], 1)
     return all(are_numbers) or is_asked_for or is_numbered

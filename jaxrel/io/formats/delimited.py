@@ -18,6 +18,7 @@ from jaxrel.io.table.numbers import is_text
 from jaxrel.io.table.source import HEAD_LINES, Piece, Source
 
 PIECE = 2**22  # characters that are parsed at once
+_SMALLEST_BLOCK = 2**20  # bytes that are worth a thread
 _PER_COLUMN = 2**11  # characters of a piece; with fewer, setting up a column would cost more than filling it
 _HEAD_SIZE = 2**16  # characters, after which the head of a wide table ends
 _FEWEST_HEAD_LINES = 16  # enough for a preamble, a header and some rows
@@ -49,15 +50,16 @@ class _Dialect:
         self, text: str, width: int, types: Mapping[int, pa.DataType], on_ragged: Callable[[csv.InvalidRow], str] | None
     ) -> pa.Table:
         names = list(map(str, range(width)))
-        in_blocks = not on_ragged and len(text) > PIECE // 4  # threads do not number the ragged rows
-        size = len(data := text.encode()) // (2 if in_blocks else 1) + 1
+        data = text.encode()
+        has_quotes = self.is_quoted and '"' in text
+        n_blocks = 1 if on_ragged else min(pa.cpu_count(), len(data) // _SMALLEST_BLOCK + 1)  # threads number no rows
         return csv.read_csv(
             pa.py_buffer(data),
-            csv.ReadOptions(use_threads=in_blocks, block_size=size, column_names=names),
+            csv.ReadOptions(use_threads=n_blocks > 1, block_size=len(data) // n_blocks + 1, column_names=names),
             csv.ParseOptions(
                 delimiter=self.separator,
-                quote_char=self.is_quoted and '"',
-                newlines_in_values='"' in text,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,
             ),
@@ -83,12 +85,14 @@ class _Dialect:
         widths[[row.number - 1 for row in aside]] = [row.actual_columns for row in aside]
         widest = max(width, widths.max())
         filled = "".join(row.text + self.separator * (widest - row.actual_columns) + "\n" for row in aside)
-        parts = [columns, self._parse(filled, widest, {}, None)]
-        if len(columns) and widest > width:
+        others = self._parse(filled, widest, {}, None)
+        if not len(columns):
+            return others, widths
+        if widest > width:
             blanks = self._parse("\n" * len(columns), widest - width, {}, None)
-            parts[0] = pa.Table.from_arrays(columns.columns + blanks.columns, parts[1].column_names)
+            columns = pa.Table.from_arrays(columns.columns + blanks.columns, others.column_names)
         order = np.argsort(np.argsort(widths != width, stable=True))
-        return pa.concat_tables(filter(len, parts)).take(to_arrow(order, pa.int64())), widths
+        return pa.concat_tables([columns, others]).take(to_arrow(order, pa.int64())), widths
 
     def _quoted_cells(self) -> re.Pattern[str]:
         return re.compile(rf'(?m)(?:^|(?<={re.escape(self.separator)})) *("(?:[^"]|"")*+"?)')
@@ -102,9 +106,9 @@ class _Dialect:
             return self._quoted_cells().sub(r"\1", text)  # Arrow would take a mark after a space for text
         return text
 
-    def _last_lines(self, text: str, lines: np.ndarray) -> np.ndarray:
-        """The `lines` of `text` on which a row ends, and not only a line of a quoted cell."""
-        ends = np.ones(len(lines), bool)
+    def _last_lines(self, text: str, first_line: int) -> np.ndarray:
+        """The lines of `text` on which a row ends, and not only a line of a quoted cell."""
+        ends = np.ones(text.count("\n"), bool)
         row = seen = 0
         for match in self._quoted_cells().finditer(text):
             if "\n" not in (cell := match[1]):
@@ -114,15 +118,14 @@ class _Dialect:
             is_padding = self.has_quoted_blanks and (cell[1:-1].isspace() or cell[-2] != self.separator)
             opens_badly = cell[1] in ("\n", self.separator) and not is_padding
             if opens_badly or not text.startswith(("\n", self.separator), match.end()):
-                place = f"{self.path}, line {lines[row]}"
+                place = f"{self.path}, line {first_line + row}"
                 raise ValueError(f'{place}: a lone " would join the next rows to this cell; check the quotation marks')
             ends[row : row + cell.count("\n")] = False
-        return lines[ends]
+        return first_line + np.flatnonzero(ends)
 
     def piece(self, text: str, first_line: int, width: int, types: Mapping[int, pa.DataType]) -> Piece:
         """The rows of `text`. If one does not have this `width` or these `types`, all are read as text."""
         text = self._tidied(text)
-        lines = first_line + np.arange(text.count("\n"))
         stated = []
         if width == 1 and self.is_quoted and '""' in text:
             stated = [n for n, line in enumerate(text.split("\n"), first_line) if line.strip() == '""']
@@ -130,9 +133,13 @@ class _Dialect:
             columns = self._parse(text, width, types, None)
             widths = np.full(len(columns), width)
         except pa.ArrowInvalid:
-            lines = self._last_lines(text, lines) if self.is_quoted and '"' in text else lines
+            if self.is_quoted and '"' in text:
+                self._last_lines(text, first_line)  # a stray mark is the likelier cause
             columns, widths = self._ragged(text, width)
-        return Piece(lines if len(lines) == len(columns) else self._last_lines(text, lines), widths, columns, stated)
+        lines = first_line + np.arange(len(columns))
+        if '"' in text and text.count("\n") > len(columns):
+            lines = self._last_lines(text, first_line)
+        return Piece(lines, widths, columns, stated)
 
 
 def _header_in_comment(comment: str, row: str, separator: str) -> str:

@@ -5,6 +5,7 @@ between Arrow and NumPy as buffers.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 from unicodedata import normalize
@@ -65,6 +66,10 @@ class Cells:
         """Some of the columns."""
         return replace(self, names=[self.names[i] for i in columns], columns=self.columns.select(columns))
 
+    def part(self, start: int, stop: int) -> "Cells":
+        """Consecutive rows."""
+        return replace(self, lines=self.lines[start:stop], columns=self.columns[start:stop])
+
     def where(self, kept: np.ndarray) -> "Cells":
         """The rows for which `kept` is true."""
         if kept.all():
@@ -99,18 +104,33 @@ class Cells:
 
     def column(self, position: int) -> list[str]:
         """The cells of one column."""
-        return tidied(self.columns.column(position).cast(TEXT).to_pylist())
+        column = pc.utf8_trim_whitespace(self.columns.column(position).cast(TEXT))
+        return column.to_pylist() if pc.all(pc.string_is_ascii(column)).as_py() else tidied(column.to_pylist())
 
     def rows(self) -> Iterator[Row]:
         """Every row by itself."""
         codes, texts = self.coded()
         return zip(self.lines.tolist(), texts[codes].tolist(), strict=True)
 
+    def of_text(self) -> list[int]:
+        """The positions of the columns that hold text."""
+        return [i for i, kind in enumerate(self.columns.schema.types) if kind == TEXT]
+
     def empty(self) -> np.ndarray:
         """Which cells hold nothing but spaces."""
-        if (flat := self._flat()).type != TEXT:
-            return np.zeros(self.columns.shape, bool)
-        return self._shaped(pc.binary_length(pc.utf8_ltrim_whitespace(flat))) == 0
+        empty = np.zeros(self.columns.shape, bool, order="F")
+        if positions := self.of_text():
+            flat = (text := self.take(positions))._flat()
+            are_spaces = text._shaped(pc.utf8_is_space(flat).cast(pa.int8())) > 0
+            empty[:, positions] = are_spaces | (text._shaped(pc.binary_length(flat)) == 0)
+        return empty
+
+    def typed(self) -> np.ndarray | None:
+        """The cells, if every column was parsed as numbers."""
+        try:
+            return np.concatenate([np.asarray(rows.to_tensor(row_major=False)) for rows in self.columns.to_batches()])
+        except pa.ArrowTypeError:
+            return None
 
     def _first(self, wrong: np.ndarray) -> tuple[str, str, str]:
         """The file and line, the column and the text of the first cell that is `wrong`."""
@@ -129,10 +149,9 @@ class Cells:
 
     def counts(self) -> np.ndarray:
         """The cells as whole numbers from 0 up."""
-        if pa.types.is_integer((flat := self._flat()).type):
-            counts = self._shaped(flat)
-            if counts.min() >= 0 and counts.max() <= MAX_SAMPLE_SIZE:
-                return counts
+        counts = self.typed()
+        if counts is not None and counts.dtype.kind in "iu" and counts.min() >= 0 and counts.max() <= MAX_SAMPLE_SIZE:
+            return counts
         codes, texts = self.coded()
         ending = ".000" if all(text.endswith(".000") for text in texts) else ""  # then these are not thousands
         values = np.zeros(len(texts), np.int64)
@@ -147,28 +166,30 @@ class Cells:
                 raise ValueError(f"{line}, column {column!r:.40}: the count {text!r:.40} {error}. {remedy}") from None
         return values[codes]
 
+    def _parsed(self) -> np.ndarray:
+        """Text as floats, or NaN. The whole table has decimal points, or else decimal commas."""
+        with suppress(pa.ArrowInvalid):
+            return self._shaped(self._flat().cast(pa.float64())).copy(order="K")
+        codes, texts = self.coded()
+        points = parse_floats(texts, thousands=",", decimal=".")[codes]
+        commas = parse_floats(texts, thousands=".", decimal=",")[codes]
+        if np.isnan(points + commas).any():
+            return min(points, commas, key=lambda x: np.isnan(x).sum())
+        if self.separator not in (",", ";"):
+            self.refuse(points != commas, "which could have thousands or decimals; write decimal points")
+        return commas if self.separator == ";" else points
+
     def numbers(self) -> np.ndarray:
-        """The cells as finite floats. The whole table has decimal points, or else decimal commas."""
-        flat = self._flat()
-        try:
-            values = self._shaped(pc.cast(flat, pa.float64(), safe=False))
-        except pa.ArrowInvalid:
-            codes, texts = self.coded()
-            points = parse_floats(texts, thousands=",", decimal=".")[codes]
-            commas = parse_floats(texts, thousands=".", decimal=",")[codes]
-            values = min(points, commas, key=lambda x: np.isnan(x).sum())
-            if not np.isnan(points + commas).any():
-                if self.separator not in (",", ";"):
-                    self.refuse(points != commas, "which could have thousands or decimals; write decimal points")
-                values = commas if self.separator == ";" else points
+        """The cells as finite floats."""
+        values = self._parsed() if (typed := self.typed()) is None else typed.astype(float, copy=False)
         self.refuse(~np.isfinite(values), "which is not a number")
-        return values.copy(order="K")  # Arrow's memory cannot be written to
+        return values
 
     def to_frame(self) -> "pd.DataFrame":
         """The cells as text, indexed by line number."""
         import pandas as pd
 
         codes, texts = self.coded()
-        frame = pd.DataFrame(texts[codes], pd.Index(self.lines, name="line"), self.names, object, copy=False)
+        frame = pd.DataFrame(texts.take(codes.T).T, pd.Index(self.lines, name="line"), self.names, object, copy=False)
         frame.attrs.update(path=str(self.path), separator=self.separator)
         return frame

@@ -17,6 +17,9 @@ _NOT_AVAILABLE = {"", "na", "n/a", "nan", "null", "none"}
 is_number = _NUMBER.fullmatch
 """Whether a cell is written like a number."""
 
+is_plain_number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII).fullmatch
+"""Whether it is written as programs write one."""
+
 
 def is_text(cell: str) -> bool:
     """Whether `cell` is neither a number nor what people write for a missing one."""
@@ -25,13 +28,11 @@ def is_text(cell: str) -> bool:
 
 def parse_floats(cells: Iterable[str], *, thousands: str, decimal: str) -> np.ndarray:
     """The numbers that are written with these marks; NaN for the other cells."""
-    import pandas as pd
-
     marks = re.compile(f"[{thousands}{_GAPS}]")
     grouped = re.compile(rf"[-+{MINUS}]?[1-9]\d{{0,2}}({marks.pattern}\d{{3}})+([{decimal}]\d*)?")
     ungrouped = (marks.sub("", cell) if grouped.fullmatch(cell) else cell for cell in cells)
-    plain = [np.nan if thousands in cell else cell.replace(decimal, ".").replace(MINUS, "-") for cell in ungrouped]
-    return pd.to_numeric(np.array(plain, object), errors="coerce").astype(float)
+    plain = ("" if thousands in cell else cell.replace(decimal, ".").replace(MINUS, "-") for cell in ungrouped)
+    return np.array([float(cell) if is_plain_number(cell) else np.nan for cell in plain])
 
 
 def parse_count(cell: str, decimal_marks: str) -> int:

@@ -18,6 +18,7 @@ from jaxrel.io.formats.delimited import read_delimited
 from jaxrel.io.known import ANY_TABLES, Known
 from jaxrel.io.table.cells import TEXT, Cells, Row
 from jaxrel.io.table.names import find_column
+from jaxrel.io.table.numbers import is_plain_number
 from jaxrel.io.table.source import Piece, Source
 
 
@@ -65,7 +66,7 @@ class Table:
     def _fitted(self, piece: Piece) -> tuple[Cells, np.ndarray]:
         """A piece's rows without the empty cells past their end, and which of the rows are blank."""
         cells = Cells(self.path, self.source.separator, piece.columns.column_names, piece.lines, piece.columns)
-        blank = cells.take([0]).empty()[:, 0].copy()
+        blank = cells.take([0]).empty()[:, 0]
         if blank.any():
             blank[blank] = cells.where(blank).empty().all(axis=1) & ~np.isin(piece.lines[blank], piece.stated)
         wrong = (piece.widths < self.width) & ~blank & (not self.short_rows)
@@ -81,16 +82,17 @@ class Table:
 
         The columns whose positions are in `types` are parsed as those, where their cells allow it.
         """
+        types = {i: kind for i, kind in (types or {}).items() if _fits(self.head[-1][i], kind)}
         waiting: list[Cells] = []  # blank rows, which count only if another row follows them
         n_skipped = 0
-        for piece in self.source.pieces(self.first_line, self.width, types or {}):
+        for piece in self.source.pieces(self.first_line, self.width, types):
             cells, blank = self._fitted(piece)
-            trailing = np.logical_and.accumulate(blank[::-1])[::-1]
-            if not blank.all():
-                n_skipped += (blank & ~trailing).sum() + sum(len(rows.lines) for rows in waiting)
-                yield from [*waiting, cells.where(~trailing)] if keep_blank else [cells.where(~blank)]
+            end = 0 if blank.all() else len(blank) - int(blank[::-1].argmin())  # after the last row that is filled
+            if end:
+                n_skipped += blank[:end].sum() + sum(len(rows.lines) for rows in waiting)
+                yield from [*waiting, cells.part(0, end)] if keep_blank else [cells.where(~blank)]
                 waiting = []
-            waiting += [cells.where(trailing)] if trailing.any() else []
+            waiting += [cells.part(end, len(blank))] if end < len(blank) else []
         if n_skipped and not keep_blank:
             note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
 
@@ -111,6 +113,10 @@ class Table:
             note("left out the unnamed first column, as row names")
             return columns[1:]
         return columns
+
+
+def _fits(cell: str, kind: pa.DataType) -> bool:
+    return cell.removeprefix("-").isdecimal() or (pa.types.is_floating(kind) and bool(is_plain_number(cell)))
 
 
 def joined(blocks: Iterable[Cells]) -> Cells:
