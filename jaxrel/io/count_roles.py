@@ -64,13 +64,15 @@ class Roles:
     def _cells(self, position: int) -> list[str]:
         return [row[position] for row in self.table.head]
 
-    def _is_distinct(self, position: int) -> bool:
+    def is_distinct(self, position: int) -> bool:
+        """Whether no cell of a column repeats."""
         return len(set(self._cells(position))) == len(self.table.head)
 
     def _has_number(self, position: int) -> bool:
         return any(is_number(row[position]) for row in self.table.head)
 
-    def _has_text(self, position: int) -> bool:
+    def has_text(self, position: int) -> bool:
+        """Whether a column starts with text."""
         return any(is_text(row[position]) for row in self.table.head[:3])
 
     def says_what_rows_are(self, position: int) -> bool:
@@ -98,7 +100,8 @@ class Roles:
         return [i for i, cell in enumerate(self.table.head[0]) if i not in taken and (cell or self.table.is_filled(i))]
 
     @cached_property
-    def _edges(self) -> list[int]:
+    def edges(self) -> list[int]:
+        """Those of the `free` columns that are judged."""
         return [self.free[i] for i in at_edges(len(self.free))]
 
     @cached_property
@@ -106,9 +109,9 @@ class Roles:
         """The column that names the rows: one that says so and repeats no name, or else the first of text."""
         if self.table.known and self.table.known.label is not None:
             return self.table.known.label
-        if not (free := self._edges):
+        if not (free := self.edges):
             return None
-        text = next(filter(self._has_text, free), None)
+        text = next(filter(self.has_text, free), None)
         is_numbered = self._numbers_rows(free[0]) and not self.says_what_rows_are(free[0])
         first = free[1] if is_numbered and len(free) > 1 else free[0]
         heading = self.heading(first)
@@ -117,10 +120,10 @@ class Roles:
             *(i for i in free if _OWN_IDS.fullmatch(self.heading(i))),
             *([first] if self.table.names and says_so else []),
             *([] if text is None else [text]),
-            *(i for i in free if self.says_what_rows_are(i) and (self._has_text(i) or text is not None)),
+            *(i for i in free if self.says_what_rows_are(i) and (self.has_text(i) or text is not None)),
             *([free[0]] if is_numbered else []),
         ]
-        return next(filter(self._is_distinct, in_order), text)
+        return next(filter(self.is_distinct, in_order), None if self.table.source.row_numbers else text)
 
     def _of_known_format(self) -> list[int] | None:
         known = self.table.known
@@ -136,14 +139,15 @@ class Roles:
 
     def _of_long_table(self, numeric: list[int]) -> list[int]:
         """The one column of counts, if other columns name the sample and the state."""
-        has_states = any(STATES.fullmatch(self.heading(i)) for i in self._edges)
-        samples = [i for i in self._edges if SAMPLES.fullmatch(self.heading(i))]
-        if not (self.choices.by or (samples and has_states)):
+        states = [i for i in self.edges if STATES.fullmatch(self.heading(i))]
+        samples = [i for i in self.edges if SAMPLES.fullmatch(self.heading(i))]
+        is_richness = not any(map(self.has_text, states)) and all(map(self.is_distinct, samples))
+        if not self.choices.by and (not samples or not states or is_richness):
             return []
         rest = [i for i in numeric if not self.says_what_rows_are(i)]
         if len(named := [i for i in rest if COUNTS.fullmatch(self.heading(i))]) == 1:
             return named
-        states_recur = self.label is None or not self._is_distinct(self.label)
+        states_recur = self.label is None or not self.is_distinct(self.label)
         return rest if len(rest) == 1 and states_recur else []
 
     @cached_property
@@ -156,7 +160,7 @@ class Roles:
         numeric = [i for i in self.free if self.table.head[0][i].isdecimal() or self._has_number(i)]
         if found := self._of_long_table(numeric):
             return found
-        never = {i for i in self._edges if _NEVER_COUNTS.fullmatch(self.heading(i)) or self._numbers_rows(i)}
+        never = {i for i in self.edges if _NEVER_COUNTS.fullmatch(self.heading(i)) or self._numbers_rows(i)}
         kept = self.positions(self.choices.keep)
         found = sorted({*numeric} - never - {self.label} | {*kept})
         if not found and len(numeric) == 1 and not IDENTIFIERS.fullmatch(self.heading(numeric[0])):
@@ -170,14 +174,14 @@ class Roles:
     def others(self) -> list[int]:
         """The columns that may say what a row counts, when there is one column of counts."""
         free = [i for i in self.free if i not in self.data and not (self._numbers_rows(i) and not self.heading(i))]
-        return [i for i in free if self._has_text(i) or self.says_what_rows_are(i) or self.heading(i) == "year"]
+        return [i for i in free if self.has_text(i) or self.says_what_rows_are(i) or self.heading(i) == "year"]
 
     @cached_property
     def state_label(self) -> int | None:
         """The column that names the states of one sample: the text that varies most, or else the `label`."""
         if self.table.known and self.table.known.label is not None:
             return self.label
-        texts = [i for i in self.others if self._has_text(i)]
+        texts = [i for i in self.others if self.has_text(i)]
         if self.label is not None and self.label not in self.data and _OWN_IDS.fullmatch(self.heading(self.label)):
             return self.label
         first = next((i for i in self.free if i not in self.data), None)
@@ -200,7 +204,7 @@ class Roles:
         heading = "" if self.label is None else self.heading(self.label)
         if SAMPLES.fullmatch(heading):
             return "rows"
-        has_taxonomy = any(_TAXONOMY.fullmatch(self.heading(i)) for i in self._edges)
+        has_taxonomy = any(_TAXONOMY.fullmatch(self.heading(i)) for i in self.edges)
         return "columns" if STATES.fullmatch(heading) or has_taxonomy else None
 
     def refuse(self, objections: Iterator[tuple[int, str]]) -> None:

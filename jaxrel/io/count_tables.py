@@ -117,8 +117,7 @@ def read_values(path: FilePath, choices: Choices, layout: Layout) -> Tally | Spe
     with open_counts(path, choices, layout) as roles:
         if is_histogram(roles, of_values=True):
             return histogram_of(roles)
-        in_rows = roles.table.known and roles.table.known.samples == "rows"
-        return only_sample(roles if in_rows else replace(roles, choices=replace(choices, samples="columns")), layout)
+        return only_sample(roles, layout, may_be_long=False)
 
 
 def read_count_table(

@@ -9,8 +9,8 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from jaxrel._options import option
-from jaxrel.analysis.inputs.headings import against_names, against_values
+from jaxrel._options import option, worded
+from jaxrel.analysis.inputs.headings import STATES, against_names, against_values, plain_words
 from jaxrel.analysis.inputs.options import check_size
 from jaxrel.analysis.inputs.summaries import RANKS, not_states, totals
 from jaxrel.io.count_roles import AXES, Choices, Roles
@@ -52,16 +52,23 @@ def check_cells(size: int, path: FilePath) -> None:
     check_size(size, f"counts of {path}", limit=MAX_CELLS, n_bytes=8 * size, remedy="Split the table")
 
 
+def _may_name_a_sample(table: Table) -> bool:
+    """Whether "species 850" comes first: a numbered sample's header, or the commonest word of a list."""
+    top = table.names or table.head[0]
+    is_word = top[0].isalpha() and not top[0].isupper()
+    is_heading = bool(table.names or STATES.fullmatch(plain_words(top[0])))
+    return len(top) == 2 and bool(is_number(top[1])) and is_heading and (is_word or not table.names)
+
+
 @contextmanager
 def open_counts(path: FilePath, choices: Choices, layout: Layout) -> Iterator[Roles]:
     """Start reading a table of counts."""
     with open_table(path, [*choices.named, *_CORNERS], formats=COUNT_TABLES, **layout) as table:
         if table.known and table.known.samples:
             note(f"read {path} as {table.known.name}" + (table.known.remark and f". {table.known.remark}"))
-        top = table.names or []
         is_open = layout.get("header") is None and not table.known and not choices.named
-        if is_open and len(top) == 2 and is_number(top[1]) and top[0].islower() and top[0].isalpha():
-            raise header_or_data(f"the first row of {path}")  # "species" may be the commonest word of a list
+        if is_open and _may_name_a_sample(table):
+            raise header_or_data(f"the first row of {path}")
         yield Roles(table, choices)
 
 
@@ -119,11 +126,11 @@ def _one_sample(roles: Roles, cells: Cells) -> Counted:
     return Counted(counts.T, [table.name(roles.data[0])], states, "columns")
 
 
-def _from_long(roles: Roles, cells: Cells, long: Long) -> Counted:
+def _from_long(roles: Roles, long: Long) -> Counted:
     table = roles.table
     described_by = dict(zip(roles.choices.described_by, roles.positions(roles.choices.described_by), strict=True))
     table.note_unused([*long.sample.columns, *long.state.columns, *roles.data, *described_by.values()])
-    (_, sample, samples), (_, state, states) = long
+    cells, (_, sample, samples), (_, state, states) = long
     check_cells(len(samples) * len(states), table.path)
     values = cells.take(roles.data).counts()[:, 0].astype(np.int64)
     if values.sum(dtype=float) >= 2**63:
@@ -181,29 +188,30 @@ def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     return _trimmed(Counted(counts.astype(np.int64), names, headings, axis, described), table.path)
 
 
-def counted(roles: Roles, layout: Layout) -> Counted:
+def counted(roles: Roles, layout: Layout, *, may_be_long: bool = True) -> Counted:
     """Read the rest of an open table."""
     cells = _read_cells(roles, layout.get("sheet"))
     choices, known = roles.choices, roles.table.known
     is_one_column = len(roles.data) == 1
     if choices.by and not is_one_column:
         raise ValueError(f"a long table has one column of counts; name it with {option('columns=')}")
-    may_be_long = choices.by or (choices.samples != "columns" and not (known and known.counts))
+    may_be_long = may_be_long and not (known and known.counts)
     if is_one_column and may_be_long and (long := find_long(roles, cells)):
-        return _from_long(roles, cells, long)
+        return _from_long(roles, long)
     if is_one_column and choices.samples != "rows" and not choices.described_by:
         return _one_sample(roles, cells)
     return _from_wide(roles, cells, is_header_open=layout.get("header") is None)
 
 
-def only_sample(roles: Roles, layout: Layout) -> Tally:
+def only_sample(roles: Roles, layout: Layout, *, may_be_long: bool = True) -> Tally:
     """The one sample of an open table."""
     if len(roles.data) > 1 and not (roles.table.known and roles.table.known.samples == "rows"):
         names = ", ".join(map(roles.table.name, roles.data))
         remedy = f"name the one with the counts with {option('column=')} ({names:.200})"
         raise ValueError(f"{roles.table.path} has several columns; {remedy}")
-    if len((found := counted(roles, layout)).samples) > 1:
-        raise ValueError(f"{roles.table.path} holds {len(found.samples):,} samples; read it with read_count_table")
+    if len((found := counted(roles, layout, may_be_long=may_be_long)).samples) > 1:
+        remedy = worded(python="read it with read_count_table", shell="this command takes one")
+        raise ValueError(f"{roles.table.path} holds {len(found.samples):,} samples; {remedy}")
     return found.tally()
 
 

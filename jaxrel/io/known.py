@@ -95,7 +95,7 @@ COUNT_TABLES = (
         "MetaPhlAn's profile",
         r"(?P<preamble>(?:#.*\n)*)#clade_name\t\w+\trelative_abundance",
         counts="estimated_number_of_reads_from_the_clade",
-        remark="It has counts only if it was run with -t rel_ab_w_read_stats",
+        remark="Its counts are the reads that -t rel_ab_w_read_stats estimates",
     ),
     Known(
         "the output of uniq -c",

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrel._options import option
 from jaxrel.analysis.inputs.headings import SAMPLES, STATES
+from jaxrel.io.columns import without_total
 from jaxrel.io.count_roles import Roles
 from jaxrel.io.table.cells import Cells, distinct_rows
 
@@ -26,6 +27,7 @@ class Key(NamedTuple):
 class Long(NamedTuple):
     """Each row's sample and its state. With no column for the sample, all rows belong to one."""
 
+    cells: Cells
     sample: Key
     state: Key
 
@@ -71,6 +73,8 @@ def _sample_columns(roles: Roles, keys: _Keys) -> list[int] | None:
     varied = {i: keys.count(i) for i in others}
     if len(named) == 1 and len(others) > 1 and (has_states or varied[named[0]] < len(cells.lines)):
         return named
+    if roles.choices.samples == "columns":
+        return None
     if not others or (not (named and has_states) and max(varied.values()) > _MOST_DISTINCT * len(cells.lines)):
         return None
     state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), varied[i]))
@@ -90,6 +94,8 @@ def find_long(roles: Roles, cells: Cells) -> Long | None:
     keys = _Keys(cells)
     if (sample := _sample_columns(roles, keys)) is None:
         return None
+    if (rows := without_total(cells)) is not cells:
+        keys = _Keys(rows)
     others = [i for i in roles.others if i not in sample]
     n_samples = keys.count(*sample)
     if named := [i for i in others if STATES.fullmatch(roles.heading(i))]:
@@ -100,7 +106,7 @@ def find_long(roles: Roles, cells: Cells) -> Long | None:
         raise ValueError(f"{roles.table.path} has no column that names the states, beside the samples and the counts")
     n_states = keys.count(*state)
     state = next(([i] for i in named or state if keys.count(i) == n_states), sorted(state))
-    return Long(keys.key(sample, "/"), keys.key(state, " "))
+    return Long(rows, keys.key(sample, "/"), keys.key(state, " "))
 
 
 def of_each_sample(cells: Cells, position: int, sample: np.ndarray) -> list[str]:

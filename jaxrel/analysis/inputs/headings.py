@@ -29,10 +29,11 @@ _OF_DESIGN = (
     rf"({_SAMPLE}|time ?point|time|month|week|day|hour|replicate|rep|block|batch|run|lane|visit|treatment|group|sex"
     rf"|patient|cage){_NAMING}"
 )
+_OF_THE_COUNTS = r"species|taxa|otus|reads|abundance|individuals|(total|n|no|num|number)( of)? [a-z]+s"
 _UNIT = r"( (in )?([mck]?m ?[23]?|ft|ha|[mk]?g|m?l|bp|kb|nt|c|f|deg|ppm|ppt|psu|pct|s|min|h|days?|years?|yrs?))*"
 _QUALIFIER = r"((?!(high|low|mid|medium|no|full) )[a-z]+ ){0,2}"  # those five describe a treatment
 _OF_ANY_ROW = re.compile(rf"({_QUALIFIER}({_OF_EITHER})|{_OF_SAMPLES}|lat|lon|start|end){_UNIT}")
-_OF_A_SAMPLE = re.compile(rf"({_QUALIFIER}({_OF_SAMPLES})|{_OF_DESIGN}){_UNIT}")
+_OF_A_SAMPLE = re.compile(rf"({_QUALIFIER}({_OF_SAMPLES})|{_OF_DESIGN}){_UNIT}|{_OF_THE_COUNTS}")
 _COMMONEST_WORDS = {"the", "and", "of", "to"}
 
 N_EDGE = 30
@@ -88,7 +89,10 @@ def against_values(counts: np.ndarray, *, of_samples: bool) -> Iterator[tuple[in
         is_steady[:] = False  # in samples of one size, a state that makes up nearly all has no room to vary
     is_round = (judged % 10 == 0).all(axis=0)
     are_tens = is_round & ((judged > 0).sum(axis=0) >= _SHORTEST_RUN) & steps.any(axis=0)
+    top = counts[:_SHORTEST_RUN]
+    is_sum = (2 * judged[: len(top)] == top.sum(axis=1, keepdims=True)).all(axis=0) & (len(edges) > 3)
     for found, reason in (
+        (is_sum & (np.count_nonzero(steps[: len(top) - 1], axis=0) >= 2), "is the sum of the others"),
         (is_run | (is_shuffled & (steps > 0).any(axis=0)), "numbers the rows"),
         (is_steady & ~is_round & (n_rows > 3), "varies less than counts can, as years and codes do"),
         (are_tens & of_samples & (judged[:, ~is_round] > 10).any(), "holds only round numbers, as a measurement may"),
