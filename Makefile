@@ -39,6 +39,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.probabilities
 	$(BIN)/python -m bench.search
 	$(BIN)/python -m bench.memory
+	$(BIN)/python -m bench.reading
 	$(BIN)/python -m bench.calibration
 	$(BIN)/python -m bench.groups
 	$(BIN)/python -m bench.extrapolation

@@ -61,6 +61,21 @@ def read_count_table(size: int) -> Ways:
     }
 
 
+@job("`io.read_count_table`, long; rows", 1000, 2 * 10**6, tolerance=0)
+def read_long_table(size: int) -> Ways:
+    rng = np.random.default_rng(0)
+    rows = {"site": rng.integers(100, size=size), "species": rng.zipf(1.5, size) % 5000, "n": _counts(size)}
+    pd.DataFrame(rows).assign(species=lambda x: "sp" + x.species.astype(str)).to_csv(
+        path := scratch() / "long.csv", index=False
+    )
+
+    def pivoted() -> np.ndarray:
+        frame = pd.read_csv(path).pivot_table("n", "site", "species", "sum", fill_value=0)
+        return np.sort(frame.to_numpy().sum(axis=0))
+
+    return lambda: np.sort(jr.io.read_count_table(path).to_numpy().sum(axis=0)), {"pandas": pivoted}
+
+
 @job("`spectrum`; counts", 100, 10**7, tolerance=0)
 def spectrum(size: int) -> Ways:
     counts = _counts(size)

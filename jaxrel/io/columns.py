@@ -95,7 +95,8 @@ def numbers_frame(cells: Cells) -> "pd.DataFrame":
 
 def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
     """The cells from `read_columns` as finite floats. The whole table has decimal points, or else decimal commas."""
-    columns = [pa.array(column.astype(str), TEXT, from_pandas=True).fill_null("") for _, column in frame.items()]
+    flat = pa.array(map(str, frame.to_numpy(object).ravel("F")), TEXT)
+    columns = [flat[i * len(frame) : (i + 1) * len(frame)] for i in range(frame.shape[1])]
     table = pa.Table.from_arrays(columns, list(map(str, range(len(columns)))))
     path, separator = frame.attrs.get("path", "the table"), frame.attrs.get("separator", "")
     cells = Cells(path, separator, list(frame.columns), frame.index.to_numpy(), table)

@@ -26,7 +26,7 @@ _NOT_VALUES = re.compile(rf"{IDENTIFIERS.pattern}|{ROW_NUMBERS.pattern}|rank|yea
 
 
 def _by_names(roles: Roles) -> list[int]:
-    """The column of values and that of how often each occurs, if the headings show them and no column names the rows."""
+    """The column of values and that of how often each occurs, if the headings show them and the rows have no names."""
     table = roles.table
     if any(roles.has_text(i) and (roles.is_distinct(i) or roles.says_what_rows_are(i)) for i in roles.edges):
         return []

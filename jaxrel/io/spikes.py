@@ -17,7 +17,7 @@ from jaxrel.io.formats import nwb, phy, sheets
 from jaxrel.io.formats.arrays import read_matrices
 from jaxrel.io.formats.trains import read_trains
 from jaxrel.io.spike_arrays import from_arrays, stated_rate
-from jaxrel.io.spike_columns import Labels, factorized, find_roles, from_pairs
+from jaxrel.io.spike_columns import Labels, factorized, find_roles, fits, from_pairs
 from jaxrel.io.table.reader import Layout
 from jaxrel.records.spikes import Spikes
 
@@ -28,7 +28,9 @@ _LATEST_WHOLE_SECOND = 1000
 
 
 def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout) -> Spikes:
-    cells = read_cells(path, (), layout)
+    cells = read_cells(
+        path, (), layout, lambda name: "float64" if name == given["time"] or fits("time", name) else None
+    )
     roles = find_roles(cells.names, given, path)
     others = [i for i in range(len(cells.names)) if i not in roles.values()]
     if "time" not in roles and len(others) == 1 and cells.names[others[0]].isdecimal():
