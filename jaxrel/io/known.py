@@ -37,11 +37,12 @@ class Known(NamedTuple):
 
 
 _NAME = r'"[^"\n]*"'
-_RANKED = r"[A-Z-]\d*\t\d+\t"
+_RANKED = r"(?:U\t0\tunclassified|[R-]\t1\troot)\n"  # the rank, the ID and the name of Kraken's first row
 
 ANY_TABLES = (
     Known("R's write.csv", rf'""(?:[,;]{_NAME})+\n', separator=None, samples=None, label=None),
     Known("R's write.table", rf"{_NAME}\n{_NAME} \S", separator=" ", samples=None, label=None, corner='"" '),
+    Known("R's write.table", rf'{_NAME}(?: {_NAME})+\n(?:{_NAME} )*[^"\s]', separator=" ", samples=None, label=None),
     Known("R's write.table", rf"{_NAME}(?: {_NAME})+\n", header=None, separator=" ", samples=None, label=None),
 )
 
@@ -76,7 +77,7 @@ COUNT_TABLES = (
     ),
     Known(
         "Kraken's report",
-        rf" *\d+\.\d+\t(?:\d+\t){{2}}{_RANKED}",
+        rf" *[\d.]+\t(?:\d+\t){{2}}{_RANKED}",
         header=["percent", "reads", "direct", "rank", "taxid", "name"],
         label=5,
         counts="reads",
@@ -84,7 +85,7 @@ COUNT_TABLES = (
     ),
     Known(
         "Kraken's report",
-        rf" *\d+\.\d+\t(?:\d+\t){{4}}{_RANKED}",
+        rf" *[\d.]+\t(?:\d+\t){{4}}{_RANKED}",
         header=["percent", "reads", "direct", "minimizers", "distinct", "rank", "taxid", "name"],
         label=7,
         counts="reads",
@@ -115,12 +116,18 @@ COUNT_TABLES = (
 )
 
 
+def _as_saved(known: Known) -> list[Known]:
+    """A format as its program writes it, and as a spreadsheet saves it again."""
+    others = ",;" if known.separator == "\t" and not known.rewrite else ""
+    return [known, *(known._replace(signature=known.signature.replace(r"\t", x), separator=x) for x in others)]
+
+
 def recognised(
     lines: list[str], formats: Sequence[Known], header: bool | None, separator: str | None
 ) -> tuple[Known | None, int]:
     """The first format that fits the `lines` and what the user said of them, and the lines of its preamble."""
     text = "\n".join(lines).rstrip("\n") + "\n"
-    for known in formats:
+    for known in (other for known in formats for other in _as_saved(known)):
         is_denied = header is not None and known.header is not None and header != (known.header is True)
         if is_denied or (separator and known.separator not in (None, separator)):
             continue

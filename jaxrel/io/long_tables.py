@@ -13,6 +13,7 @@ from jaxrel.io.count_roles import Roles
 from jaxrel.io.table.cells import Cells, distinct_rows
 
 _RANK = re.compile(r"domain|kingdom|phylum|class|order|family|genus|subspecies|variety")
+_OCCASION = re.compile(r"year|date|month|season|week|day|visit|time ?point|replicate")
 _MOST_DISTINCT = 0.9  # states for each row; with more, the few that recur only share a name
 
 
@@ -71,6 +72,9 @@ def _sample_columns(roles: Roles, keys: _Keys) -> list[int] | None:
     if not named and len(others) + len(ignored) < 2:
         return None
     varied = {i: keys.count(i) for i in others}
+    if len(named) == 1 and has_states:  # a site on two occasions may be one sample or two
+        occasions = [i for i in roles.edges if _OCCASION.fullmatch(roles.heading(i))]
+        named += [i for i in occasions if keys.count(named[0], i) > varied[named[0]]]
     if len(named) == 1 and len(others) > 1 and (has_states or varied[named[0]] < len(cells.lines)):
         return named
     if roles.choices.samples == "columns":
@@ -79,11 +83,11 @@ def _sample_columns(roles: Roles, keys: _Keys) -> list[int] | None:
         return None
     state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), varied[i]))
     rest = [i for i in others if i != state and not _RANK.fullmatch(roles.heading(i))]
-    if splitting := (named[1:] and named) or [i for i in rest if keys.count(state, i) > varied[state]]:
+    if splitting := (named if len(named) > 1 else []) or [i for i in rest if keys.count(state, i) > varied[state]]:
         listed = " or ".join(repr(table.name(i)) for i in splitting)
         one = option("samples='columns'")
         raise ValueError(
-            f"{table.path} may be a long table, with its samples named in column {listed:.200}. Name that column with"
+            f"{table.path} may be a long table, with its samples named in column {listed:.200}. Name each such column with"
             f" {option('by=')}, or {option('ignore=')} it to pool the samples; or count each row as a state with {one}"
         )
     return [] if any(keys.count(state, i) > varied[state] for i in ignored) else None

@@ -7,7 +7,9 @@ import numpy as np
 
 _NAMING = r"s?( ?(id|name|code|number|no|nr))?"
 _STATE = r"z?otu|asv|feature|species|taxon|taxa|taxonomy|gene|clone|clonotype|word|state|clade|transcript"
-_SAMPLE = r"sample|site|plot|quadrat|station|subject|library|trap|haul|transect"
+_SAMPLE = (
+    r"sample|site|plot|quadrat|station|subject|library|trap|haul|transect|patient|donor|participant|specimen|locality"
+)
 
 STATES = re.compile(rf"({_STATE}){_NAMING}|scientific ?name")
 SAMPLES = re.compile(rf"({_SAMPLE}){_NAMING}")
@@ -27,7 +29,7 @@ _OF_SAMPLES = (
 )
 _OF_DESIGN = (
     rf"({_SAMPLE}|time ?point|time|month|week|day|hour|replicate|rep|block|batch|run|lane|visit|treatment|group|sex"
-    rf"|patient|cage){_NAMING}"
+    rf"|cage){_NAMING}"
 )
 _OF_THE_COUNTS = r"species|taxa|otus|reads|abundance|individuals|(total|n|no|num|number)( of)? [a-z]+s"
 _UNIT = r"( (in )?([mck]?m ?[23]?|ft|ha|[mk]?g|m?l|bp|kb|nt|c|f|deg|ppm|ppt|psu|pct|s|min|h|days?|years?|yrs?))*"

@@ -14,6 +14,7 @@ _STALE_SHARE = 0.8  # of the other rows' sum; a "total" above it is too large to
 _OF_HTSEQ = "no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"
 _OF_STAR = "N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"
 _UNASSIGNED = {*_OF_STAR, *_OF_HTSEQ, *(f"{prefix}{name}" for name in _OF_HTSEQ for prefix in ("__", "X__"))}
+_HIGHER = "ranks above the lowest, which count its reads again"
 _LINEAGE = re.compile(r"(?:(?P<parent>.*)\|)?(?P<rank>[a-z])__?[^|]*")
 
 
@@ -69,5 +70,10 @@ def not_states(names: Sequence[str]) -> tuple[np.ndarray, str]:
     if "_" in text and ("no_feature" in text or "N_noFeature" in text or "N_unmapped" in text):
         return np.array([name in _UNASSIGNED for name in names]), "reads that belong to no gene"
     if "|" in text and re.search(r"\|[a-z]_", text):
-        return _higher_ranks(names), "ranks above the lowest, which count its reads again"
+        return _higher_ranks(names), _HIGHER
+    if ";" in text and re.search(r"; ?[a-z]__", text):
+        # QIIME writes a short lineage for reads that were resolved no further. Only a full tree counts reads again.
+        lineages = [name.replace("; ", "|").replace(";", "|") for name in names]
+        if {lineage.rpartition("|")[0] for lineage in lineages} <= {"", *lineages}:
+            return _higher_ranks(lineages), _HIGHER
     return np.zeros(len(names), bool), ""
