@@ -6,6 +6,7 @@ table: see `analysis.inputs.summaries`.
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 
@@ -37,7 +38,7 @@ class Known(NamedTuple):
 
 
 _NAME = r'"[^"\n]*"'
-_RANKED = r"(?:U\t0\tunclassified|[R-]\t1\troot)\n"  # the rank, the ID and the name of Kraken's first row
+_RANKED = r"[A-Z-]\d*\t\d+\t"  # the code of a rank, and the ID of a taxon
 
 ANY_TABLES = (
     Known("R's write.csv", rf'""(?:[,;]{_NAME})+\n', separator=None, samples=None, label=None),
@@ -50,15 +51,10 @@ QIIME_ID = r"(?i:(?:sample[ -]?|feature[ -]?)?id)|#Sample ?ID|#OTU ?ID|sample_na
 """The headings of the first column of QIIME 2's metadata."""
 
 METADATA_TABLES = (
-    *(
-        # The specification has only tabs, but a spreadsheet may have saved the file again.
-        Known(
-            "QIIME 2's metadata",
-            rf'(?P<preamble>(?:[\t "]*+(?:#.*)?\n)*?)[ "]*(?:{QIIME_ID})[ "]*{separator}',
-            separator=separator,
-            has_quoted_blanks=True,
-        )
-        for separator in "\t,;"
+    Known(
+        "QIIME 2's metadata",
+        rf'(?P<preamble>(?:[\t "]*+(?:#.*)?\n)*?)[ "]*(?:{QIIME_ID})[ "]*\t',
+        has_quoted_blanks=True,
     ),
     *ANY_TABLES,
 )
@@ -77,7 +73,7 @@ COUNT_TABLES = (
     ),
     Known(
         "Kraken's report",
-        rf" *[\d.]+\t(?:\d+\t){{2}}{_RANKED}",
+        rf" *\d+\.\d+\t(?:\d+\t){{2}}{_RANKED}",
         header=["percent", "reads", "direct", "rank", "taxid", "name"],
         label=5,
         counts="reads",
@@ -85,7 +81,7 @@ COUNT_TABLES = (
     ),
     Known(
         "Kraken's report",
-        rf" *[\d.]+\t(?:\d+\t){{4}}{_RANKED}",
+        rf" *\d+\.\d+\t(?:\d+\t){{4}}{_RANKED}",
         header=["percent", "reads", "direct", "minimizers", "distinct", "rank", "taxid", "name"],
         label=7,
         counts="reads",
@@ -127,7 +123,7 @@ def recognised(
 ) -> tuple[Known | None, int]:
     """The first format that fits the `lines` and what the user said of them, and the lines of its preamble."""
     text = "\n".join(lines).rstrip("\n") + "\n"
-    for known in (other for known in formats for other in _as_saved(known)):
+    for known in chain.from_iterable(map(_as_saved, formats)):
         is_denied = header is not None and known.header is not None and header != (known.header is True)
         if is_denied or (separator and known.separator not in (None, separator)):
             continue

@@ -60,43 +60,53 @@ class _Keys:
         return Key(columns, codes, np.array(list(map(joiner.join, zip(*parts, strict=True))), object))
 
 
-def _sample_columns(roles: Roles, keys: _Keys) -> list[int] | None:
-    """None if the table is not long."""
-    others, table, cells = roles.others, roles.table, keys.cells
-    if roles.choices.by:
-        return roles.positions(roles.choices.by)
-    named = [i for i in others if SAMPLES.fullmatch(roles.heading(i))]
+def _undecided(roles: Roles, columns: list[int]) -> ValueError:
+    listed = " or ".join(repr(roles.table.name(i)) for i in columns)
+    return ValueError(
+        f"{roles.table.path} may be a long table, with its samples named in column {listed:.200}. Name each such column"
+        f" with {option('by=')}, or leave it out with {option('ignore=')} to add up its rows"
+    )
+
+
+def _by_headings(roles: Roles, keys: _Keys) -> list[int]:
+    """The column whose heading shows that it names the samples of a long table, if there is one."""
+    named = [i for i in roles.others if SAMPLES.fullmatch(roles.heading(i))]
     named = [i for i in named if roles.heading(i).startswith("sample")] or named
-    ignored = roles.positions(roles.choices.ignore)
-    has_states = any(STATES.fullmatch(roles.heading(i)) for i in others)
-    if not named and len(others) + len(ignored) < 2:
-        return None
-    varied = {i: keys.count(i) for i in others}
-    if len(named) == 1 and has_states:  # a site on two occasions may be one sample or two
-        occasions = [i for i in roles.edges if _OCCASION.fullmatch(roles.heading(i))]
-        named += [i for i in occasions if keys.count(named[0], i) > varied[named[0]]]
-    if len(named) == 1 and len(others) > 1 and (has_states or varied[named[0]] < len(cells.lines)):
-        return named
-    if roles.choices.samples == "columns":
-        return None
-    if not others or (not (named and has_states) and max(varied.values()) > _MOST_DISTINCT * len(cells.lines)):
-        return None
-    state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), varied[i]))
-    rest = [i for i in others if i != state and not _RANK.fullmatch(roles.heading(i))]
-    if splitting := (named if len(named) > 1 else []) or [i for i in rest if keys.count(state, i) > varied[state]]:
-        listed = " or ".join(repr(table.name(i)) for i in splitting)
-        one = option("samples='columns'")
-        raise ValueError(
-            f"{table.path} may be a long table, with its samples named in column {listed:.200}. Name each such column with"
-            f" {option('by=')}, or {option('ignore=')} it to pool the samples; or count each row as a state with {one}"
-        )
-    return [] if any(keys.count(state, i) > varied[state] for i in ignored) else None
+    if not named or len(roles.others) == len(named):
+        return []
+    has_states = any(STATES.fullmatch(roles.heading(i)) for i in roles.others)
+    if not has_states and keys.count(*named) == len(keys.cells.lines):
+        return []  # each sample has one row
+    occasions = [i for i in roles.edges if _OCCASION.fullmatch(roles.heading(i))]
+    named += [i for i in occasions if keys.count(*named, i) > keys.count(*named)]
+    if len(named) > 1:  # a site on two occasions may be one sample or two
+        raise _undecided(roles, named)
+    return named
+
+
+def _is_pooled(roles: Roles, keys: _Keys) -> bool:
+    """Whether the states recur in samples that the user asked to ignore. Any other samples are an error."""
+    others, ignored = roles.others, roles.positions(roles.choices.ignore)
+    if not others or len(others) + len(ignored) < 2 or roles.choices.samples == "columns":
+        return False
+    state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), keys.count(i)))
+    if keys.count(state) == len(keys.cells.lines):
+        return False
+    rest = [i for i in [*others, *ignored] if i != state and not _RANK.fullmatch(roles.heading(i))]
+    samples = [i for i in rest if keys.count(state, i) > keys.count(state)]
+    if not (unsettled := [i for i in samples if i not in ignored]):
+        return bool(samples)
+    if max(map(keys.count, others)) > _MOST_DISTINCT * len(keys.cells.lines):
+        return False
+    one = option("samples='columns'")
+    raise ValueError(f"{_undecided(roles, unsettled)}. To count each row as a state of its own, pass {one}")
 
 
 def find_long(roles: Roles, cells: Cells) -> Long | None:
     """The columns of a long table, or None if each row is a state of its own."""
     keys = _Keys(cells)
-    if (sample := _sample_columns(roles, keys)) is None:
+    sample = roles.positions(roles.choices.by) or _by_headings(roles, keys)
+    if not sample and not _is_pooled(roles, keys):
         return None
     if (rows := without_total(cells)) is not cells:
         keys = _Keys(rows)
