@@ -9,47 +9,66 @@ import numpy as np
 from jaxrel.analysis.information.sample_curves import sample_curves
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size
-from jaxrel.kernels.information.divergence import SampleCurve, depths_needed, reading, shared_states
-from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.kernels.information.divergence import SampleCurve, depths_needed, reading
+from jaxrel.kernels.information.shared_states import Cells, Columns, add_cells, add_columns
+from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.runtime.chunks import run_tasks, width
+from jaxrel.runtime.data_passes import split_rows
 from jaxrel.runtime.device import program
 
 MAX_SAMPLES = 2**14
-_CPU_TILE = 128  # samples on a side: enough for the matrix products to outweigh the exponentials
-_CPU_CELLS = 2**15  # of a table, taken at once; at all depths they still fit a CPU's cache
-_DEPTHS_STEP = 4  # each number of depths is a program to compile
 
+# What a CPU takes at once. Its tiles are wide enough for the matrix products to outweigh the exponentials.
+_CPU_SIDE = 128
+_CPU_COUNTS = 2**14
+_RARE = 1 / 64  # the share of a tile's pairs up to which a CPU is quicker to list those that have a state
 
-@program
-def _add_shared(shared: jax.Array, counts: tuple[jax.Array, ...], sizes: tuple[jax.Array, ...]) -> jax.Array:
-    return shared + shared_states(counts[0], counts[1], sizes[0], sizes[1], n_depths=len(shared))
+_add_columns = program(add_columns, "depths_at_once")
+_add_cells = program(add_cells)
 
 
 @program
 def _estimates(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> jax.Array:
-    of_row = jax.vmap(reading, (None, 0, 1))
-    return jax.vmap(of_row, (0, None, 1))(first, second, shared).estimate
+    of_row = jax.vmap(reading, (None, 0, 0))
+    return jax.vmap(of_row, (0, None, 0))(first, second, shared).estimate
 
 
-def _tile(counts: np.ndarray, curves: SampleCurve, sides: tuple[np.ndarray, ...], n_depths: int) -> np.ndarray:
-    """The estimates between two equally long lists of samples."""
-    side = len(sides[0])
-    tables = [counts[rows] for rows in sides]
-    on_both_sides = np.flatnonzero(tables[0].any(axis=0) & tables[1].any(axis=0))  # no other state is shared
-    step = width(bucket(counts.shape[1], 256), 32 * side * n_depths, on_a_cpu=_CPU_CELLS // side)
-    first, second = (SampleCurve(curves.size[i], curves.reach[i], curves.own[i, :n_depths]) for i in sides)
-    shared = np.zeros((n_depths, side, side))
-    for start in range(0, len(on_both_sides), step):
-        chunks = tuple(pad_to(table[:, on_both_sides[start : start + step]], step, dtype=float) for table in tables)
-        shared = _add_shared(shared, chunks, (first.size, second.size))
+def _cells_of_same_state(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Every pair of positive counts in the same row of two tables `(states, samples)`: each side's counts and samples."""
+    state, sample = np.nonzero(first)
+    other_state, other_sample = np.nonzero(second)
+    start, stop = (np.searchsorted(other_state, state, side) for side in ("left", "right"))
+    mine = np.repeat(np.arange(len(state)), stop - start)
+    theirs = np.arange(len(mine)) + (stop - np.cumsum(stop - start))[mine]
+    return [
+        (first[state, sample][mine], sample[mine]),
+        (second[other_state, other_sample][theirs], other_sample[theirs]),
+    ]
+
+
+def _tile(tables: list[np.ndarray], first: SampleCurve, second: SampleCurve) -> np.ndarray:
+    """The estimates between the samples of two tables `(states, samples)` of one shape."""
+    n_states, side = tables[0].shape
+    n_depths = first.own.shape[1]
+    n_pairs = np.count_nonzero(tables[0], axis=1) * np.count_nonzero(tables[1], axis=1)
+    depths_at_once = width(n_depths, 32 * side * max(side, 256))
+    is_common = n_pairs > (_RARE * side**2 if depths_at_once == 1 else 0)
+    is_rare = (n_pairs > 0) & ~is_common
+    shared = np.zeros((side, side, n_depths))
+    if is_common.any():
+        step = width(bucket(n_states, 256), 32 * side * n_depths, on_a_cpu=_CPU_COUNTS // side)
+        for mine, theirs in split_rows([table[is_common] for table in tables], step):
+            shared = _add_columns(shared, Columns(mine.T, first.size), Columns(theirs.T, second.size), depths_at_once)
+    if is_rare.any():
+        for mine, theirs in split_rows(_cells_of_same_state(*(table[is_rare] for table in tables)), _CPU_COUNTS):
+            shared = _add_cells(shared, Cells(*mine, first.size), Cells(*theirs, second.size))
     return np.asarray(_estimates(first, second, shared))
 
 
-def pairwise_divergences(batch: Batch, progress: bool | None = None, most_reach: float = np.inf) -> np.ndarray:
+def pairwise_divergences(batch: Batch, progress: bool | None = None) -> np.ndarray:
     """The Jensen-Shannon divergence in nats of each pair of samples, with 0 on the diagonal.
 
     Estimates are not clipped at 0, so that those of one population average 0 whatever the samples' sizes.
-    No sample is read deeper than `most_reach`.
     """
     n = batch.n_rows
     check_size(n, "samples in all pairs", limit=MAX_SAMPLES, n_bytes=8 * n**2, remedy="Pass fewer samples")
@@ -57,17 +76,17 @@ def pairwise_divergences(batch: Batch, progress: bool | None = None, most_reach:
         raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
     counts = batch.counts
     curves = sample_curves(batch)
-    curves = curves._replace(reach=np.minimum(curves.reach, most_reach))
-    pair_bytes = 32 * depths_needed(curves.reach.max())
-    side = min(bucket(n, 8), width(bucket(n, 8), n * pair_bytes, on_a_cpu=_CPU_TILE))
-    order = np.argsort(curves.reach)  # so that tiles of shallow samples need few depths
-    groups = [order[start : start + side] for start in range(0, n, side)]
+    n_depths = depths_needed(curves.reach.max())
+    curves = curves._replace(own=curves.own[:, : n_depths + n_depths % 2])  # which halves the number of programs
+    pair_bytes = 32 * n_depths
+    side = min(bucket(n, 8), width(bucket(n, 8), n * pair_bytes, on_a_cpu=_CPU_SIDE))
+    groups = [np.arange(start, min(start + side, n)) for start in range(0, n, side)]
     matrix = np.zeros((n, n))
 
     def fill(rows: np.ndarray, columns: np.ndarray) -> int:
-        n_depths = -(-depths_needed(curves.reach[rows[-1]]) // _DEPTHS_STEP) * _DEPTHS_STEP
         sides = np.resize(rows, side), np.resize(columns, side)
-        found = _tile(counts, curves, sides, n_depths)[: len(rows), : len(columns)]
+        first, second = (SampleCurve(*(field[samples] for field in curves)) for samples in sides)
+        found = _tile([counts[samples].T for samples in sides], first, second)[: len(rows), : len(columns)]
         if rows is columns:
             found = np.triu(found, 1) + np.triu(found, 1).T
         matrix[np.ix_(rows, columns)] = found

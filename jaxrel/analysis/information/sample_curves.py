@@ -14,7 +14,7 @@ from jaxrel.runtime.device import program
 @program
 def _own_curves(rows: tuple[Spectrum, jax.Array]) -> jax.Array:
     def own(spectrum: Spectrum, size: jax.Array) -> jax.Array:
-        return jnp.sum(spectrum.multiplicity * presence_twice(spectrum.frequency, size, MOST_DEPTHS), axis=1)
+        return jnp.sum(spectrum.multiplicity[:, None] * presence_twice(spectrum.frequency, size, MOST_DEPTHS), axis=0)
 
     return jax.vmap(own)(*rows)
 

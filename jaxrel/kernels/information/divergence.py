@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.numerics.precision import full_precision
 from jaxrel.kernels.numerics.special import as_float
 
 LOG_2 = math.log(2)
@@ -64,39 +64,36 @@ def _weights(n_depths: int) -> jax.Array:
     return LOG_2 / 4 * widths / depths**2
 
 
-def _fractions(size: ArrayLike, n_depths: int, ndim: int) -> jax.Array:
-    """Each depth as a fraction of `size`, on a new axis before `ndim` others."""
-    return jnp.minimum(_depths(n_depths).reshape(-1, *[1] * ndim) / as_float(size), 1)
+def _log_missed(fraction: jax.Array) -> jax.Array:
+    """log(1 - fraction), kept finite from 1 on. The barrier keeps it from being computed again for each state."""
+    return lax.optimization_barrier(jnp.log1p(-jnp.minimum(fraction, 1 - jnp.finfo(fraction.dtype).epsneg)))
 
 
-def _kept(counts: jax.Array, fraction: jax.Array) -> jax.Array:
-    """1 - (1 - fraction)^counts, for a fraction up to 1."""
-    return -jnp.expm1(counts * jnp.log1p(-jnp.minimum(fraction, 1 - jnp.finfo(fraction.dtype).epsneg)))
+def log_missed(size: ArrayLike, n_depths: int) -> jax.Array:
+    """The log of the chance that a subsample misses a given observation, for each depth on a new last axis."""
+    return _log_missed(_depths(n_depths) / as_float(size)[..., None])
 
 
-def presence(counts: ArrayLike, size: ArrayLike, n_depths: int) -> jax.Array:
-    """Each state's chance to occur at each depth, u, on a new first axis."""
-    counts = as_float(counts)
-    return _kept(counts, _fractions(size, n_depths, counts.ndim))
+def presence(counts: ArrayLike, missed: jax.Array) -> jax.Array:
+    """The chance u that a subsample has a state, given the `log_missed` of its observations."""
+    return 1 - jnp.exp(as_float(counts) * missed)
 
 
 def presence_twice(counts: ArrayLike, size: ArrayLike, n_depths: int) -> jax.Array:
-    """An unbiased estimate of u^2, which is 2 u(t) - u(2 t). Beyond half of the size, its terms alternate."""
-    counts = jnp.asarray(counts)
-    fraction = _fractions(size, n_depths, counts.ndim)
-    doubled = _kept(as_float(counts), 2 * jnp.minimum(fraction, 1 - fraction))
-    doubled = jnp.where((fraction > 0.5) & (counts % 2 == 1), 2 - doubled, doubled)
-    return jnp.where(counts > 1, 2 * presence(counts, size, n_depths) - doubled, 0)
+    """An unbiased estimate of u^2, which is 2 u(t) - u(2 t), for each depth on a new last axis."""
+    counts = jnp.asarray(counts)[..., None]
+    fraction = jnp.minimum(_depths(n_depths) / as_float(size), 1)
+    # The two nearly cancel, so they need more digits than `presence` has.
+    once = -jnp.expm1(counts * _log_missed(fraction))
+    doubled = -jnp.expm1(counts * _log_missed(2 * jnp.minimum(fraction, 1 - fraction)))
+    doubled = jnp.where((fraction > 0.5) & (counts % 2 == 1), 2 - doubled, doubled)  # (1 - 2 fraction)^counts < 0
+    return jnp.where(counts > 1, 2 * once - doubled, 0)
 
 
-@full_precision
-def shared_states(
-    first: ArrayLike, second: ArrayLike, first_sizes: ArrayLike, second_sizes: ArrayLike, n_depths: int
-) -> jax.Array:
-    """The sum of u v `(depths, first's rows, second's rows)`, for two tables with a column for each state."""
-    u = presence(first, jnp.asarray(first_sizes)[:, None], n_depths)
-    v = presence(second, jnp.asarray(second_sizes)[:, None], n_depths)
-    return jnp.einsum("dis,djs->dij", u, v)
+def _last_depth(reach: jax.Array, n_depths: int) -> jax.Array:
+    """Where half of the reach lies among the depths."""
+    place = jnp.log2(jnp.maximum(as_float(reach), 1)) + len(_GAUSS_DEPTHS) - 1
+    return lax.optimization_barrier(jnp.minimum(place, n_depths - 1))
 
 
 def reading(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> Reading:
@@ -106,13 +103,13 @@ def reading(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> Readi
     total = first.own + second.own
     apart = total - 2 * shared
     # A depth counts in full from one doubling below the reach, so the estimate is continuous in the sizes.
-    reach = jnp.maximum(as_float(jnp.minimum(first.reach, second.reach)), 1)
-    last = jnp.minimum(jnp.log2(reach) + len(_GAUSS_DEPTHS) - 1, n_depths - 1)
-    beyond = jnp.arange(n_depths) - last
-    known = weights * jnp.clip(1 - beyond, 0, 1)
+    last = jnp.minimum(_last_depth(first.reach, n_depths), _last_depth(second.reach, n_depths))
+    below = jnp.minimum(last.astype(int), n_depths - 2)
+    between = last - below
+    known = weights * jnp.clip(last + 1 - jnp.arange(n_depths), 0, 1)
 
     def near_end(values: jax.Array, doublings_back: int) -> jax.Array:
-        return jnp.sum(values * jnp.maximum(1 - jnp.abs(beyond + doublings_back), 0))
+        return (1 - between) * values[below - doublings_back] + between * values[below - doublings_back + 1]
 
     def unshared(doublings_back: int) -> jax.Array:
         whole = near_end(total, doublings_back)
@@ -138,7 +135,7 @@ def jensen_shannon(first: ArrayLike, second: ArrayLike) -> jax.Array:
     presences = []
     for counts in map(jnp.asarray, (first, second)):
         size = jnp.sum(counts)
-        curves.append(SampleCurve(size, size, jnp.sum(presence_twice(counts, size, MOST_DEPTHS), axis=1)))
-        presences.append(presence(counts, size, MOST_DEPTHS))
-    shared = jnp.sum(presences[0] * presences[1], axis=1)
+        curves.append(SampleCurve(size, size, jnp.sum(presence_twice(counts, size, MOST_DEPTHS), axis=0)))
+        presences.append(presence(counts[:, None], log_missed(size, MOST_DEPTHS)))
+    shared = jnp.sum(presences[0] * presences[1], axis=0)
     return jnp.clip(reading(curves[0], curves[1], shared).estimate, 0, LOG_2)
