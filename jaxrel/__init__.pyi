@@ -26,6 +26,7 @@ from .analysis.estimators.mutual_information import mutual_information as mutual
 from .analysis.estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .analysis.estimators.unseen import unseen_mass as unseen_mass
 from .analysis.estimators.unseen import unseen_states as unseen_states
+from .analysis.information.divergence import divergence as divergence
 from .analysis.informative.frontier import frontier as frontier
 from .analysis.informative.frontier import relevance_bounds as relevance_bounds
 from .analysis.informative.maximize import maximize_relevance as maximize_relevance
@@ -68,6 +69,8 @@ from .records.curves import Clustering as Clustering
 from .records.curves import MultiscaleRelevance as MultiscaleRelevance
 from .records.curves import RelevanceCurve as RelevanceCurve
 from .records.dependence import SerialDependence as SerialDependence
+from .records.divergence import Divergence as Divergence
+from .records.divergence import DivergenceTable as DivergenceTable
 from .records.equilibrium import IsingFit as IsingFit
 from .records.estimators import EntropyInterval as EntropyInterval
 from .records.estimators import MutualInformation as MutualInformation

@@ -46,7 +46,8 @@ def _draw_chunk(
 _draw_program = program(_draw_chunk, "draw", "in_turn", "room")
 
 
-def _descending(spectra: Spectrum) -> Spectrum:
+def descending(spectra: Spectrum) -> Spectrum:
+    """The spectra as a `Method` plans them: commonest states first, and padded to a power of two."""
     order = np.argsort(-spectra.frequency, axis=1, kind="stable")
     return Spectrum(*(pad_to(np.take_along_axis(x, order, 1), bucket(order.shape[1], 256)) for x in spectra))
 
@@ -109,7 +110,7 @@ class Subsamples:
 
     def tasks(self, recipes: Sequence[Recipe], numbers: range, chunk_size: int | None) -> Iterator[Task[Room]]:
         """One plan each. Its tables set the size of a chunk, so `chunk_size` has no effect."""
-        spectra = _descending(self.spectra)
+        spectra = descending(self.spectra)
         for method in methods(spectra, self.size, is_brief=self.n_rows == 1 and self.n < BRIEF):
             check_classes(recipes, method.room.n_classes)
             schedule = _schedule(method, recipes, len(numbers))

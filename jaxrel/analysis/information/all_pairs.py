@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import jax
 import numpy as np
 
-from jaxrel.analysis.information.sample_curves import sample_curves
+from jaxrel.analysis.information.sample_curves import samples_of
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size
 from jaxrel.kernels.information.divergence import SampleCurve, depths_needed, reading
@@ -72,10 +72,8 @@ def pairwise_divergences(batch: Batch, progress: bool | None = None) -> np.ndarr
     """
     n = batch.n_rows
     check_size(n, "samples in all pairs", limit=MAX_SAMPLES, n_bytes=8 * n**2, remedy="Pass fewer samples")
-    if batch.multiplicity is not None:
-        raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
     counts = batch.counts
-    curves = sample_curves(batch)
+    curves = samples_of(batch).curves
     n_depths = depths_needed(curves.reach.max())
     curves = curves._replace(own=curves.own[:, : n_depths + n_depths % 2])  # which halves the number of programs
     pair_bytes = 32 * n_depths
