@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxrel.analysis.comparing.filtered import filtered_size
 from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.estimators.unseen import least_count
 from jaxrel.analysis.information.all_pairs import pairwise_divergences
@@ -24,9 +25,11 @@ from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 from jaxrel.runtime.device import program, scope
 
+_FILTER_BIAS = 0.05  # nats per unit of the least count and of the share just above it; the most seen in simulations
+
 
 @program
-def _errors(counts: jax.Array, multiplicity: jax.Array, curves: SampleCurve, of_series: dict[int, Steps]) -> Errors:
+def _errors(counts: jax.Array, multiplicity: jax.Array, curves: SampleCurve, of_series: dict[int, Steps], near_filter: jax.Array) -> Errors:
     """Each column of `counts` is a pair of counts that `multiplicity` states have."""
     presences = presence(counts[:, :, None], log_missed(curves.size[:, None], MOST_DEPTHS))
     shared = jnp.sum(multiplicity[:, None] * presences[0] * presences[1], axis=0)
@@ -37,10 +40,10 @@ def _errors(counts: jax.Array, multiplicity: jax.Array, curves: SampleCurve, of_
         return without_observations(counts[row], curves.size[row], multiplicity, presences[1 - row])
 
     first, second = (SampleCurve(*(field[row] for field in curves)) for row in (0, 1))
-    return divergence_errors(first, second, shared, (steps(0), steps(1)))
+    return divergence_errors(first, second, shared, (steps(0), steps(1)), near_filter)
 
 
-def _errors_of(counts: np.ndarray, samples: Samples, stretches: dict[int, np.ndarray]) -> Errors:
+def _errors_of(counts: np.ndarray, samples: Samples, stretches: dict[int, np.ndarray], near_filter: float) -> Errors:
     values, codes = np.unique(counts, return_inverse=True)
     pairs, multiplicity = np.unique(np.ravel_multi_index(codes.reshape(2, -1), [len(values)] * 2), return_counts=True)
     classes = values[np.stack(np.divmod(pairs, len(values)))]
@@ -49,7 +52,20 @@ def _errors_of(counts: np.ndarray, samples: Samples, stretches: dict[int, np.nda
     }
     width = bucket(len(pairs), 256)
     with scope():
-        return jax.device_get(_errors(pad_to(classes, width), pad_to(multiplicity, width), samples.curves, of_series))
+        found = _errors(pad_to(classes, width), pad_to(multiplicity, width), samples.curves, of_series, near_filter)
+        return jax.device_get(found)
+
+
+def _filter_effects(batch: Batch, least_count: int) -> tuple[float, float]:
+    """The greater share of a sample that lies just above the filter, and what unequal sizes could make of that.
+
+    A filter takes more from the shallower sample, so even one population leaves two that differ.
+    """
+    if least_count == 1:
+        return 0.0, 0.0
+    sizes = batch.spectrum.sample_size
+    near_filter = float(np.max(1 - filtered_size(batch.spectrum, 2 * least_count) / sizes))
+    return near_filter, _FILTER_BIAS * least_count * near_filter * (1 - sizes.min() / sizes.max())
 
 
 def _matched_stretches(given: list[Sample], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
@@ -162,17 +178,18 @@ def divergence(
     samples = samples_of(batch)
     stretches = _matched_stretches([first, second], samples.stretches)
     least = max(least_count(batch), int(samples.least_count.max()))
-    estimate, below, above = _errors_of(batch.counts, samples, stretches)
+    near_filter, by_depth = _filter_effects(batch, least)
+    estimate, below, above = _errors_of(batch.counts, samples, stretches, near_filter)
     degrees_of_freedom = min((len(table) - 1 for table in stretches.values()), default=np.inf)
     p_values, adjusted = state_p_values(batch, least, list(stretches.values()))
     if not n:
         p_value = np.nan
     elif stretches or least > 1:  # the observations cannot be dealt out again, so take the better of two tests
-        p_value = min(2 * stdtr(degrees_of_freedom, -estimate / below), 2 * adjusted.min(), 1)
+        p_value = min(2 * stdtr(degrees_of_freedom, -np.sqrt(2) * (estimate - by_depth) / below), 2 * adjusted.min(), 1)
     else:
         p_value = permutation_p_value(batch.counts, n, key, progress)
     critical = student_quantile(level, degrees_of_freedom)
-    low = 0 if p_value > 1 - level else estimate - critical * below
+    low = 0 if p_value > 1 - level else estimate - by_depth - critical * below
     ends = np.clip([estimate, low, max(estimate, 0) + critical * above], 0, LOG_2) / unit
     return Divergence(
         *ends.tolist(),

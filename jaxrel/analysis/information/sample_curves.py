@@ -10,18 +10,20 @@ from jaxrel.analysis.dependence.blocks import MOST_STRETCHES, block_table, dispe
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.statistics import Recipe, SpectrumContext, evaluate
 from jaxrel.analysis.inputs.batch import Batch
-from jaxrel.kernels.estimators.unseen import looks_filtered, states_cut
+from jaxrel.kernels.estimators.unseen import looks_filtered
 from jaxrel.kernels.information.divergence import MOST_DEPTHS, SampleCurve, log_missed, presence, presence_twice
 from jaxrel.kernels.information.divergence_errors import Steps, without_stretches
+from jaxrel.kernels.information.filtered import N_LOW_COUNTS, filter_correction, poisson_table, rate_weights
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
-from jaxrel.runtime.chunks import width
+from jaxrel.records.spectrum import Spectrum
+from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.data_passes import split_rows, sum_over_chunks
 from jaxrel.runtime.device import program, scope
 
-# These were chosen on simulated pairs of one population at unequal depths.
-_REACH_IF_FILTERED = 1 / 8  # of the size over the least count; shallower subsamples seldom miss the removed states
-_REACH_IF_DEPENDENT = 1 / 2  # of the size over the dispersion; shallower subsamples seldom meet a burst twice
-_CUT_PER_BOUND = 1.5  # removed states for each that `states_cut` is sure of
+# Shallow subsamples seldom miss the states that were removed, and seldom meet a burst twice. These reaches were chosen
+# on simulated pairs of one population.
+_REACH_IF_FILTERED = 1 / 2  # of the size over the least count
+_REACH_IF_DEPENDENT = 1 / 4  # of the size over the dispersion
 
 
 class Samples(NamedTuple):
@@ -36,16 +38,25 @@ class Samples(NamedTuple):
 
 def _own_curve(x: SpectrumContext) -> tuple[jax.Array, ...]:
     frequency, multiplicity = x.spectrum
-    least = jnp.maximum(frequency[0], 2)
-    removed = _CUT_PER_BOUND * states_cut(x.spectrum) * (least - 1)
     size = jnp.sum(frequency * multiplicity)
-    filtered = looks_filtered(x.spectrum)
-    size += filtered * removed
     own = jnp.sum(multiplicity[:, None] * presence_twice(frequency, size, MOST_DEPTHS), axis=0)
-    return size, jnp.where(filtered, least, 1), own
+    return own, jnp.where(looks_filtered(x.spectrum), jnp.maximum(frequency[0], 2), 1)
 
 
 _OWN_CURVE = Recipe(_own_curve, floats_per_class=96 + 2 * MOST_DEPTHS)
+_corrections = program(jax.vmap(filter_correction, (0, 0, 0, None)))
+
+
+def _filter_corrections(spectra: Spectrum, least_count: np.ndarray) -> np.ndarray:
+    histogram = np.zeros((len(least_count), N_LOW_COUNTS))
+    row, column = np.nonzero((spectra.multiplicity > 0) & (spectra.frequency < N_LOW_COUNTS))
+    histogram[row, spectra.frequency[row, column]] = spectra.multiplicity[row, column]
+    rates, chances = poisson_table()
+    n_states = np.zeros((len(least_count), len(rates)))
+    for least in np.unique(least_count):
+        n_states[least_count == least] = np.einsum("sa,ar->sr", histogram[least_count == least], rate_weights(least))
+    rows = n_states, spectra.sample_size, least_count
+    return map_rows(lambda x: _corrections(*x, chances), rows, 32 * chances.size, "samples", progress=False)
 
 
 @program
@@ -70,14 +81,17 @@ def samples_of(batch: Batch) -> Samples:
     """Each sample's curve, read less far if its rare states were removed or its observations come in bursts."""
     if batch.multiplicity is not None:
         raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
-    size, least_count, own = map(np.array, evaluate(batch, _OWN_CURVE, progress=False))
-    reach = np.where(least_count > 1, _REACH_IF_FILTERED * size / least_count, size)
+    size = batch.spectrum.sample_size.astype(float)
+    reach = size.copy()
+    own, least_count = map(np.array, evaluate(batch, _OWN_CURVE, progress=False))
     stretches = {}
     for row, series in series_of(batch).items():
         series.require_two_parts()
         table = stretches[row] = block_table(series)
-        size[row] = table.sum()  # bursts leave few singletons, and that is no sign of a filter
-        least_count[row] = 1
-        reach[row] = _REACH_IF_DEPENDENT * size[row] / dispersion(table, series.block_length)
+        least_count[row] = 1  # bursts leave few singletons, and that is no sign of a filter
+        reach[row] *= _REACH_IF_DEPENDENT / dispersion(table, series.block_length)
         own[row], _ = series_curve(table, np.zeros(table.shape[1]), other_size=1.0)
+    if (filtered := least_count > 1).any():
+        reach[filtered] *= _REACH_IF_FILTERED / least_count[filtered]
+        own[filtered] += _filter_corrections(Spectrum(*(x[filtered] for x in batch.spectrum)), least_count[filtered])
     return Samples(SampleCurve(size, reach, own), least_count, stretches)

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.special import as_float, log1p
@@ -19,7 +20,8 @@ def likelihood_ratio(part: ArrayLike, whole: ArrayLike, share: ArrayLike) -> jax
     part, whole = map(as_float, (part, whole))
     expected = share * whole
     excess = part - expected
-    return jnp.sum(_deviance(part, expected, excess) + _deviance(whole - part, whole - expected, -excess), axis=-1)
+    terms = _deviance(part, expected, excess) + _deviance(whole - part, whole - expected, -excess)
+    return jnp.sum(lax.optimization_barrier(terms), axis=-1)
 
 
 def fisher_score(first: ArrayLike, second: ArrayLike, first_size: ArrayLike, second_size: ArrayLike) -> jax.Array:
