@@ -46,7 +46,9 @@ def word_shares(*tallies: jr.Tally) -> Pair:
 
 
 def halves(text: str) -> Pair:
-    return word_shares(*(jr.io.count_words(x, block_length=1) for x in (text[: len(text) // 2], text[len(text) // 2 :])))
+    return word_shares(
+        *(jr.io.count_words(x, block_length=1) for x in (text[: len(text) // 2], text[len(text) // 2 :]))
+    )
 
 
 def tuning_pairs() -> dict[str, Pair]:
@@ -153,13 +155,20 @@ def grid(groups: dict[str, dict[str, Pair]], all_sizes: list[tuple[int, int]], n
     rows = []
     for group in *groups, "All":
         chosen = [result for key, result in results.items() if group in (key[0], "All")]
-        covers, ours, theirs = np.array([[x["covers"], x["square error"], x["plug-in's square error"]] for x in chosen]).T
+        covers, ours, theirs = np.array(
+            [[x["covers"], x["square error"], x["plug-in's square error"]] for x in chosen]
+        ).T
         ratio = np.sqrt(ours / theirs)[(ours > 1e-20) & (theirs > 1e-20)]  # both are exact if no state is shared
         errors = *(f"{np.sqrt(x).mean():.4f}" for x in (ours, theirs)), f"{np.exp(np.log(ratio).mean()):.2f}"
         rows.append([group, str(len(chosen)), f"{covers.mean():.1%}", *errors, f"{ratio.max():.2f}"])
     print_rows(["Populations", "Settings", "Coverage", "RMSE", "Plug-in's", "Ratio", "Worst ratio"], rows)
     rows = [
-        [name, f"{sizes[0]:,} and {sizes[1]:,}", *(f"{x[f]:.3f}" for f in ("truth", "mean", "plug-in")), f"{x['covers']:.0%}"]
+        [
+            name,
+            f"{sizes[0]:,} and {sizes[1]:,}",
+            *(f"{x[f]:.3f}" for f in ("truth", "mean", "plug-in")),
+            f"{x['covers']:.0%}",
+        ]
         for (_, name, sizes), x in sorted(results.items(), key=lambda item: item[1]["covers"])[:6]
     ]
     print_rows(["Worst settings", "Sizes", "Truth", "Mean estimate", "Plug-in", "Coverage"], rows)
@@ -170,7 +179,7 @@ def tuning() -> None:
 
 
 def held_out() -> None:
-    grid(held_out_pairs(), [(200, 200), (1500, 1500), (500, 50_000), (5000, 50_000), (100_000, 100_000)], n_runs=50)
+    grid(held_out_pairs(), [(200, 200), (1500, 1500), (500, 50_000), (5000, 50_000), (100_000, 100_000)], n_runs=40)
 
 
 DRAWS = {

@@ -11,6 +11,8 @@ from .counting import analysis as analysis
 from .counting import spectrum as spectrum
 from .counting import tally as tally
 from .dependence import serial_dependence as serial_dependence
+from .divergence_plots import divergence as divergence
+from .divergence_plots import divergence_table as divergence_table
 from .estimators import convergence as convergence
 from .estimators import entropy_interval as entropy_interval
 from .estimators import probabilities as probabilities

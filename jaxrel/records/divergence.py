@@ -58,6 +58,12 @@ class Divergence(Tabular):
         """The `counts` over their samples' sizes."""
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
+    @property
+    def most_different(self) -> np.ndarray:
+        """The positions of the states that differ, from the greatest difference of their shares' square roots down."""
+        gap = np.abs(np.diff(np.sqrt(self.shares), axis=0))[0]
+        return np.argsort(np.where(self.differs, -gap, np.inf), kind="stable")[: self.n_differing]
+
     def to_frame(self) -> "pd.DataFrame":
         """One row per state."""
         import pandas as pd

@@ -34,7 +34,7 @@ def _estimates(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> ja
 
 
 def _cells_of_same_state(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Every pair of positive counts in the same row of two tables `(states, samples)`: each side's counts and samples."""
+    """All pairs of positive counts of one state in two tables `(states, samples)`: each side's counts and samples."""
     state, sample = np.nonzero(first)
     other_state, other_sample = np.nonzero(second)
     start, stop = (np.searchsorted(other_state, state, side) for side in ("left", "right"))
@@ -52,7 +52,7 @@ def _tile(tables: list[np.ndarray], first: SampleCurve, second: SampleCurve) -> 
     n_depths = first.own.shape[1]
     n_pairs = np.count_nonzero(tables[0], axis=1) * np.count_nonzero(tables[1], axis=1)
     depths_at_once = width(n_depths, 32 * side * max(side, 256))
-    is_common = n_pairs > (_RARE * side**2 if depths_at_once == 1 else 0)
+    is_common = n_pairs > (_RARE * side**2 if depths_at_once == 1 else 0)  # a wide device multiplies them all
     is_rare = (n_pairs > 0) & ~is_common
     shared = np.zeros((side, side, n_depths))
     if is_common.any():
@@ -65,15 +65,17 @@ def _tile(tables: list[np.ndarray], first: SampleCurve, second: SampleCurve) -> 
     return np.asarray(_estimates(first, second, shared))
 
 
-def pairwise_divergences(batch: Batch, progress: bool | None = None) -> np.ndarray:
+def pairwise_divergences(batch: Batch, progress: bool | None = None, most_reach: float = np.inf) -> np.ndarray:
     """The Jensen-Shannon divergence in nats of each pair of samples, with 0 on the diagonal.
 
     Estimates are not clipped at 0, so that those of one population average 0 whatever the samples' sizes.
+    No sample is read deeper than `most_reach`.
     """
     n = batch.n_rows
     check_size(n, "samples in all pairs", limit=MAX_SAMPLES, n_bytes=8 * n**2, remedy="Pass fewer samples")
     counts = batch.counts
     curves = samples_of(batch).curves
+    curves = curves._replace(reach=np.minimum(curves.reach, most_reach))
     n_depths = depths_needed(curves.reach.max())
     curves = curves._replace(own=curves.own[:, : n_depths + n_depths % 2])  # which halves the number of programs
     pair_bytes = 32 * n_depths

@@ -11,12 +11,20 @@ from jaxrel.analysis.comparing.filtered import filtered_size
 from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.estimators.unseen import least_count
 from jaxrel.analysis.information.all_pairs import pairwise_divergences
-from jaxrel.analysis.information.sample_curves import Samples, samples_of, series_curve
-from jaxrel.analysis.information.two_samples import permutation_p_value, state_p_values
+from jaxrel.analysis.information.sample_curves import samples_of
+from jaxrel.analysis.information.pair_errors import pair_estimate
+from jaxrel.analysis.information.two_samples import jackknife_p_value, permutation_p_value, state_p_values
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, Sample, as_batch
-from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, nats_per_unit, real_number
-from jaxrel.analysis.inputs.options import whole_number
+from jaxrel.analysis.inputs.options import (
+    Seed,
+    check_level,
+    check_values,
+    key_of,
+    nats_per_unit,
+    real_number,
+    whole_number,
+)
 from jaxrel.kernels.information.divergence import LOG_2, MOST_DEPTHS, SampleCurve, log_missed, presence
 from jaxrel.kernels.information.divergence_errors import Errors, Steps, divergence_errors, without_observations
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
@@ -25,50 +33,8 @@ from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 from jaxrel.runtime.device import program, scope
 
-_FILTER_BIAS = 0.05  # nats per unit of the least count and of the share just above it; the most seen in simulations
 
-
-@program
-def _errors(counts: jax.Array, multiplicity: jax.Array, curves: SampleCurve, of_series: dict[int, Steps], near_filter: jax.Array) -> Errors:
-    """Each column of `counts` is a pair of counts that `multiplicity` states have."""
-    presences = presence(counts[:, :, None], log_missed(curves.size[:, None], MOST_DEPTHS))
-    shared = jnp.sum(multiplicity[:, None] * presences[0] * presences[1], axis=0)
-
-    def steps(row: int) -> Steps:
-        if row in of_series:
-            return of_series[row]
-        return without_observations(counts[row], curves.size[row], multiplicity, presences[1 - row])
-
-    first, second = (SampleCurve(*(field[row] for field in curves)) for row in (0, 1))
-    return divergence_errors(first, second, shared, (steps(0), steps(1)), near_filter)
-
-
-def _errors_of(counts: np.ndarray, samples: Samples, stretches: dict[int, np.ndarray], near_filter: float) -> Errors:
-    values, codes = np.unique(counts, return_inverse=True)
-    pairs, multiplicity = np.unique(np.ravel_multi_index(codes.reshape(2, -1), [len(values)] * 2), return_counts=True)
-    classes = values[np.stack(np.divmod(pairs, len(values)))]
-    of_series = {
-        row: series_curve(table, counts[1 - row], samples.curves.size[1 - row])[1] for row, table in stretches.items()
-    }
-    width = bucket(len(pairs), 256)
-    with scope():
-        found = _errors(pad_to(classes, width), pad_to(multiplicity, width), samples.curves, of_series, near_filter)
-        return jax.device_get(found)
-
-
-def _filter_effects(batch: Batch, least_count: int) -> tuple[float, float]:
-    """The greater share of a sample that lies just above the filter, and what unequal sizes could make of that.
-
-    A filter takes more from the shallower sample, so even one population leaves two that differ.
-    """
-    if least_count == 1:
-        return 0.0, 0.0
-    sizes = batch.spectrum.sample_size
-    near_filter = float(np.max(1 - filtered_size(batch.spectrum, 2 * least_count) / sizes))
-    return near_filter, _FILTER_BIAS * least_count * near_filter * (1 - sizes.min() / sizes.max())
-
-
-def _matched_stretches(given: list[Sample], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+def _matched_stretches(given: list[Counts], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
     """The tables of stretches, with their columns in the order of the pair's states."""
     if not stretches:
         return {}
@@ -80,14 +46,23 @@ def _matched_stretches(given: list[Sample], stretches: dict[int, np.ndarray]) ->
     }
 
 
-def _require_same_states(samples: list[Sample]) -> None:
+def _require_states(batch: Batch) -> None:
+    """Refuse samples that came as spectra."""
+    if batch.multiplicity is not None:
+        raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
+
+
+def _require_same_states(samples: list[Counts]) -> None:
     """Refuse separate samples whose states could be matched only by guessing."""
     batches = [as_batch(sample, "jensen_shannon") for sample in samples]
-    if any(batch.multiplicity is not None for batch in batches):
-        return
+    for batch in batches:
+        batch.require_one("each side of a divergence")
+        _require_states(batch)
+    if len({sample.columns for sample in samples if isinstance(sample, Tally) and sample.columns}) > 1:
+        raise ValueError("the samples are rows of different columns; give them the same columns in the same order")
     unnamed = [batch.counts.shape[1] for batch in batches if batch.states is None]
     if 0 < len(unnamed) < len(batches):
-        raise ValueError("only some of the samples name their states, so they cannot be matched; name them in all or none")
+        raise ValueError("only some samples name their states, so they cannot be matched; name them in all or in none")
     if len(set(unnamed)) > 1:
         raise ValueError(
             f"the samples list {min(unnamed):,} and {max(unnamed):,} states; give each the same states in the same"
@@ -95,21 +70,18 @@ def _require_same_states(samples: list[Sample]) -> None:
         )
 
 
-def _all_pairs(table: Counts, base: Base, unit: float, progress: bool | None) -> DivergenceTable:
+def _all_pairs(table: Counts, progress: bool | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The clipped estimates in nats, and the samples' names."""
     batch = as_batch(table, "jensen_shannon")
     if len(batch.shape) != 1 or batch.n_rows < 2:
         given = f"a batch of shape {batch.shape}" if batch.n_rows > 1 else "one sample"
         raise ValueError(f"divergence takes two samples, or a table with a row for each of several; this is {given}")
-    if isinstance(table, Mapping | list | tuple) and batch.multiplicity is None and batch.states is None:
+    _require_states(batch)
+    if isinstance(table, Mapping | list | tuple):
         _require_same_states(list(table.values() if isinstance(table, Mapping) else table))
-    return DivergenceTable(np.clip(pairwise_divergences(batch, progress), 0, LOG_2) / unit, batch.names, base)
-
-
-def _as_pair(first: Sample, second: Sample) -> Batch:
-    for sample in first, second:
-        as_batch(sample, "jensen_shannon").require_one("each side of divergence(first, second)")
-    _require_same_states([first, second])
-    return as_batch({"first": first, "second": second}, "jensen_shannon")
+    problem = "no state that repeats, so the divergences rest on little; divergence(first, second) gives an interval"
+    batch.warn(batch.spectrum.frequency.max(axis=1) == 1, problem, stacklevel=3)
+    return np.clip(pairwise_divergences(batch, progress), 0, LOG_2), batch.names
 
 
 @overload
@@ -159,7 +131,7 @@ def divergence(
 
     >>> result = divergence({"oak": 600, "ash": 300, "elm": 100}, {"oak": 60, "ash": 40})
     >>> round(result.estimate, 3), result.states[result.differs].tolist()
-    (0.036, ['elm'])
+    (0.038, ['elm'])
     """
     if isinstance(base, str):
         raise ValueError(f"base must be a number above 1, not {base!r}; a divergence has no one sample size")
@@ -170,37 +142,36 @@ def divergence(
     n = whole_number("n_permutations", n_permutations, 0) and check_values("n_permutations", n_permutations, 1)
     key = key_of(seed)
     if second is None:
-        return _all_pairs(first, base, unit, progress)
+        estimates, names = _all_pairs(first, progress)
+        return DivergenceTable(estimates / unit, names, base)
 
-    from scipy.special import stdtr
-
-    batch = _as_pair(first, second)
+    _require_same_states([first, second])
+    batch = as_batch({"first": first, "second": second}, "jensen_shannon")
     samples = samples_of(batch)
-    stretches = _matched_stretches([first, second], samples.stretches)
+    samples = samples._replace(stretches=_matched_stretches([first, second], samples.stretches))
     least = max(least_count(batch), int(samples.least_count.max()))
-    near_filter, by_depth = _filter_effects(batch, least)
-    estimate, below, above = _errors_of(batch.counts, samples, stretches, near_filter)
-    degrees_of_freedom = min((len(table) - 1 for table in stretches.values()), default=np.inf)
-    p_values, adjusted = state_p_values(batch, least, list(stretches.values()))
+    found = pair_estimate(batch, samples, least)
+    p_values, adjusted = state_p_values(batch, least, list(samples.stretches.values()))
     if not n:
         p_value = np.nan
-    elif stretches or least > 1:  # the observations cannot be dealt out again, so take the better of two tests
-        p_value = min(2 * stdtr(degrees_of_freedom, -np.sqrt(2) * (estimate - by_depth) / below), 2 * adjusted.min(), 1)
+    elif samples.stretches or least > 1:
+        p_value = jackknife_p_value(found, adjusted)
     else:
         p_value = permutation_p_value(batch.counts, n, key, progress)
-    critical = student_quantile(level, degrees_of_freedom)
-    low = 0 if p_value > 1 - level else estimate - by_depth - critical * below
-    ends = np.clip([estimate, low, max(estimate, 0) + critical * above], 0, LOG_2) / unit
+    critical = student_quantile(level, found.degrees_of_freedom)
+    low = 0 if p_value > 1 - level else found.least - critical * found.below
+    high = max(found.estimate, 0) + critical * found.above
+    ends = np.clip([found.estimate, low, high], 0, LOG_2) / unit
     return Divergence(
         *ends.tolist(),
         level=level,
-        p_value=float(p_value),
+        p_value=p_value,
         counts=batch.counts,
         states=batch.states,
         state_p_values=p_values,
         adjusted_p_values=adjusted,
         false_discovery_rate=rate,
         filtered=least > 1,
-        dependent=bool(stretches),
+        dependent=bool(samples.stretches),
         base=base,
     )

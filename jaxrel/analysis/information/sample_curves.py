@@ -79,8 +79,6 @@ def series_curve(stretches: np.ndarray, other: np.ndarray, other_size: float) ->
 
 def samples_of(batch: Batch) -> Samples:
     """Each sample's curve, read less far if its rare states were removed or its observations come in bursts."""
-    if batch.multiplicity is not None:
-        raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
     size = batch.spectrum.sample_size.astype(float)
     reach = size.copy()
     own, least_count = map(np.array, evaluate(batch, _OWN_CURVE, progress=False))

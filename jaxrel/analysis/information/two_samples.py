@@ -8,6 +8,7 @@ import numpy as np
 from jaxrel.analysis.comparing.filtered import size_to_draw
 from jaxrel.analysis.engine.subsample_methods import methods
 from jaxrel.analysis.engine.subsamples import descending
+from jaxrel.analysis.information.pair_errors import PairEstimate
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.kernels.information.two_samples import fisher_score, likelihood_ratio
@@ -54,6 +55,15 @@ def permutation_p_value(counts: np.ndarray, n_permutations: int, key: jax.Array,
         deal = partial(_deal, key, jax.device_put(method.plan(pooled, size, 1)), share, in_turn)
     null = map_rows(deal, np.arange(n_permutations), method.bytes_side_by_side, "permutations", progress)
     return float(monte_carlo_p_value(observed, null))
+
+
+def jackknife_p_value(found: PairEstimate, adjusted: np.ndarray) -> float:
+    """For observations that cannot be dealt out again: the better of the estimate's test and the states' own."""
+    from scipy.special import stdtr
+
+    # If the populations are equal, the estimate is a square of the noise, whose variance the jackknife doubles.
+    of_estimate = stdtr(found.degrees_of_freedom, -np.sqrt(2) * found.least / found.below)
+    return float(min(2 * of_estimate, 2 * adjusted.min(), 1))
 
 
 def _dispersions(stretches: np.ndarray) -> np.ndarray:
