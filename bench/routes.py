@@ -46,5 +46,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     "Gibbs chains": lambda: jr.sample_ising(inputs.symmetric_couplings(24), 3000, spacing=8),
     "contacts": lambda: jr.direct_couplings(inputs.family(300, 12), **QUIETLY).scores,
     "power law": lambda: jr.fit_power_law(COUNTS[0], n_resamples=9, **QUIETLY).synthetic_distances,
+    "divergences": lambda: jr.divergence(UNEVEN, **QUIETLY).estimate,
+    "two samples": lambda: jr.divergence(*COUNTS[:2], n_permutations=99, **QUIETLY).p_value,
     "hidden field": lambda: jr.hidden_field_spins(100, 20).log_probability,
 }

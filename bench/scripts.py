@@ -29,6 +29,13 @@ def entropy(path: str) -> None:
     print(scipy.stats.entropy(_word_counts(path)))
 
 
+def divergence(path: str) -> None:
+    import pandas as pd
+    from scipy.spatial.distance import pdist
+
+    print(pdist(pd.read_csv(path, index_col=0), "jensenshannon") ** 2)
+
+
 def powerlaw(path: str) -> None:
     from bench import peers
 

@@ -66,6 +66,7 @@ for name, unit, small, large, make, options in (
     ("powerlaw", "words", 1000, 2 * 10**5, book, "{} --words --resamples 100"),
     ("rarefy", "samples", 10, 500, _table, "{} --size 5000 -s resolution"),
     ("compare", "samples", 10, 500, _groups, "{} --size 5000 --group group"),
+    ("divergence", "samples", 10, 500, _table, "{}"),
     ("select", "sequences", 100, 5000, _family, "{} -n 6 --runs 20 --no-thin"),
     ("contacts", "sequences", 100, 2 * 10**4, _family, "{}"),
     (

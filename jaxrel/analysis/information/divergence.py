@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 from typing import overload
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.analysis.comparing.filtered import filtered_size
 from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.estimators.unseen import least_count
 from jaxrel.analysis.information.all_pairs import pairwise_divergences
-from jaxrel.analysis.information.sample_curves import samples_of
 from jaxrel.analysis.information.pair_errors import pair_estimate
+from jaxrel.analysis.information.sample_curves import samples_of
 from jaxrel.analysis.information.two_samples import jackknife_p_value, permutation_p_value, state_p_values
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, Sample, as_batch
@@ -25,13 +22,11 @@ from jaxrel.analysis.inputs.options import (
     real_number,
     whole_number,
 )
-from jaxrel.kernels.information.divergence import LOG_2, MOST_DEPTHS, SampleCurve, log_missed, presence
-from jaxrel.kernels.information.divergence_errors import Errors, Steps, divergence_errors, without_observations
-from jaxrel.kernels.numerics.sizes import bucket, pad_to
+from jaxrel.kernels.information.divergence import LOG_2
+from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.records.divergence import Divergence, DivergenceTable
 from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
-from jaxrel.runtime.device import program, scope
 
 
 def _matched_stretches(given: list[Counts], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:

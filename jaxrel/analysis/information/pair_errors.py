@@ -30,7 +30,11 @@ class PairEstimate(NamedTuple):
 
 @program
 def _errors(
-    classes: jax.Array, multiplicity: jax.Array, curves: SampleCurve, of_series: dict[int, Steps], near_filter: jax.Array
+    classes: jax.Array,
+    multiplicity: jax.Array,
+    curves: SampleCurve,
+    of_series: dict[int, Steps],
+    near_filter: jax.Array,
 ) -> Errors:
     presences = presence(classes[:, :, None], log_missed(curves.size[:, None], MOST_DEPTHS))
     shared = jnp.sum(multiplicity[:, None] * presences[0] * presences[1], axis=0)

@@ -144,7 +144,5 @@ def _show_table(page: Page, table: "jr.DivergenceTable", names: list[str]) -> No
             "Nearest sample": [printable(names[row], 40) for row in np.nanargmin(others, axis=1)],
         }
         show_samples(page, names, columns, "Each sample's divergences from the others. --output writes them all.")
-    page.say(
-        "--pair gives two samples an interval and a test. `jaxrel compare -s composition` tests groups."
-    )
+    page.say("--pair gives two samples an interval and a test. `jaxrel compare -s composition` tests groups.")
     page.figure(table.plot, "The divergence of each pair, with samples that are alike side by side.")
