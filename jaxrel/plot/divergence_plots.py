@@ -33,7 +33,7 @@ def divergence(
     ax.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
     ax.set(xlabel=f"share of {literal(names[0])}", ylabel=f"share of {literal(names[1])}")
 
-    labels = np.arange(len(is_seen)) if result.states is None else state_labels(result.states)
+    labels = np.arange(shares.shape[1]) if result.states is None else state_labels(result.states)
     taken: list[np.ndarray] = []
     for state in result.most_different[: _CANDIDATES * n_labels]:
         place = np.log(shares[:, state]) / np.log(ends[1] / ends[0])

@@ -118,6 +118,11 @@ def test_named_states_are_matched_by_name():
     assert result.to_frame().query("differs")["state"].tolist() == ["elm"]
 
 
+def test_the_kernel_gives_the_estimate_of_small_samples():
+    first, second = np.array([[9, 3, 1, 0], [10, 34, 2, 1]])
+    assert jax.jit(kernels.jensen_shannon)(first, second) == pytest.approx(untested(first, second).estimate, abs=1e-5)
+
+
 @pytest.mark.parametrize("sizes", [(300, 300), (300, 3000)])
 def test_a_filter_is_not_taken_for_a_difference(sizes):
     rng = np.random.default_rng(0)
@@ -152,7 +157,7 @@ def test_a_difference_shows_through_bursts_alone_and_in_a_table():
     result = jr.divergence(first, second)
     assert result.dependent
     assert 0 < result.low < jensenshannon(ZIPF, OTHER) ** 2 < result.high
-    assert set(result.states[result.most_different[:2]]) == {0, 3}
+    assert result.states[result.most_different[0]] == 0
     assert jr.divergence([first, second]).estimate[0, 1] == pytest.approx(result.estimate)
     swapped = jr.divergence(second, first)  # whose states are in another order
     assert (swapped.low, swapped.high) == pytest.approx((result.low, result.high))

@@ -76,7 +76,7 @@ def pairwise_divergences(batch: Batch, progress: bool | None = None, most_reach:
     counts = batch.counts
     curves = samples_of(batch).curves
     curves = curves._replace(reach=np.minimum(curves.reach, most_reach))
-    n_depths = depths_needed(curves.reach.max())
+    n_depths = depths_needed(float(curves.reach.max()))
     curves = curves._replace(own=curves.own[:, : n_depths + n_depths % 2])  # which halves the number of programs
     pair_bytes = 32 * n_depths
     side = min(bucket(n, 8), width(bucket(n, 8), n * pair_bytes, on_a_cpu=_CPU_SIDE))

@@ -1,7 +1,7 @@
 """How far apart two populations are."""
 
 from collections.abc import Mapping
-from typing import overload
+from typing import cast, overload
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 
 
-def _matched_stretches(given: list[Counts], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+def _matched_stretches(given: list[Sample], stretches: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
     """The tables of stretches, with their columns in the order of the pair's states."""
     if not stretches:
         return {}
@@ -47,7 +47,7 @@ def _require_states(batch: Batch) -> None:
         raise ValueError("a spectrum does not say which state is which, and a divergence needs that; pass the counts")
 
 
-def _require_same_states(samples: list[Counts]) -> None:
+def _require_same_states(samples: list[Sample]) -> None:
     """Refuse separate samples whose states could be matched only by guessing."""
     batches = [as_batch(sample, "jensen_shannon") for sample in samples]
     for batch in batches:
@@ -140,10 +140,11 @@ def divergence(
         estimates, names = _all_pairs(first, progress)
         return DivergenceTable(estimates / unit, names, base)
 
-    _require_same_states([first, second])
-    batch = as_batch({"first": first, "second": second}, "jensen_shannon")
+    pair = [cast(Sample, first), second]
+    _require_same_states(pair)
+    batch = as_batch({"first": pair[0], "second": pair[1]}, "jensen_shannon")
     samples = samples_of(batch)
-    samples = samples._replace(stretches=_matched_stretches([first, second], samples.stretches))
+    samples = samples._replace(stretches=_matched_stretches(pair, samples.stretches))
     least = max(least_count(batch), int(samples.least_count.max()))
     found = pair_estimate(batch, samples, least)
     p_values, adjusted = state_p_values(batch, least, list(samples.stretches.values()))
@@ -156,9 +157,11 @@ def divergence(
     critical = student_quantile(level, found.degrees_of_freedom)
     low = 0 if p_value > 1 - level else found.least - critical * found.below
     high = max(found.estimate, 0) + critical * found.above
-    ends = np.clip([found.estimate, low, high], 0, LOG_2) / unit
+    estimate, low, high = (np.clip([found.estimate, low, high], 0, LOG_2) / unit).tolist()
     return Divergence(
-        *ends.tolist(),
+        estimate=estimate,
+        low=low,
+        high=high,
         level=level,
         p_value=p_value,
         counts=batch.counts,

@@ -59,7 +59,7 @@ def _classes(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def pair_estimate(batch: Batch, samples: Samples, least_count: int) -> PairEstimate:
     """The divergence of a batch of two. The columns of the samples' stretches must be those of the batch."""
-    sizes = samples.curves.size
+    sizes = batch.spectrum.sample_size.astype(float)
     near_filter = 0.0
     if least_count > 1:
         near_filter = float(np.max(1 - filtered_size(batch.spectrum, 2 * least_count) / sizes))

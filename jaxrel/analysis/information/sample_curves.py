@@ -73,8 +73,10 @@ def series_curve(stretches: np.ndarray, other: np.ndarray, other_size: float) ->
     step = width(bucket(len(table), 256), 32 * MOST_STRETCHES * MOST_DEPTHS, on_a_cpu=256)
     chunks = split_rows((table, other.astype(float)), step)
     with scope():
-        own, *steps = jax.device_get(sum_over_chunks(lambda x: _without_stretches(*x, sizes, other_size), chunks))
-    return own, Steps(*steps, weight=(sizes > 0) * (1 - 1 / len(stretches)))
+        own, own_steps, shared_steps = jax.device_get(
+            sum_over_chunks(lambda x: _without_stretches(*x, sizes, other_size), chunks)
+        )
+    return own, Steps(own_steps, shared_steps, weight=(sizes > 0) * (1 - 1 / len(stretches)))
 
 
 def samples_of(batch: Batch) -> Samples:

@@ -3,6 +3,7 @@
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxrel.analysis.comparing.filtered import size_to_draw
@@ -33,7 +34,7 @@ def _dealt_again(
 ) -> jax.Array:
     words = jax.vmap(key_words)(replicate_keys(key, 0, numbers))
     if isinstance(plan, Thinning):
-        return likelihood_ratio(thinned_counts(words, plan, np.int32(0)), plan.states[0, -1], share)
+        return likelihood_ratio(thinned_counts(words, plan, jnp.int32(0)), plan.states[0, -1], share)
     whole, size = (x.repeat(len(numbers), axis=0) for x in plan)
     return likelihood_ratio(marginal_counts(words.T, size, whole.T, in_turn).T, whole, share)
 

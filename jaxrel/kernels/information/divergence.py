@@ -17,6 +17,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.special import as_float
+from jaxrel.records.spectrum import AnyArray
 
 LOG_2 = math.log(2)
 
@@ -31,10 +32,10 @@ _TREND = 1.5  # doublings over which the trend of the unshared part is continued
 class SampleCurve(NamedTuple):
     """What the divergence needs to know of one sample alone."""
 
-    size: jax.Array
-    reach: jax.Array
+    size: AnyArray
+    reach: AnyArray
     """The greatest depth for which the sample can speak: its size, unless it was filtered or is dependent."""
-    own: jax.Array
+    own: AnyArray
     """At each depth, the number of states that two samples of this one population would share."""
 
 
@@ -55,12 +56,12 @@ def depths_needed(reach: float) -> int:
 
 
 def _depths(n_depths: int) -> jax.Array:
-    return as_float([*_GAUSS_DEPTHS, *(2.0**i for i in range(n_depths - len(_GAUSS_DEPTHS)))])
+    return jnp.array([*_GAUSS_DEPTHS, *(2.0**i for i in range(n_depths - len(_GAUSS_DEPTHS)))])
 
 
 def _weights(n_depths: int) -> jax.Array:
     depths = _depths(n_depths)
-    widths = depths.at[: len(_GAUSS_DEPTHS)].set(as_float(_GAUSS_WEIGHTS))
+    widths = depths.at[: len(_GAUSS_DEPTHS)].set(jnp.array(_GAUSS_WEIGHTS))
     return LOG_2 / 4 * widths / depths**2
 
 
@@ -90,7 +91,7 @@ def presence_twice(counts: ArrayLike, size: ArrayLike, n_depths: int) -> jax.Arr
     return jnp.where(counts > 1, 2 * once - doubled, 0)
 
 
-def _last_depth(reach: jax.Array, n_depths: int) -> jax.Array:
+def _last_depth(reach: ArrayLike, n_depths: int) -> jax.Array:
     """Where half of the reach lies among the depths."""
     place = jnp.log2(jnp.maximum(as_float(reach), 1)) + len(_GAUSS_DEPTHS) - 1
     return lax.optimization_barrier(jnp.minimum(place, n_depths - 1))
@@ -100,7 +101,7 @@ def reading(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> Readi
     """The divergence of two samples that have so many states `shared` at each depth."""
     n_depths = len(shared)
     weights = _weights(n_depths)
-    total = first.own + second.own
+    total = jnp.add(first.own, second.own)
     apart = total - 2 * shared
     # A depth counts in full from one doubling below the reach, so the estimate is continuous in the sizes.
     last = jnp.minimum(_last_depth(first.reach, n_depths), _last_depth(second.reach, n_depths))

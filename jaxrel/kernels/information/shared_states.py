@@ -11,22 +11,23 @@ from jax import lax
 
 from jaxrel.kernels.information.divergence import log_missed, presence
 from jaxrel.kernels.numerics.precision import full_precision
+from jaxrel.records.spectrum import AnyArray
 
 
 class Columns(NamedTuple):
     """The counts `(samples, states)` of some states."""
 
-    counts: jax.Array
-    sizes: jax.Array
+    counts: AnyArray
+    sizes: AnyArray
     """Of the whole samples."""
 
 
 class Cells(NamedTuple):
     """Single counts, each with the number of its sample."""
 
-    counts: jax.Array
-    samples: jax.Array
-    sizes: jax.Array
+    counts: AnyArray
+    samples: AnyArray
+    sizes: AnyArray
 
 
 @full_precision

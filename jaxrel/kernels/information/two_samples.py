@@ -18,7 +18,7 @@ def _deviance(observed: jax.Array, expected: jax.Array, excess: jax.Array) -> ja
 def likelihood_ratio(part: ArrayLike, whole: ArrayLike, share: ArrayLike) -> jax.Array:
     """The G statistic of a `part` of the counts `whole` against the rest. The part holds `share` of them all."""
     part, whole = map(as_float, (part, whole))
-    expected = share * whole
+    expected = whole * as_float(share)
     excess = part - expected
     terms = _deviance(part, expected, excess) + _deviance(whole - part, whole - expected, -excess)
     return jnp.sum(lax.optimization_barrier(terms), axis=-1)
