@@ -14,16 +14,16 @@ from typing import TextIO
 import chardet
 
 from jaxrel._atomic_write import FilePath
-from jaxrel._options import option
+from jaxrel._options import option, worded
 
 _ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _HEAD_BYTES = 2**22
 _OTHER_FORMATS = {
-    rb"(?s)PK\x03\x04.{26}[0-9a-f-]{36}/": "an archive of QIIME 2, which is read only as counts, and not from a pipe",
-    rb'(?s)\s*\{.*"matrix_type"\s*:': "a BIOM table, which is read only as counts, and not from a pipe",
+    rb"(?s)PK\x03\x04.{26}[0-9a-f-]{36}/": "an archive of QIIME 2, which is read only as counts ({}) from a file",
+    rb'(?s)\s*\{.*"matrix_type"\s*:': "a BIOM table, which is read only as counts ({}) from a file",
     rb"PK\x03\x04": "a zip archive; unpack it, or give a workbook its own ending, such as .xlsx",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed with another program than gzip; unpack it",
-    rb"\x89HDF": "an HDF5 file, which is read only as counts if it is BIOM, or as spikes if it ends in .nwb",
+    rb"\x89HDF": "an HDF5 file, which is read only as counts ({}) if it is BIOM, or as spikes if it ends in .nwb",
     rb"RD[AX][23]\n|X\n\0\0\0[\2\3]": "in R's own format, which is not read; save it with write.csv",
     rb"PAR1[\0-\x1f]": "a Parquet file; give it the ending .parquet",
     rb"ARROW1\0|FEA1\0": "a Feather file, which is not read; save it as Parquet",
@@ -83,7 +83,7 @@ def open_text(path: FilePath, encoding: str | None) -> Iterator[TextIO]:
             head = buffer.peek()
             for signature, kind in _OTHER_FORMATS.items():
                 if re.match(signature, head):
-                    raise ValueError(f"{path} is {kind}")
+                    raise ValueError(f"{path} is " + kind.format(worded(python="read_count_table", shell="--counts")))
             found = encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES)["encoding"]
             if found == "Windows-1252" and not head.isascii():
                 note(f"read {path} as Windows-1252; if accents look wrong, give {option('encoding=')}")

@@ -1,5 +1,6 @@
 """Tables of spins."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Unpack
@@ -78,6 +79,8 @@ def read_spins(
         covariates: The columns of known inputs.
         layout: `header`, `separator`, `encoding` or `sheet`, as in `Layout`.
     """
+    if os.path.isdir(path) or suffix_of(path) == ".nwb":
+        raise ValueError(f"{path} is no table of spins; {_for_spike_times()}")
     is_array = suffix_of(path) in ARRAYS and not (columns or trial or covariates)
     if is_array and (found := _from_arrays(path, layout.get("sheet"))):
         return found

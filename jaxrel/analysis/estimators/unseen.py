@@ -61,21 +61,25 @@ def _lost_columns(batch: Batch) -> np.ndarray:
     none = np.zeros(batch.n_rows, bool)
     if not batch.is_frame or batch.n_rows < 2:
         return none
-    counts = batch.counts
+    counts = batch.stored
     pooled = counts.sum(axis=0, dtype=float)
     if (pooled == 1).any() or not 0 < pooled.sum() <= MAX_SAMPLE_SIZE:
         return none
     filtered, n_cut = evaluate(as_batch(pooled, "looks_filtered"), _POOLED)
     # Columns of ranks, and copies of a sample, leave no singletons in the sum either.
-    if not filtered[0] or np.all(counts[:, 1:] <= counts[:, :-1]) or _copies_explain(counts):
+    if not filtered[0] or not (counts[:, 1:] > counts[:, :-1]).sum() or _copies_explain(batch):
         return none
     rarest = counts[:, pooled < pooled[pooled > 0].min() + _RAREST].sum(axis=1)
-    return n_cut[0] * rarest / rarest.sum() > _TOLERATED * np.sqrt(np.sum(counts == 1, axis=1) + 1)
+    return n_cut[0] * rarest / rarest.sum() > _TOLERATED * np.sqrt((counts == 1).sum(axis=1) + 1)
 
 
-def _copies_explain(counts: np.ndarray) -> bool:
-    distinct = list({row.tobytes(): row for row in counts}.values())
-    return len(distinct) < 2 or bool(np.any(np.sum(distinct, axis=0) == 1))
+def _copies_explain(batch: Batch) -> bool:
+    from scipy.sparse import csr_array
+
+    rows = csr_array(batch.stored)
+    entries = zip(*(np.split(part, rows.indptr[1:-1]) for part in (rows.indices, rows.data)), strict=True)
+    distinct = list({(at.tobytes(), counts.tobytes()): row for row, (at, counts) in enumerate(entries)}.values())
+    return len(distinct) < 2 or bool(np.any(rows[distinct].sum(axis=0) == 1))
 
 
 MASS = Recipe(lambda x: (NAMED["unseen_mass"].compute(x), looks_filtered(x.spectrum)), floats_per_class=96)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
 from jaxrel.records.display import sample_names
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.tally import Tally
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Table(NamedTuple):
@@ -50,6 +53,11 @@ class Batch:
     def counts(self) -> np.ndarray:
         """Per state, or per class if `multiplicity` is set. Zero where there is nothing."""
         return dense(self._table.counts)
+
+    @property
+    def stored(self) -> "np.ndarray | csr_array":
+        """`counts`, left sparse if they came so."""
+        return self._table.counts
 
     @property
     def states(self) -> np.ndarray | None:

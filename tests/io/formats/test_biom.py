@@ -4,9 +4,12 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxrel as jr
+from jaxrel.analysis.estimators.unseen import filtered_together
+from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.io.formats import biom
 
 COUNTS = {"a": [5, 0, 12], "b": [1, 3 * 10**9, 0], "c": [0, 2, 2], "blank": [0, 0, 0]}
@@ -65,7 +68,7 @@ def test_what_is_no_table_of_counts_is_named(saved, archive, hdf5, files, tmp_pa
 
 def test_a_table_of_counts_is_not_read_as_observations(run, saved, archive, hdf5):
     for content in archive.read_bytes(), hdf5, json.dumps(SPARSE):
-        assert "is read only as counts" in run("entropy", saved(content, "table.biom"))[2]
+        assert "is read only as counts (--counts)" in run("entropy", saved(content, "table.biom"))[2]
 
 
 def test_without_h5py_the_message_names_the_extra(run, archive, files, monkeypatch):
@@ -81,7 +84,15 @@ def test_a_large_table_stays_sparse_and_gives_the_same_results(run, archive, mon
     table = jr.io.read_count_table(archive)
     assert table.sparse.to_coo().nnz == np.count_nonzero(MATRIX)
     assert table.sparse.to_dense().T.to_dict("list") == COUNTS
+    monkeypatch.setattr("jaxrel.analysis.inputs.containers.MAX_DENSE_BYTES", 0)
     assert run(*arguments)[1] == expected
+
+
+def test_a_sparse_frame_shows_that_its_rarest_states_were_removed():
+    counts = np.random.default_rng(0).multinomial(2000, jr.populations.zipf(1, 5000), 4)
+    frame = pd.DataFrame(counts[:, counts.sum(axis=0) > 1])
+    for table in frame, frame.astype(pd.SparseDtype(int, 0)):
+        assert filtered_together(as_batch(table, "")).all()
 
 
 def test_compare_runs_on_the_moving_pictures_as_they_stand(run, data):

@@ -37,6 +37,7 @@ def test_sample_numbers_give_the_areas_of_the_times_in_seconds(run, files, phy, 
         units = json.loads(run("multiscale", *source, "--null", 0, "--json")[1])["units"]
         areas = {unit["unit"]: round(unit["area"], 4) for unit in units}
         assert areas == {"3": 0.2954, "7": 0.2587, "12": 0.2089}
+    assert "need a --bin" in run("network", phy)[2]
     for source in tmp_path / "a.npz", files / "phy/spike_times.npy":
         assert "--rate 30000 for 30 kHz" in run("multiscale", source)[2]
         assert "--rate 30000 for 30 kHz" in run("network", source, "--bin", 0.01)[2]
