@@ -40,6 +40,11 @@ def _is_cell(array: np.ndarray) -> bool:
     return array.dtype == object and sum(size > 1 for size in array.shape) <= 1 and all(map(_is_numeric, array.flat))
 
 
+def _is_text(array: np.ndarray) -> bool:
+    parts = array.flat if array.dtype == object else [array]
+    return all(isinstance(part, np.ndarray) and part.dtype.kind in "SU" for part in parts)
+
+
 def _holds_vectors(array: np.ndarray) -> bool:
     return _is_cell(array) and any(part.size > 1 for part in array.flat)
 
@@ -75,11 +80,14 @@ def _beside(
     """The arrays of the units and of the trials, in the struct of the times."""
     names = [name for name in arrays if name != time and _struct(name) == _struct(time)]
     names = [name for name in names if not fits("time", _field(name))]
-    # Beside a cell array of trains, one with a vector for each gives the spikes' trials or indices, and no units.
-    names = [name for name in names if not (fits("unit", _field(name)) and _holds_vectors(arrays[name]))]
     spelled = {role: _field(str(name)) if name else None for role, name in given.items()}
-    if _is_cell(arrays[time]) and not any(fits("unit", _field(name)) for name in names):
-        spelled["unit"] = spelled["unit"] or next((_field(x) for x in names if _field(x) in ("name", "names")), None)
+    if _is_cell(arrays[time]):
+        # What names the units has one label for each train: it is neither a lone number nor a vector for each.
+        names = [name for name in names if arrays[name].size > 1 or arrays[time].size == 1]
+        names = [name for name in names if not (fits("unit", _field(name)) and _holds_vectors(arrays[name]))]
+        fields = list(map(_field, names))
+        if "name" in fields and not any(fits("unit", field) for field in fields):
+            spelled["unit"] = spelled["unit"] or "name"
     numbered = [_field(name) if name in names else "" for name in arrays]  # so that each keeps its number
     roles = find_roles(numbered, spelled | {"time": None}, path)
     return {role: dense(list(arrays.values())[position]).ravel() for role, position in roles.items()}
@@ -155,7 +163,7 @@ def _from_trains(path: Path, arrays: Mapping[str, np.ndarray]) -> Spikes:
     for name, array in arrays.items():
         if _is_cell(array):
             trains.update({f"{name}{{{i}}}": train for i, train in enumerate(array.flat, 1)})
-        elif array.dtype.kind in "SUO" or array.shape in ((), (1, 1)):
+        elif _is_text(array) or array.shape in ((), (1, 1)):
             note(f"skipped {name}, which is no vector of numbers")
         else:
             trains[name] = array

@@ -97,6 +97,7 @@ def test_nwb_with_a_silent_unit_or_with_none(tmp_path):
             {"u": np.array([(1, TRAINS[0]), (5, TRAINS[1])], [("depth", object), ("spk", object)])},
             ["u.spk{1}", "u.spk{2}"],
         ),
+        ({"times": cell(*TRAINS), "i": 2, "areas": cell("CA1", "CA3")}, ["times{1}", "times{2}"]),
         ({"rat": {"a": TRAINS[0], "b": TRAINS[1], "name": "Ben"}}, ["rat.a", "rat.b"]),
     ],
 )
@@ -108,6 +109,9 @@ def test_structs_as_toolboxes_lay_them_out(tmp_path, variables, units):
 def test_a_struct_with_trials_or_with_doubtful_fields(tmp_path):
     scipy.io.savemat(path := tmp_path / "a.mat", {"spike": {"time": cell(*TRAINS), "trial": cell([2, 2, 10], [1, 10])}})
     assert [x.tolist() for x in jr.read_spikes(path).trials] == [[1, 1, 2], [0, 2]]
+    scipy.io.savemat(path, {"by_trial": cell(*TRAINS, *TRAINS).reshape(2, 2), "depths": [0.5, 1.5]})
+    with pytest.raises(ValueError, match="'by_trial' must be a vector of times"):
+        jr.read_spikes(path)
     scipy.io.savemat(path, {"s": {"spk": cell(*TRAINS), "amplitude": cell([3.5, 2, 1], [2, 2.5])}})
     with pytest.raises(ValueError, match="name the arrays"):
         jr.read_spikes(path)
