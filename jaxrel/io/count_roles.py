@@ -125,6 +125,11 @@ class Roles:
         ]
         return next(filter(self.is_distinct, in_order), None if self.table.source.row_numbers else text)
 
+    @property
+    def names_recur(self) -> bool:
+        """Whether most rows share their name with another, so that they are not simply the states."""
+        return self.label is not None and 2 * len(set(self._cells(self.label))) < len(self.table.head)
+
     def _of_known_format(self) -> list[int] | None:
         known = self.table.known
         if not known or known.counts is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from typing import Unpack
 
 import numpy as np
@@ -105,17 +105,19 @@ def _without_summaries(names: list[str], counts: np.ndarray, path: FilePath, kin
     """Which rows of `counts` are samples or states."""
     with naming(path):
         found = [not_states(names), (totals(names, counts), "a total of the others")]
+    kept = np.ones(len(names), bool)
     for left_out, what in found:
         if left_out.any():
             note(f"left out as {what}: {kind} {', '.join(map(repr, compress(names, left_out))):.200}")
-    return ~(found[0][0] | found[1][0])
+            kept &= ~left_out
+    return kept
 
 
 def _one_sample(roles: Roles, cells: Cells) -> Counted:
     table, label = roles.table, roles.state_label
     if not roles.choices.columns and not (table.known and table.known.counts):
         table.note_unused([label, *roles.data])
-    counts = cells.take(roles.data).counts().astype(np.int64)
+    counts = cells.take(roles.data).counts()
     states = _row_names(table, cells, label)
     if label is not None:
         if not (kept := _without_summaries(states, counts.astype(float), table.path, "row")).all():
@@ -132,13 +134,13 @@ def _from_long(roles: Roles, long: Long) -> Counted:
     table.note_unused([*long.sample.columns, *long.state.columns, *roles.data, *described_by.values()])
     cells, (_, sample, samples), (_, state, states) = long
     check_cells(len(samples) * len(states), table.path)
-    values = cells.take(roles.data).counts()[:, 0].astype(np.int64)
+    values = cells.take(roles.data).counts()[:, 0]
     if values.sum(dtype=float) >= 2**63:
         raise ValueError(f"the counts of {table.path} add up to more than the limit of 2**53")
     counts = np.zeros((len(samples), len(states)), np.int64)
     np.add.at(counts.ravel(), sample * len(states) + state, values)
-    by = " and ".join(repr(table.name(i)) for i in long.sample.columns) or "no column"
-    note(f"read a long table, with the samples named by {by}; the rows of one sample and state are added up")
+    by = " and ".join(repr(table.name(i)) for i in long.sample.columns)
+    note(f"read a long table {f'with its samples named by {by}' if by else 'as one sample'}, adding up equal states")
     described = {name: of_each_sample(cells, position, sample) for name, position in described_by.items()}
     return _trimmed(Counted(counts, samples.tolist(), states.tolist(), "rows", described), table.path)
 
@@ -158,22 +160,34 @@ def _trimmed(whole: Counted, path: FilePath) -> Counted:
     )
 
 
+def _undoubted(roles: Roles, cells: Cells, *, of_samples: bool) -> np.ndarray:
+    """The counts of a wide table, if nothing speaks against a column. Totals are left out later."""
+    by_name = against_names(cells.names, of_samples=of_samples)
+    try:
+        counts = cells.counts()
+    except ValueError:
+        roles.refuse(by_name)  # a column of pH is a likelier cause than a fraction among counts
+        raise
+    with naming(cells.path):
+        is_total = totals(cells.names, counts.T)
+    objections = chain(by_name, against_values(counts, of_samples=of_samples))
+    roles.refuse((i, reason) for i, reason in objections if not is_total[i])
+    return counts
+
+
 def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     table, choices, data = roles.table, roles.choices, roles.data
     if table.known and table.known.parts is not None:  # the other tables of the file may be wider
         data = list(compress(data, (~cells.take(data).empty()).sum(axis=0)))
     names = _row_names(table, cells, roles.label)
     axis = roles.axis
-    if of_program := not_states(names)[0].any():
+    if of_program := (axis is None or not table.names) and not_states(names)[0].any():
         axis = axis or "columns"
     if is_header_open and not table.names and roles.label is not None and len(data) > 1 and not of_program:
         # Samples may be numbered, and their header would then be read as a row of counts.
         raise header_or_data(f"the first row of {table.path}")
     headings = list(map(table.name, data))
-    of_samples = axis == "rows" or (roles.label is not None and len(set(names[:2000])) < len(names[:2000]) / 2)
-    roles.refuse(against_names(headings, of_samples=of_samples))
-    counts = cells.take(data).counts()
-    roles.refuse(against_values(counts, of_samples=of_samples))
+    counts = _undoubted(roles, cells.take(data), of_samples=axis == "rows" or roles.names_recur)
     if axis is None:
         rows, columns = (option(f"samples={axis!r}") for axis in AXES)
         raise ValueError(
@@ -183,9 +197,9 @@ def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     if not (table.known and table.known.counts):
         table.note_unused([roles.label, *roles.positions(choices.described_by), *data])
     if axis == "columns":
-        return _trimmed(Counted(counts.T.astype(np.int64), headings, names, axis), table.path)
+        return _trimmed(Counted(counts.T, headings, names, axis), table.path)
     described = {name: cells.column(table.position(name)) for name in choices.described_by}
-    return _trimmed(Counted(counts.astype(np.int64), names, headings, axis, described), table.path)
+    return _trimmed(Counted(counts, names, headings, axis, described), table.path)
 
 
 def counted(roles: Roles, layout: Layout, *, may_be_long: bool = True) -> Counted:

@@ -86,7 +86,7 @@ def histogram_of(roles: Roles) -> Spectrum:
     if len(columns) != 2:
         wanted = f"that of the values and then that of how often each occurs, with {option('columns=')}"
         raise ValueError(f"a histogram has two columns; name {wanted} ({', '.join(table.headings):.200})")
-    values, n_times = without_total(joined(table.blocks())).take(columns).counts().astype(np.int64).T
+    values, n_times = without_total(joined(table.blocks())).take(columns).counts().T
     note("read column {} as values, and column {} as how often each occurs".format(*map(table.name, columns)))
     distinct, slots = np.unique(values, return_inverse=True)
     multiplicity = np.zeros_like(distinct)

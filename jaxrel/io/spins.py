@@ -38,8 +38,8 @@ def _spins(cells: Cells) -> "pd.DataFrame":
     """Cells as int8, with their values kept."""
     import pandas as pd
 
-    if (typed := cells.typed()) is not None and typed.dtype.kind != "f" and typed.min() >= -1 and typed.max() <= 1:
-        return pd.DataFrame(typed.astype(np.int8, copy=False), columns=cells.names, copy=False)
+    if (typed := cells.typed(np.int8)) is not None and typed.min() >= -1 and typed.max() <= 1:
+        return pd.DataFrame(typed, columns=cells.names, copy=False)
     codes, texts = cells.coded()
     with_points = [_SPELLINGS.get(cell.casefold(), cell.replace(",", ".")) for cell in texts]
     values = parse_floats(with_points, thousands=",", decimal=".")

@@ -125,11 +125,12 @@ class Cells:
             empty[:, positions] = are_spaces | (text._shaped(pc.binary_length(flat)) == 0)
         return empty
 
-    def typed(self) -> np.ndarray | None:
-        """The cells, if every column was parsed as numbers."""
+    def typed(self, dtype: type[np.number]) -> np.ndarray | None:
+        """The cells in this type, if every column was parsed as numbers that it can hold."""
         try:
-            return np.concatenate([np.asarray(rows.to_tensor(row_major=False)) for rows in self.columns.to_batches()])
-        except pa.ArrowTypeError:
+            parts = [np.asarray(rows.to_tensor(row_major=False)) for rows in self.columns.to_batches()]
+            return np.concatenate(parts, dtype=dtype, casting="safe")
+        except TypeError:
             return None
 
     def _first(self, wrong: np.ndarray) -> tuple[str, str, str]:
@@ -148,9 +149,9 @@ class Cells:
         self.refuse(self.empty(), "")
 
     def counts(self) -> np.ndarray:
-        """The cells as whole numbers from 0 up."""
-        counts = self.typed()
-        if counts is not None and counts.dtype.kind in "iu" and counts.min() >= 0 and counts.max() <= MAX_SAMPLE_SIZE:
+        """The cells as int64 from 0 up."""
+        counts = self.typed(np.int64)
+        if counts is not None and counts.view(np.uint64).max() <= MAX_SAMPLE_SIZE:  # unsigned, a negative one is huge
             return counts
         codes, texts = self.coded()
         ending = ".000" if all(text.endswith(".000") for text in texts) else ""  # then these are not thousands
@@ -181,7 +182,7 @@ class Cells:
 
     def numbers(self) -> np.ndarray:
         """The cells as finite floats."""
-        values = self._parsed() if (typed := self.typed()) is None else typed.astype(float, copy=False)
+        values = self._parsed() if (typed := self.typed(np.float64)) is None else typed
         self.refuse(~np.isfinite(values), "which is not a number")
         return values
 
