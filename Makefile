@@ -45,6 +45,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.extrapolation
 	$(BIN)/python -m bench.divergence
 	$(BIN)/python -m bench.levels
+	$(BIN)/python -m bench.information
 	$(BIN)/python -m bench.network_checks
 	$(BIN)/python -m bench.couplings
 

@@ -41,6 +41,7 @@ nav:
       - probabilities.md
       - comparing.md
       - extrapolation.md
+      - information.md
       - dependence.md
       - simulation.md
       - informative.md
@@ -63,6 +64,7 @@ nav:
       - Probabilities: methods/probabilities.md
       - Comparing samples: methods/comparing.md
       - Extrapolation: methods/extrapolation.md
+      - Mutual information: methods/information.md
       - Dependent observations: methods/dependence.md
       - Simulation: methods/simulation.md
       - Most informative samples: methods/informative.md

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,19 @@ def network(path: str) -> None:
     from bench import peers
 
     print(peers.logistic_regressions(np.loadtxt(path, np.int8, delimiter=",", skiprows=1)).max())
+
+
+def information_by_hand(x: np.ndarray, y: np.ndarray, move: Callable[[np.ndarray], np.ndarray] | None = None) -> float:
+    """The p-value of the plug-in information, which is all that a short script gets right."""
+    move = move or np.random.default_rng(0).permutation
+    rows = np.unique(x, return_inverse=True)[1] * (y.max() + 1)
+    k_log_k = np.arange(len(x) + 1) * np.log(np.arange(len(x) + 1).clip(1))
+    observed, *null = (k_log_k[np.bincount(rows + (move(y) if i else y))].sum() for i in range(1001))
+    return (1 + np.sum(np.array(null) >= observed)) / 1001
+
+
+def information(path: str) -> None:
+    print(information_by_hand(*np.loadtxt(path, int, delimiter=",", skiprows=1).T))
 
 
 def convergence(size: str) -> None:

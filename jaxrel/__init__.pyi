@@ -22,11 +22,11 @@ from .analysis.counting.tallies import count as count
 from .analysis.dependence.serial import serial_dependence as serial_dependence
 from .analysis.estimators.entropy import entropy as entropy
 from .analysis.estimators.entropy import entropy_interval as entropy_interval
-from .analysis.estimators.mutual_information import mutual_information as mutual_information
 from .analysis.estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .analysis.estimators.unseen import unseen_mass as unseen_mass
 from .analysis.estimators.unseen import unseen_states as unseen_states
 from .analysis.information.divergence import divergence as divergence
+from .analysis.information.mutual_information import mutual_information as mutual_information
 from .analysis.informative.frontier import frontier as frontier
 from .analysis.informative.frontier import relevance_bounds as relevance_bounds
 from .analysis.informative.maximize import maximize_relevance as maximize_relevance

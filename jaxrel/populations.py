@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxrel.analysis.inputs.options import real_number, whole_number
 from jaxrel.kernels.sampling.tables.multinomial import check_states
@@ -68,3 +69,14 @@ def pitman_yor(discount: float, concentration: float = 1.0, n_states: int = 10**
     share = _rng(seed).beta(1 - discount, concentration + discount * np.arange(1, _size(n_states) + 1))
     sticks = share * np.cumprod(np.append(1, 1 - share[:-1]))
     return sticks / sticks.sum()
+
+
+def with_classes(population: ArrayLike, n_classes: int = 2, concentration: float = 2.0, seed: int = 0) -> np.ndarray:
+    """Joint probabilities `(classes, states)`, in which each state of `population` has its own shares of the classes.
+
+    The shares are Dirichlet, with `concentration` in all. The larger that is, the less a state tells of its class.
+    """
+    _require("concentration", concentration, lambda x: x > 0, "be above 0")
+    check_states(np.size(population) * whole_number("n_classes", n_classes, 1))
+    shares = _rng(seed).dirichlet(np.full(int(n_classes), concentration / n_classes), np.size(population))
+    return shares.T * np.asarray(population)

@@ -81,17 +81,3 @@ def convergence(size: int) -> Ways:
         partial(jr.convergence, p, sizes, "plugin", 1000),
         {"NumPy": lambda: [plain.plugin_entropies(p, n) for n in sizes]},
     )
-
-
-@job("`mutual_information`, 1,000 shuffles; pairs", 300, 10**5)
-def permutation_null(size: int) -> Ways:
-    rng = np.random.default_rng(0)
-    x, y = rng.integers(0, 30, (2, size))
-    return (
-        partial(jr.mutual_information, x, y, "plugin"),
-        {
-            "SciPy": lambda: scipy.stats.entropy(
-                [np.bincount(30 * x + rng.permutation(y), None, 900) for _ in range(1000)], axis=1
-            )
-        },
-    )

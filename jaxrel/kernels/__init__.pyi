@@ -41,6 +41,9 @@ from .estimators.probabilities import ProbabilityResult as ProbabilityResult
 from .estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .estimators.unseen import looks_filtered as looks_filtered
 from .estimators.unseen import unseen_block as unseen_block
+from .information.coincidences import Cells as Cells
+from .information.coincidences import cells_of_table as cells_of_table
+from .information.coincidences import mutual_information as mutual_information
 from .information.divergence import jensen_shannon as jensen_shannon
 from .informative.ascent import AscentInfo as AscentInfo
 from .informative.ascent import ascent_step as ascent_step
@@ -107,8 +110,10 @@ from .power_laws.synthetic import draw_power_law as draw_power_law
 from .power_laws.synthetic import power_law_sampler as power_law_sampler
 from .sampling.binomial import multinomial as multinomial
 from .sampling.hypergeometric import multivariate_hypergeometric as multivariate_hypergeometric
+from .sampling.permutations import Trials as Trials
 from .sampling.permutations import circular_shift as circular_shift
 from .sampling.permutations import shuffle as shuffle
+from .sampling.permutations import swap_trials as swap_trials
 from .sampling.resample import resample as resample
 from .sampling.tables.multinomial import population_sampler as population_sampler
 from .sampling.tables.multinomial import resampler as resampler

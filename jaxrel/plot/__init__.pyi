@@ -18,6 +18,7 @@ from .estimators import entropy_interval as entropy_interval
 from .estimators import probabilities as probabilities
 from .estimators import unseen_states as unseen_states
 from .groups import comparison as comparison
+from .information_plots import information as information
 from .informative import bounds as bounds
 from .informative import chains as chains
 from .informative import frontier as frontier

@@ -32,14 +32,15 @@ def histogram(
     sample = position(sample, None if isinstance(result, MutualInformation) else result.names)
     ax = axes_or_new(ax)
     name = "mutual information" if isinstance(result, MutualInformation) else result.statistic
-    counted = f"{result.null_kind}s" if isinstance(result, MutualInformation) else "samples"
+    counted = f"{result.null_kind}s".replace("_", " ") if isinstance(result, MutualInformation) else "samples"
     if isinstance(result, Reduction):
         ax.stairs(one_sample(result.histogram, sample)[1:-1], result.edges[sample][1:-1], fill=True, color="0.7")
     elif isinstance(result, MutualInformation):
         _bars(ax, result.null)
     else:
         _bars(ax, one_sample(result.samples, sample))
-    if not isinstance(result, Simulation) and np.isfinite(observed := np.asarray(result.estimate)[sample].item()):
+    marked = result.score if isinstance(result, MutualInformation) else getattr(result, "estimate", None)
+    if marked is not None and np.isfinite(observed := np.asarray(marked)[sample].item()):
         ax.axvline(observed, color="tab:red", label="observed")
         ax.legend(frameon=False)
     ax.set(xlabel=with_unit(name, result.base), ylabel=counted)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import Result, Tabular, describe, per_sample
+from jaxrel.records.display import Tabular, columns_of, describe, per_sample
 from jaxrel.records.p_values import monte_carlo_p_value
 from jaxrel.records.types import Base, PerSample
 
@@ -41,35 +41,54 @@ class EntropyInterval(Tabular):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MutualInformation(Result):
-    """H(x) + H(y) - H(x, y), beside what it is when the pairing is random. `float()` gives the estimate."""
+class MutualInformation(Tabular):
+    """How much two variables tell about each other, with a test of independence. `float()` gives the estimate."""
 
     method: str
     estimate: float
     null: np.ndarray
-    """The estimate after each shuffle or shift of y."""
+    """The `score` of each random pairing."""
     null_kind: str = "shuffle"
-    """Either "shuffle" or "shift"."""
+    """How they were paired: by "shuffle", "shift", "trial_shift" or "trial_swap"."""
     base: Base = None
     """The unit; None for nats."""
+    low: float = np.nan
+    """Only the default method has an interval."""
+    high: float = np.nan
+    level: float = 0.95
+    excess: float | None = None
+    """For the default method, the plug-in information less its mean over the random pairings."""
+    spacing: int = 1
+    """For the default method, the distance from which a repeated pair counted as a coincidence."""
 
-    plotted_by = "histogram"
+    plotted_by = "information"
+
+    @property
+    def score(self) -> float:
+        """What the test compares with `null`: the `excess` for the default method, and otherwise the estimate."""
+        return self.estimate if self.excess is None else self.excess
 
     @property
     def null_mean(self) -> float:
-        """What the estimator reports for independent variables with these margins; NaN without permutations."""
+        """The mean `score` of independent variables, which is 0 for the default method; NaN without permutations."""
         return self.null.mean() if len(self.null) else np.nan
 
     @property
     def p_value(self) -> float:
         """The share of pairings, the observed one included, that score at least as high; NaN without permutations."""
-        return float(monte_carlo_p_value(self.estimate, self.null))
+        return float(monte_carlo_p_value(self.score, self.null))
 
     def __float__(self) -> float:
         return float(self.estimate)
 
+    def to_frame(self) -> "pd.DataFrame":
+        """One row."""
+        return columns_of(self, "method", "estimate", "low", "high", "p_value", "null_kind")
+
     def __repr__(self) -> str:
-        return describe(self, "method", "estimate", "null_mean", "p_value", "null_kind")
+        if self.excess is None:
+            return describe(self, "method", "estimate", "null_mean", "p_value", "null_kind")
+        return describe(self, "estimate", "low", "high", "level", "p_value", "null_kind")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,7 +19,7 @@ class Performance(NamedTuple):
     sample_size: int
     estimator: str
     truth: float
-    """The population's entropy; its mean, if it varies between samples."""
+    """The population's value; its mean, if it varies between samples."""
     bias: float
     bias_se: float
     rmse: float
@@ -42,7 +42,9 @@ class Convergence(Tabular):
     n_samples: int
     level: float
     base: Base = None
-    """The unit of the entropies; None for nats."""
+    """The unit of the estimates; None for nats."""
+    quantity: str = "entropy"
+    """What was estimated: "entropy", "information" or "divergence"."""
 
     plotted_by = "convergence"
 
@@ -54,7 +56,7 @@ class Convergence(Tabular):
 
     def __repr__(self) -> str:
         table = self.to_frame()[["population", "sample_size", "estimator", "bias", "rmse", "coverage"]]
-        heading = describe(self, "n_samples", "level", unit=unit_name(self.base))
+        heading = describe(self, "quantity", "n_samples", "level", unit=unit_name(self.base))
         return f"{heading}\n{table.to_string(index=False, float_format='{:.4g}'.format)}"
 
 

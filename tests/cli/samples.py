@@ -13,6 +13,7 @@ FILES = {
 COMMANDS = {
     "analyze": "labels.txt --resamples 0",
     "entropy": "labels.txt",
+    "information": "table.csv --method plugin --permutations 99",
     "rarefy": "sites.csv -s resolution",
     "compare": "sites.csv --group soil",
     "powerlaw": "labels.txt --observations",

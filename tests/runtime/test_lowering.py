@@ -44,6 +44,8 @@ def arguments(name):
         **{"couplings": floats(3, 3), "fields": floats(3), "spins": floats(8, 3), "outside": floats(8, 3)},
         **{"start": floats(3), "pairs": floats(4, 4, 3, 3), "steps": steps, "hidden": floats(16, 1)},
         "network": kernels.Network(floats(3, 3), floats(3), floats(3, 1), floats(2, 3)),
+        "cells": kernels.Cells(*integers(4, 8)),
+        "trials": kernels.Trials(*integers(3, 2), integers(8)),
         "particles": floats(1, 4),
         **{"rings": rings, "sums": floats(4, 2, 3), "turns": integers(8, 4), "n_free": 8},
         "state": kernels.ChainState(spectrum, 0.5),
@@ -57,6 +59,7 @@ def arguments(name):
     }
     traced |= {
         "ascent_step": {"state": integers(16)},
+        "cells_of_table": {"table": integers(4, 4)},
         "ising_sweep": {"spins": floats(3)},
         "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
         "linear_contrasts": {"values": floats(8), "model": linear},
@@ -79,7 +82,11 @@ def arguments(name):
     }.get(name, {})
     parameters = inspect.signature(getattr(kernels, name)).parameters.values()
     needed = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
-    given = {key: jax.eval_shape(built[key]) if key in built else traced[key] for key in needed if key not in static}
+    given = {
+        key: jax.eval_shape(built[key]) if key in built and key not in traced else traced[key]
+        for key in needed
+        if key not in static
+    }
     return given, {key: static[key] for key in needed if key in static}
 
 

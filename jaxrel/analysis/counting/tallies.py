@@ -151,11 +151,12 @@ def count(
     if trials is None:
         return with_order(tally, piece, block_length)
     if kept is None:
-        return with_order(tally, piece, block_length, _trial_numbers(trials, int(tally.counts.sum())))
-    return with_order(tally, piece, block_length, _trial_numbers(trials, len(kept))[kept])
+        return with_order(tally, piece, block_length, trial_numbers(trials, int(tally.counts.sum())))
+    return with_order(tally, piece, block_length, trial_numbers(trials, len(kept))[kept])
 
 
-def _trial_numbers(trials: int | Observations, n_rows: int) -> np.ndarray:
+def trial_numbers(trials: int | Observations, n_rows: int) -> np.ndarray:
+    """Each observation's trial as an integer from 0, given its label or the number of equal trials."""
     if isinstance(trials, int | numbers.Number):
         n_trials = whole_number("trials", trials, 1)
         if n_rows % n_trials or n_trials > n_rows:

@@ -28,6 +28,7 @@ Statistic: TypeAlias = str | Callable[[Spectrum], jax.Array]
 SeveralStatistics: TypeAlias = list[str] | list[Statistic] | tuple[Statistic, ...] | Mapping[str, Statistic]
 Statistics: TypeAlias = Statistic | SeveralStatistics
 Record = TypeVar("Record")
+Given = TypeVar("Given")
 
 MAX_CLASSES = 2**17
 MAX_POSSIBLE_STATES = 2**500
@@ -193,10 +194,8 @@ def one_or_all(results: dict[str, Record], statistics: Statistics) -> Record | d
     return results if isinstance(statistics, list | tuple | Mapping) else next(iter(results.values()))
 
 
-def recipes_of(
-    statistics: Statistics, named: Mapping[str, Recipe] = NAMED, intervals: bool = False
-) -> dict[str, Recipe]:
-    """The recipe of each statistic, by name. With `intervals`, a function may return (estimate, low, high)."""
+def by_name(statistics: Given | list[Given] | tuple[Given, ...] | Mapping[str, Given]) -> Mapping[str, Given]:
+    """One name or function, or a list or a dict of them, as a dict."""
     if not isinstance(statistics, Mapping):
         listed = statistics if isinstance(statistics, list | tuple) else [statistics]
         statistics = {name_of(statistic): statistic for statistic in listed}
@@ -204,11 +203,18 @@ def recipes_of(
             raise ValueError("two statistics have the same name; pass a dict from names to statistics")
     if not statistics:
         raise ValueError("no statistic was given")
+    return statistics
+
+
+def recipes_of(
+    statistics: Statistics, named: Mapping[str, Recipe] = NAMED, intervals: bool = False
+) -> dict[str, Recipe]:
+    """The recipe of each statistic, by name. With `intervals`, a function may return (estimate, low, high)."""
     return {
         name: _user_recipe(value, intervals)
         if callable(value)
         else named[one_of("estimator" if intervals else "statistic", value, named)]
-        for name, value in statistics.items()
+        for name, value in by_name(statistics).items()
     }
 
 

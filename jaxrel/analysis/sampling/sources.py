@@ -35,7 +35,7 @@ _SMALL_MEAN_COUNT = 16  # up to here a histogram of the counts is quicker than s
 _SIZE_NAMES = "size", "n", "m", "M", "N", "n_samples", "num_samples", "n_observations", "_"
 
 
-def _probabilities(population: ArrayLike) -> np.ndarray:
+def as_probabilities(population: ArrayLike) -> np.ndarray:
     """Checked probabilities `(..., states)`."""
     refuse_tracer(population, "multinomial")
     if has_masked(population):
@@ -65,11 +65,11 @@ def as_populations(population: Population | Mapping[str, ArrayLike]) -> tuple[Ch
     if callable(population):
         return population, None
     if isinstance(population, Mapping):
-        rows = [_probabilities(row) for row in population.values()]
+        rows = [as_probabilities(row) for row in population.values()]
         width = max((row.shape[-1] for row in rows), default=0)
-        return _probabilities([pad_to(row, width) for row in rows]), np.fromiter(population, object)
+        return as_probabilities([pad_to(row, width) for row in rows]), np.fromiter(population, object)
     population = as_pandas(population)
-    return _probabilities(population), population.index.to_numpy() if is_pandas(population, "DataFrame") else None
+    return as_probabilities(population), population.index.to_numpy() if is_pandas(population, "DataFrame") else None
 
 
 def one_population(population: Population) -> Checked:

@@ -47,10 +47,10 @@ def first_equal_row(rows: jax.Array, present: jax.Array) -> jax.Array:
     return lax.while_loop(lambda state: state[0].any(), settle, (present, index, jnp.uint32(0)))[1]
 
 
-def spectrum_of_labels(labels: jax.Array, present: jax.Array, n_labels: int) -> Spectrum:
-    """The spectrum of the `present` labels, which lie in `range(n_labels)`."""
+def spectrum_of_labels(labels: jax.Array, present: jax.Array, n_labels: int, most: int | None = None) -> Spectrum:
+    """The spectrum of the `present` labels, which lie in `range(n_labels)` and occur at `most` so often."""
     counts = jnp.zeros(n_labels, jnp.int32).at[labels].add(present.astype(jnp.int32))
-    return spectrum_of_small_counts(counts, len(labels), min(n_labels, max_classes(len(labels))))
+    return spectrum_of_small_counts(counts, most or len(labels), min(n_labels, max_classes(len(labels))))
 
 
 def spectrum_of_rows(rows: ArrayLike, mask: ArrayLike | None = None) -> Spectrum:

@@ -1,5 +1,7 @@
 """Random pairings of two variables, for a permutation test."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -74,8 +76,41 @@ def circular_shift(key: jax.Array, values: jax.Array, length: jax.Array) -> jax.
     return jnp.asarray(values)[jnp.where(position < length, around, position)]
 
 
-def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None) -> Spectrum:
-    """The spectrum of the first `length` pairs (x, y).
+class Trials(NamedTuple):
+    """The trials of a series, padded with empty ones. A trial may take the place of any of its `kind`."""
+
+    start: jax.Array
+    length: jax.Array
+    kind: jax.Array
+    of_row: jax.Array
+    """Each observation's trial."""
+
+
+def swap_trials(key: jax.Array, values: jax.Array, trials: Trials, turn: bool = False) -> jax.Array:
+    """`values` with whole trials in random order. One that is too short for its new place starts over.
+
+    With `turn`, each is also turned as a ring by its own random amount, and those of a kind must be equally long.
+    """
+    start, length, kind, of_row = map(jnp.asarray, trials)
+    number = jnp.arange(len(start), dtype=jnp.int32)
+    words = key_words(key)
+    rank, offset = (random_bits(words, jnp.uint32(stream), number) for stream in (0, 1))
+    partner = number.at[jnp.argsort(kind)].set(lax.sort((kind, rank, number), num_keys=2)[2])
+    new_length = jnp.maximum(length[partner], 1)
+    row = jnp.arange(len(values), dtype=jnp.int32)
+
+    def look_up(table: jax.Array, index: jax.Array = of_row) -> jax.Array:
+        return table.at[index].get(mode="clip", wrap_negative_indices=False)
+
+    if not turn:
+        return look_up(jnp.asarray(values), look_up(start[partner]) + (row - look_up(start)) % look_up(new_length))
+    offset = scale(offset, new_length.astype(jnp.uint32)).astype(jnp.int32)
+    is_past_end = row >= look_up(start + length - offset)
+    return look_up(jnp.asarray(values), row + look_up(start[partner] + offset - start) - is_past_end * look_up(length))
+
+
+def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None, most: int) -> Spectrum:
+    """The spectrum of the first `length` pairs (x, y), none of which occurs more than `most` times.
 
     With `n_cells`, x + y must tell the pairs apart and lie below it, and a table counts them.
     """
@@ -83,5 +118,5 @@ def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: in
     return (
         spectrum_of_rows(jnp.stack([x, y], 1), present)
         if n_cells is None
-        else spectrum_of_labels(x + y, present, n_cells)
+        else spectrum_of_labels(x + y, present, n_cells, most)
     )

@@ -71,4 +71,4 @@ def test_missing_and_unpaired_observations():
     with pytest.raises(ValueError, match="paired"):
         jr.mutual_information([1, 2], [1])
     with pytest.warns(RuntimeWarning, match="no pair repeats"):
-        jr.mutual_information([1, 1, 2], [1, 2, 2], n_permutations=0)
+        jr.mutual_information([1, 1, 2], [1, 2, 2], "chao_wang_jost", 0)
