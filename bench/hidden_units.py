@@ -78,8 +78,8 @@ def dense(rng: np.random.Generator, n_hidden: int) -> np.ndarray:
     return _run(couplings, -couplings.sum(axis=1), rng)
 
 
-def _draws(draw: Draw, n: int) -> Iterator[np.ndarray]:
-    return (draw(np.random.default_rng(SEED + i)) for i in range(n))
+def _draws(draw: Draw, n: int, first: int = SEED) -> Iterator[np.ndarray]:
+    return (draw(np.random.default_rng(first + i)) for i in range(n))
 
 
 def number() -> Iterator[str]:
@@ -104,7 +104,7 @@ HARD: dict[str, Draw] = {"grid cells": grid_cells, "sparse spikes": partial(asse
 def starts() -> Iterator[str]:
     yield "| Data | Log likelihood for each seed, with a * where the fit is settled |"
     for name, draw in HARD.items():
-        for spins in _draws(draw, 4):
+        for spins in _draws(draw, 4, 2 * SEED):
             fits = [jr.fit_kinetic_ising(spins, 3, seed) for seed in range(2)]
             yield f"| {name} | {' '.join(f'{fit.log_likelihood:.1f}' + '*' * fit.settled for fit in fits)} |"
 

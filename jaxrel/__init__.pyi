@@ -30,8 +30,8 @@ from .analysis.information.mutual_information import mutual_information as mutua
 from .analysis.informative.frontier import frontier as frontier
 from .analysis.informative.frontier import relevance_bounds as relevance_bounds
 from .analysis.informative.maximize import maximize_relevance as maximize_relevance
+from .analysis.networks.choose_hidden import choose_hidden_units as choose_hidden_units
 from .analysis.networks.equilibrium import fit_ising as fit_ising
-from .analysis.networks.held_out import choose_hidden_units as choose_hidden_units
 from .analysis.networks.held_out import held_out_likelihood as held_out_likelihood
 from .analysis.networks.kinetic import fit_kinetic_ising as fit_kinetic_ising
 from .analysis.networks.sample_ising import sample_ising as sample_ising

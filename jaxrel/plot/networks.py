@@ -46,6 +46,8 @@ def hidden_unit_sweep(sweep: HiddenUnitSweep, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     ax.plot(sweep.n_hidden, sweep.training - sweep.training[0], "o--", color="gray", label="fitted steps")
     ax.errorbar(sweep.n_hidden, sweep.held_out - sweep.held_out[0], sweep.standard_error, fmt="o-", label="held out")
+    if sweep.surrogate is not None:
+        ax.plot(sweep.n_hidden, sweep.surrogate - sweep.surrogate[0], "s:", color="tab:orange", label="surrogate")
     ax.axvline(sweep.best, color="tab:red", linewidth=0.8, label=f"chosen: {sweep.best}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="hidden units", ylabel="gain in log likelihood (nats per step)")

@@ -115,18 +115,25 @@ class HiddenUnitSweep(Tabular):
     """Of the difference between `held_out` and its largest value."""
     converged: np.ndarray
     best: int
-    """The fewest hidden units that come within one standard error of the largest `held_out`."""
+    """The largest number that is `supported`."""
     n_held_out: int
     notes: tuple[str, ...] = ()
+    surrogate: np.ndarray | None = None
+    """Of all steps, once the units are rolled apart in time. Real hidden units lower it."""
+    supported: np.ndarray | None = None
+    """Whether `held_out` beats that of every smaller number, by two standard errors plus twice any `surrogate` gain."""
+    history: int = 1
+    """How many of its own last bins each unit depended on. Fit the `best` number with the same."""
 
     plotted_by = "hidden_unit_sweep"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per number of hidden units."""
-        return columns_of(self, "n_hidden", "training", "held_out", "standard_error", "converged")
+        judged = () if self.surrogate is None else ("surrogate", "supported")
+        return columns_of(self, "n_hidden", "training", "held_out", "standard_error", "converged", *judged)
 
     def __repr__(self) -> str:
-        return describe(self, "best", "n_hidden", "held_out") + note_lines(self.notes)
+        return describe(self, "best", "history", "n_hidden", "held_out") + note_lines(self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

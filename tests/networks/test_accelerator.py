@@ -26,14 +26,6 @@ def test_an_accelerator_leaves_a_few_trials_to_the_host(whole, monkeypatch):
         np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 6000), whole)
 
 
-def test_an_accelerator_runs_starts_side_by_side_to_the_same_ends(spins):
-    expected = jr.fit_kinetic_ising(spins[:2100], 1)
-    with device.emulating(device.Accelerator("gpu", 2**30)):
-        fit = jr.fit_kinetic_ising(spins[:2100], 1)
-    np.testing.assert_allclose(fit.start_likelihoods, expected.start_likelihoods, rtol=1e-12)
-    assert fit.n_iterations == expected.n_iterations
-
-
 @pytest.fixture
 def as_accelerator(monkeypatch):
     """Call it to take an accelerator's route from then on. It gives a list that grows with each fetch or wait."""

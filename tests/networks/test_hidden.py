@@ -7,7 +7,7 @@ import pytest
 
 import jaxrel as jr
 from jaxrel import kernels
-from jaxrel.analysis.networks import hidden, kinetic
+from jaxrel.analysis.networks import hidden, maxima
 from tests.networks.models import TRUTH
 from tests.oracles.networks import block_errors, forward_backward, matched, over_all_paths, relative_error
 
@@ -56,7 +56,7 @@ def fit_ending_at(spins, monkeypatch):
         ends = [
             [hidden.HiddenFit(network, plain + x, m, hidden.Ending(True, 9))] for x, m in zip(gains, means, strict=True)
         ]
-        monkeypatch.setattr(kinetic, "fit_exactly", descend := Mock(side_effect=ends))
+        monkeypatch.setattr(maxima, "fit_exactly", descend := Mock(side_effect=ends))
         result = jr.fit_kinetic_ising(spins, 2, **options)
         assert len({start.tobytes() for (_, _, start), _ in descend.call_args_list}) == len(gains)
         assert result.start_likelihoods - plain == pytest.approx(gains)

@@ -66,7 +66,8 @@ def starting_point(
     The noise matters where there are none: with no coupling from a hidden unit, its gradient is zero.
 
     That fit credits the observed units with the memory of a slow hidden one, and can leave it at a lesser maximum. So
-    every second start has no couplings among observed units, and slow hidden ones that mostly keep them at rest.
+    the second of every four starts has no couplings among observed units, and slow hidden ones that mostly keep them
+    at rest.
     """
     n, n_hidden = couplings.shape
     rng = host_generator(key)
@@ -77,7 +78,7 @@ def starting_point(
     hidden = slice(n, n + n_hidden)
     added = np.zeros(point.shape)
     added[:n, hidden] = weights
-    if number % 2:
+    if number % 4 == 1:
         point[:, :n] = 0
         rest = 0.6 * np.sign(mean[:n] @ weights)
         added[:, hidden] = np.vstack([1.5 * weights, np.eye(n_hidden)])
