@@ -83,18 +83,19 @@ def _draws(draw: Draw, n: int, first: int = SEED) -> Iterator[np.ndarray]:
 
 
 def number() -> Iterator[str]:
-    cases: dict[str, tuple[Draw, int]] = {
-        "grid cells, rolled apart": (partial(grid_cells, rolled=True), 0),
-        "retina, trials shuffled": (shuffled_retina, 0),
-        "independent bursty cells": (bursty, 0),
-        "a dense network": (partial(dense, n_hidden=0), 0),
-        "the same, with a hidden unit": (partial(dense, n_hidden=1), 1),
-        "sparse spikes with a slow hidden unit": (partial(assemblies, n_hidden=1), 1),
-        "the same, with two": (partial(assemblies, n_hidden=2), 2),
+    # How to draw the data, their number of hidden units, and how many tries.
+    cases: dict[str, tuple[Draw, int, int]] = {
+        "grid cells, rolled apart": (partial(grid_cells, rolled=True), 0, 10),
+        "retina, trials shuffled": (shuffled_retina, 0, 10),
+        "independent bursty cells": (bursty, 0, 10),
+        "a dense network": (partial(dense, n_hidden=0), 0, 5),
+        "the same, with a hidden unit": (partial(dense, n_hidden=1), 1, 5),
+        "sparse spikes with a slow hidden unit": (partial(assemblies, n_hidden=1), 1, 5),
+        "the same, with two": (partial(assemblies, n_hidden=2), 2, 5),
     }
     yield "| Data | Hidden units | Chosen among 0 to 2, in each try |"
-    for name, (draw, truth) in cases.items():
-        chosen = [jr.choose_hidden_units(spins, 2).best for spins in _draws(draw, 2 if TUNING else 10)]
+    for name, (draw, truth, n_tries) in cases.items():
+        chosen = [jr.choose_hidden_units(spins, 2).best for spins in _draws(draw, n_tries)]
         yield f"| {name} | {truth} | {' '.join(map(str, chosen))} |"
 
 
