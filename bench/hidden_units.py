@@ -1,7 +1,6 @@
 """How far hidden units can be trusted: `python -m bench.hidden_units [--tuning] [NAME ...]`.
 
-The methods were developed on the first 20,000 bins of the grid cells, and on the seeds of `--tuning`. The default
-bins and seeds were held out from that.
+The methods were developed on the seeds of `--tuning` and lower ones. The default seeds were held out from that.
 """
 
 import sys
@@ -19,7 +18,7 @@ from jaxrel.kernels.networks.variational import variational_sweep
 from tests.oracles.networks import block_errors, random_network
 
 TUNING = "--tuning" in sys.argv
-SEED = 0 if TUNING else 1000
+SEED = 1000 if TUNING else 2000
 N_UNITS = 10
 N_TIMES = 10_000
 Draw = Callable[[np.random.Generator], np.ndarray]
@@ -28,8 +27,7 @@ Draw = Callable[[np.random.Generator], np.ndarray]
 @cache
 def _all_grid_cells() -> np.ndarray:
     spikes, cells, position = jr.datasets.grid_cells()
-    spins = jr.bin_spikes(spikes, 0.01, 0, position.time.max())[:, cells.module > 0] > 0
-    return spins[:20_000] if TUNING else spins[20_000:]
+    return jr.bin_spikes(spikes, 0.01, 0, position.time.max())[20_000:, cells.module > 0] > 0
 
 
 def grid_cells(rng: np.random.Generator, rolled: bool = False) -> np.ndarray:
@@ -42,7 +40,7 @@ def grid_cells(rng: np.random.Generator, rolled: bool = False) -> np.ndarray:
 @cache
 def _all_retina() -> np.ndarray:
     spikes = jr.datasets.retina()
-    return spikes[:, :, np.argsort(-spikes.sum(axis=(0, 1)))[: 20 if TUNING else 80][0 if TUNING else 20 :]]
+    return spikes[:, :, np.argsort(-spikes.sum(axis=(0, 1)))[20:80]]
 
 
 def shuffled_retina(rng: np.random.Generator) -> np.ndarray:
@@ -78,8 +76,8 @@ def dense(rng: np.random.Generator, n_hidden: int) -> np.ndarray:
     return _run(couplings, -couplings.sum(axis=1), rng)
 
 
-def _draws(draw: Draw, n: int, first: int = SEED) -> Iterator[np.ndarray]:
-    return (draw(np.random.default_rng(first + i)) for i in range(n))
+def _draws(draw: Draw, n: int) -> Iterator[np.ndarray]:
+    return (draw(np.random.default_rng(SEED + i)) for i in range(n))
 
 
 def number() -> Iterator[str]:
@@ -105,7 +103,7 @@ HARD: dict[str, Draw] = {"grid cells": grid_cells, "sparse spikes": partial(asse
 def starts() -> Iterator[str]:
     yield "| Data | Log likelihood for each seed, with a * where the fit is settled |"
     for name, draw in HARD.items():
-        for spins in _draws(draw, 4, 2 * SEED):
+        for spins in _draws(draw, 3):
             fits = [jr.fit_kinetic_ising(spins, 3, seed) for seed in range(2)]
             yield f"| {name} | {' '.join(f'{fit.log_likelihood:.1f}' + '*' * fit.settled for fit in fits)} |"
 

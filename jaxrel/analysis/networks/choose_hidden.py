@@ -25,7 +25,8 @@ from jaxrel.runtime.progress import progress_bar
 
 _LONG_HISTORY = 64  # bins; at the usual widths, about as long as a cell stays in one of its fields
 _MOST_STARTS = 4  # every number past the right one has starts that disagree, and a score needs no settled fit
-_LEAST_GAIN = 2  # standard errors
+_LEAST_GAIN = 2.5  # standard errors, which allows for trying several numbers
+_RUN = 4  # blocks held out in a row. Slow units can coincide by chance for a while, and a short stretch would share that
 _MOST_SURROGATE_SHARE = 0.5  # of a gain. For independent units it is near 1, and for a real hidden unit below 0
 
 
@@ -33,7 +34,7 @@ class _HeldOut:
     """The blocks of steps that fits do not see."""
 
     def __init__(self, recording: Recording, share: float, key: jax.Array) -> None:
-        self.block, self.held = split_steps(recording, share)
+        self.block, self.held = split_steps(recording, share, _RUN)
         self.moves = recording.moves & np.isin(self.block, self.held)
         self.sizes = np.bincount(self.block, self.moves)[self.held]
         self.key = key

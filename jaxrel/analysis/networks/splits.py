@@ -9,13 +9,17 @@ _ENOUGH_TRIALS = 25  # from here whole trials are held out, of which the default
 _N_BLOCKS = 100  # stretches of time, which stand in for them otherwise
 
 
-def split_steps(recording: Recording, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The block of each row, and which blocks are held out. They are spread evenly, in case the recording drifts."""
+def split_steps(recording: Recording, share: float, run: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The block of each row, and which blocks are held out. They are spread evenly, in case the recording drifts.
+
+    Stretches of time are held out `run` in a row.
+    """
     if not 0 < real_number("held_out", share) < 1:
         raise ValueError(f"held_out must be a share between 0 and 1, not {share}")
     lengths = recording.spins.lengths
     if len(lengths) >= _ENOUGH_TRIALS or recording.field_window:
         block = np.repeat(np.arange(len(lengths)), lengths)
+        run = 1
     else:
         block = np.arange(lengths.sum()) * _N_BLOCKS // lengths.sum()
     blocks = np.unique(block[recording.moves])
@@ -23,7 +27,9 @@ def split_steps(recording: Recording, share: float) -> tuple[np.ndarray, np.ndar
     if n_held >= len(blocks):
         what = "trials, as the fields vary" if recording.field_window else "steps"
         raise ValueError(f"there are too few {what}: {len(blocks)} cannot give {n_held} to hold out and more to fit")
-    return block, blocks[((np.arange(n_held) + 0.5) * len(blocks) / n_held).astype(int)]
+    number = np.arange(n_held)
+    middle = np.minimum(number - number % run + run / 2, n_held)  # of each one's run
+    return block, blocks[number + (middle * (len(blocks) - n_held) / n_held).astype(int)]
 
 
 def held_out_scores(by_block: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
