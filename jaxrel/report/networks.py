@@ -104,13 +104,15 @@ def _show_test(page: Page, test: CouplingSignificance, top: int) -> None:
 
 def show_sweep(page: Page, sweep: HiddenUnitSweep) -> None:
     """Add the choice of the number of hidden units."""
+    scores = sweep.to_frame()[["training", "held_out", "standard_error", "surrogate"]].to_numpy()
     rows = [
-        [str(n), f"{fitted:.5f}", f"{held:.5f}", f"{error:.5f}", "chosen" if n == sweep.best else ""]
-        for n, fitted, held, error in zip(
-            sweep.n_hidden, sweep.training, sweep.held_out, sweep.standard_error, strict=True
-        )
+        [str(n), *(f"{score:.5f}" for score in row), "chosen" if n == sweep.best else ""]
+        for n, row in zip(sweep.n_hidden, scores, strict=True)
     ]
-    meaning = "The fewest hidden units within one standard error of the best are chosen."
+    meaning = (
+        "The chosen number is the largest that clearly gains on the held-out steps, and gains under half as much on a"
+        " surrogate whose units are rolled apart in time."
+    )
     page.say("Log likelihoods, in nats per step:")
-    page.table(["Hidden units", "Fitted", "Held out", "Error of gap", ""], rows, meaning, text_column=4)
-    page.figure(sweep.plot, "Past the right number, only the fitted steps gain.")
+    page.table(["Hidden units", "Fitted", "Held out", "Error of gap", "Surrogate", ""], rows, meaning, text_column=5)
+    page.figure(sweep.plot, "A real hidden unit raises the held-out score, and lowers the surrogate's.")

@@ -94,7 +94,7 @@ def test_an_accelerator_is_not_waited_for_within_a_round_of_sweeps(spins, as_acc
     monkeypatch.setattr(hidden, "rows_per_chunk", lambda *_, cpu_rows: cpu_rows)  # so both routes share a program
 
     def fit(n_sweeps):
-        return jr.fit_kinetic_ising(spins[:2100], 1, method="mean_field", max_iterations=n_sweeps).couplings
+        return jr.fit_kinetic_ising(spins[:2100], 1, method="mean_field", n_starts=1, max_iterations=n_sweeps).couplings
 
     expected = fit(200)
     waits = as_accelerator()

@@ -16,8 +16,8 @@ def test_command_reads_trials_and_writes_files(run, spins, tmp_path):
     options = "--hidden", 1, "--choose", "--json"
     files = "--output", tmp_path / "w.csv", "--states", tmp_path / "z.csv", "--plot", tmp_path / "w.svg"
     status, out, _ = run("network", source, *options, *files)
-    fit = jr.fit_kinetic_ising(spins.reshape(3, -1, 6), 1)
     figures = json.loads(out)
+    fit = jr.fit_kinetic_ising(spins.reshape(3, -1, 6), 1, history=figures["sweep"]["history"])
     assert (status, figures["n_steps"], figures["sweep"]["best"]) == (0, 5997, 1)
     np.testing.assert_array_equal(figures["couplings"], fit.couplings)
     assert pd.read_csv(tmp_path / "w.csv").iloc[1, :3].tolist() == ["$b$", "'=a", pytest.approx(fit.couplings[0, 1])]

@@ -90,7 +90,7 @@ def test_a_lone_start_is_never_settled(fit_ending_at):
 )
 def test_other_methods_come_near_the_exact_fit(spins, method, loss, error):
     """The hidden unit gains 1,650 nats. Its couplings are strong, which suits TAP least."""
-    exact, fit = (jr.fit_kinetic_ising(spins[:2100], 1, method=x) for x in ("exact", method))
+    exact, fit = (jr.fit_kinetic_ising(spins[:2100], 1, method=x, n_starts=1) for x in ("exact", method))
     assert fit.converged
     assert exact.log_likelihood - loss < fit.log_likelihood < exact.log_likelihood + 0.5
     assert max(block_errors(fit.couplings, exact.couplings, 6)) < error
@@ -103,5 +103,5 @@ def test_other_methods_come_near_the_exact_fit(spins, method, loss, error):
 def test_tap_says_when_it_has_gone_astray(spins, monkeypatch):
     monkeypatch.setattr("jaxrel.analysis.networks.hidden._RATE", 100)
     with pytest.warns(RuntimeWarning, match="do not use it|not converged"):
-        fit = jr.fit_kinetic_ising(spins[:2100], 1, method="tap", max_iterations=10)
+        fit = jr.fit_kinetic_ising(spins[:2100], 1, method="tap", n_starts=1, max_iterations=10)
     assert "do not use it" in fit.notes[0]

@@ -20,7 +20,7 @@ def trials():
 
 @pytest.fixture(scope="module")
 def fit(trials):
-    return jr.fit_kinetic_ising(trials, 1, history=HISTORY)
+    return jr.fit_kinetic_ising(trials, 1, history=HISTORY, n_starts=1)
 
 
 def test_history_is_a_logistic_regression_on_the_lags(trials):

@@ -34,7 +34,9 @@ def test_a_sweep_is_drawn_as_gains_over_the_fewest_hidden_units():
         converged=np.ones(3, bool),
         best=1,
         n_held_out=100,
+        surrogate=np.array([-4.0, -6.0, -5.0]),
     )
     for ax in jr.plot.hidden_unit_sweep(sweep, Figure().add_subplot()), sweep.plot(Figure().add_subplot()):
         assert [list(line.get_ydata()) for line in ax.lines[:2]] == [[0, 1, 1.5], [0, 0.75, 0.5]]
-        assert ax.get_legend().get_texts()[1].get_text() == "chosen: 1"
+        assert list(ax.lines[2].get_ydata()) == [0, -2, -1]
+        assert "chosen: 1" in [text.get_text() for text in ax.get_legend().get_texts()]

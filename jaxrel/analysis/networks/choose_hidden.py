@@ -26,7 +26,9 @@ from jaxrel.runtime.progress import progress_bar
 _LONG_HISTORY = 64  # bins; at the usual widths, about as long as a cell stays in one of its fields
 _MOST_STARTS = 4  # every number past the right one has starts that disagree, and a score needs no settled fit
 _LEAST_GAIN = 2.5  # standard errors, which allows for trying several numbers
-_RUN = 4  # blocks held out in a row. Slow units can coincide by chance for a while, and a short stretch would share that
+_RUN = (
+    4  # blocks held out in a row. Slow units can coincide by chance for a while, and a short stretch would share that
+)
 _MOST_SURROGATE_SHARE = 0.5  # of a gain. For independent units it is near 1, and for a real hidden unit below 0
 
 

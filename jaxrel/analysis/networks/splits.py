@@ -29,7 +29,7 @@ def split_steps(recording: Recording, share: float, run: int = 1) -> tuple[np.nd
         raise ValueError(f"there are too few {what}: {len(blocks)} cannot give {n_held} to hold out and more to fit")
     number = np.arange(n_held)
     middle = np.minimum(number - number % run + run / 2, n_held)  # of each one's run
-    return block, blocks[number + (middle * (len(blocks) - n_held) / n_held).astype(int)]
+    return block, blocks[(middle * len(blocks) / n_held).astype(int) + number % run - run // 2]
 
 
 def held_out_scores(by_block: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

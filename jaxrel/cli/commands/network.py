@@ -51,7 +51,10 @@ class FitOptions:
         bool | None, typer.Option(help="Whether hidden units drive one another. [default: yes, except with tap]")
     ] = None
     field_window: Annotated[int | None, typer.Option(help="Let fields vary over a trial, every so many steps.")] = None
-    history: Annotated[int, typer.Option(help="How many of its own last bins a unit depends on.")] = 1
+    history: Annotated[
+        int | None,
+        typer.Option(help="How many of its own last bins a unit depends on. [default: 1, or as --choose finds]"),
+    ] = None
     method: Annotated[
         str,
         typer.Option(
@@ -109,7 +112,9 @@ def network(
       jaxrel network spins.csv --hidden 5 --choose
       jaxrel network spins.csv --equilibrium --json
     """
-    if equilibrium and (n_hidden or how.covariate or fitting.field_window or fitting.history != 1 or errors or sparse):
+    if equilibrium and (
+        n_hidden or how.covariate or fitting.field_window or fitting.history not in (None, 1) or errors or sparse
+    ):
         raise ValueError(
             "--equilibrium takes no --hidden, --covariate, --field-window, --history, --errors or --sparse"
         )
@@ -131,8 +136,10 @@ def network(
     else:
         model = {"covariates": covariates, **vars(fitting)}
         sweep = jr.choose_hidden_units(spins, n_hidden, **model) if choose else None
+        history = 1 if fitting.history is None else fitting.history
         model |= {
             "n_hidden": sweep.best if sweep else n_hidden,
+            "history": sweep.history if sweep else history,
             "standard_errors": errors,
             "l1": "auto" if sparse else 0,
         }
