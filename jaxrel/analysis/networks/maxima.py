@@ -47,8 +47,8 @@ class Maxima(NamedTuple):
         return np.minimum(alike[linear_sum_assignment(alike, maximize=True)], 1)
 
     def agree(self, recording: Recording, plan: Plan) -> bool:
-        """Whether the two best starts have the same hidden units, and the same likelihood."""
-        if len(self.likeliest) < 2:
+        """Whether the best start has converged, and the second has the same hidden units and likelihood."""
+        if len(self.likeliest) < 2 or not self.likeliest[0].ending.converged:
             return False
         best, second = self.likeliest
         near = best.log_likelihood - second.log_likelihood < _margin(recording, plan)

@@ -20,9 +20,9 @@ from jaxrel.kernels.numerics.special import log1p
 
 
 def _two_points(weights: jax.Array, cavity: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """For the sum of `weights` times spins with means `cavity`, along the first axis but for each term in turn:
+    """The middle of the two points, half of their distance, and the probability of the upper one.
 
-    the middle of two points, half of their distance, and the probability of the upper one.
+    They stand for the sum along the first axis of `weights` times spins with means `cavity`, less each term in turn.
     """
     first = weights * cavity
     second = weights**2 - first**2
