@@ -22,7 +22,8 @@ def examples(partition: "jr.Partition") -> list[list[str]]:
     from jaxrel.io.write import label_text
     from jaxrel.records.tally import state_labels
 
-    assert partition.states is not None
+    if partition.states is None:  # a histogram does not name its states
+        return [[] for _ in range(int(partition.n_blocks))]
     ranked = np.argsort(-partition.counts, kind="stable")
     by_block = np.split(ranked, np.cumsum(partition.blocks().n_states[::-1]))[:-1]  # the rest were not seen
     return [list(map(label_text, state_labels(partition.states[x[:_N_EXAMPLES]]))) for x in reversed(by_block)]
@@ -57,7 +58,8 @@ def _verdict(result: "jr.Analysis") -> str:
 
 def _show_levels(page: Page, result: "jr.Analysis") -> None:
     blocks = result.supported.blocks()
-    mass = np.bincount(result.supported.labels.filled(0), result.probabilities.probabilities)
+    n_alike = 1 if result.supported.multiplicity is None else result.supported.multiplicity
+    mass = np.bincount(result.supported.labels.filled(0), n_alike * result.probabilities.probabilities)
     named = examples(result.supported)
     rows = []
     for level in reversed(range(len(mass))):

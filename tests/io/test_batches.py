@@ -40,6 +40,12 @@ def test_a_mistake_is_named_by_its_line(tmp_path, small_pieces):
         lines[150] = "x,1"
 
 
+def test_one_very_long_row_is_refused_before_the_others_are_filled_up(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b\n" + "x,y\n" * 20_000 + "x," * 20_000 + "\n")
+    with pytest.raises(ValueError, match="line 20002: 20,001 fields"):
+        io.read_observations(path)
+
+
 def test_a_wide_table_keeps_its_counts_and_names(tmp_path):
     counts = np.random.default_rng(0).zipf(1.5, (30, 100))
     rows = [["sample", *(f"t{i}" for i in range(100))], *([f"{i:03}", *map(str, x)] for i, x in enumerate(counts))]

@@ -23,6 +23,7 @@ _PER_COLUMN = 2**11  # characters of a piece; with fewer, setting up a column wo
 _HEAD_SIZE = 2**16  # characters, after which the head of a wide table ends
 _FEWEST_HEAD_LINES = 16  # enough for a preamble, a header and some rows
 _MOST_CELL_LINES = 1000  # after so many, an open quotation mark is a stray one
+_MOST_PADDING = 2**25  # empty cells, to fill rows up to the widest
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -70,7 +71,7 @@ class _Dialect:
             ),
         )
 
-    def _ragged(self, text: str, width: int) -> tuple[pa.Table, np.ndarray]:
+    def _ragged(self, text: str, first_line: int, width: int) -> tuple[pa.Table, np.ndarray]:
         """Rows of any width as text, and their widths. Those that Arrow sets aside are filled up and parsed again."""
         aside: list[csv.InvalidRow] = []
 
@@ -84,6 +85,9 @@ class _Dialect:
             return columns, widths
         widths[[row.number - 1 for row in aside]] = [row.actual_columns for row in aside]
         widest = max(width, widths.max())
+        if widest > width and widest * len(widths) > len(text) + _MOST_PADDING:
+            line = first_line + widths.argmax()
+            raise ValueError(f"{self.path}, line {line}: {widest:,} fields, far more than other rows have")
         filled = "".join(row.text + self.separator * (widest - row.actual_columns) + "\n" for row in aside)
         others = self._parse(filled, widest, {}, None)
         if not len(columns):
@@ -135,7 +139,7 @@ class _Dialect:
         except pa.ArrowInvalid:
             if self.is_quoted and '"' in text:
                 self._last_lines(text, first_line)  # a stray mark is the likelier cause
-            columns, widths = self._ragged(text, width)
+            columns, widths = self._ragged(text, first_line, width)
         lines = first_line + np.arange(len(columns))
         if '"' in text and text.count("\n") > len(columns):
             lines = self._last_lines(text, first_line)
