@@ -50,6 +50,7 @@ nav:
       - clustering.md
       - spikes.md
       - networks.md
+      - couplings.md
       - maximum-entropy.md
       - contacts.md
   - Your data:
@@ -73,6 +74,7 @@ nav:
       - Clusters: methods/clustering.md
       - Multiscale relevance: methods/spikes.md
       - Networks: methods/networks.md
+      - Significant couplings: methods/couplings.md
       - Maximum entropy: methods/maximum-entropy.md
       - Contacts: methods/contacts.md
   - gallery.md

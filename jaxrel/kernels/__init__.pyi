@@ -81,6 +81,9 @@ from .networks.surrogates import ring_moments as ring_moments
 from .networks.surrogates import ring_regression as ring_regression
 from .networks.surrogates import turned_sums as turned_sums
 from .networks.variational import approximate_likelihood as approximate_likelihood
+from .numerics.lasso import LassoState as LassoState
+from .numerics.lasso import lasso_step as lasso_step
+from .numerics.lasso import start_lasso as start_lasso
 from .partitions.agreement import adjusted_rand_index as adjusted_rand_index
 from .partitions.agreement import unmerged_classes as unmerged_classes
 from .partitions.evidence import PartitionResult as PartitionResult

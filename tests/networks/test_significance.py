@@ -192,6 +192,17 @@ def test_a_sparse_fit_keeps_the_planted_couplings_at_their_unshrunk_size(planted
     np.testing.assert_allclose(fit.couplings[1, :2], alone, atol=1e-4)
 
 
+def test_lasso_steps_reach_the_soft_threshold_of_a_separable_cost():
+    curvature, centre = np.float32([0.5, 1, 4]), np.float32([3, -0.5, -1])
+
+    def step(_, state):
+        gap = state.trial - centre
+        return kernels.lasso_step(state, curvature @ gap**2 / 2, curvature * gap, np.ones(3, np.float32))
+
+    state = jit(lambda point: jax.lax.fori_loop(0, 30, step, kernels.start_lasso(point)))(0 * centre)
+    np.testing.assert_allclose(state.point, [1, 0, -0.75], rtol=1e-3)
+
+
 def test_the_l1_penalty_chooses_as_scikit_learn_does(spins):
     sources, target = spins[:-1].astype(float), spins[1:, 0]
     errors = 1 / np.sqrt(target.var() * sources.var(axis=0) * len(target))

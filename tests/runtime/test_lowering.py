@@ -60,6 +60,8 @@ def arguments(name):
     traced |= {
         "ascent_step": {"state": integers(16)},
         "cells_of_table": {"table": integers(4, 4)},
+        "start_lasso": {"point": floats(8)},
+        "lasso_step": {"state": jax.eval_shape(kernels.start_lasso, floats(8)), "value": 0.5, "gradient": floats(8)},
         "ising_sweep": {"spins": floats(3)},
         "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
         "linear_contrasts": {"values": floats(8), "model": linear},
