@@ -40,6 +40,7 @@ nav:
       - estimators.md
       - probabilities.md
       - comparing.md
+      - divergence.md
       - extrapolation.md
       - information.md
       - dependence.md
@@ -64,6 +65,7 @@ nav:
       - Entropy estimators: methods/estimators.md
       - Probabilities: methods/probabilities.md
       - Comparing samples: methods/comparing.md
+      - Divergence: methods/divergence.md
       - Extrapolation: methods/extrapolation.md
       - Mutual information: methods/information.md
       - Dependent observations: methods/dependence.md

@@ -134,6 +134,14 @@ def test_a_filter_is_not_taken_for_a_difference(sizes):
     assert sum(result.p_value <= 0.05 or result.differs.any() for result in results) <= 2
 
 
+def test_equal_counts_are_not_taken_for_a_filter():
+    first = np.repeat([10, 10, 0], 50)
+    result = untested(first, first[::-1])
+    assert result.estimate == pytest.approx(LOG_2 / 2, abs=0.02)
+    assert result.n_differing == 100
+    assert untested([2] * 50, [2] * 50).estimate == 0
+
+
 def test_a_difference_shows_through_a_filter():
     table = np.random.default_rng(0).multinomial([600, 6000], [ZIPF, OTHER])
     result = jr.divergence(*(table * (table > 1)))

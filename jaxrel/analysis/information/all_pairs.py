@@ -22,6 +22,7 @@ MAX_SAMPLES = 2**14
 _CPU_SIDE = 128
 _CPU_COUNTS = 2**14
 _RARE = 1 / 64  # the share of a tile's pairs up to which a CPU is quicker to list those that have a state
+_RARE_AT_ONCE = 2**12  # states whose pairs are listed together, in at most 50 MB
 
 _add_columns = program(add_columns, "depths_at_once")
 _add_cells = program(add_cells)
@@ -53,14 +54,15 @@ def _tile(tables: list[np.ndarray], first: SampleCurve, second: SampleCurve) -> 
     n_pairs = np.count_nonzero(tables[0], axis=1) * np.count_nonzero(tables[1], axis=1)
     depths_at_once = width(n_depths, 32 * side * max(side, 256))
     is_common = n_pairs > (_RARE * side**2 if depths_at_once == 1 else 0)  # a wide device multiplies them all
-    is_rare = (n_pairs > 0) & ~is_common
+    rare = np.flatnonzero((n_pairs > 0) & ~is_common)
     shared = np.zeros((side, side, n_depths))
     if is_common.any():
         step = width(bucket(n_states, 256), 32 * side * n_depths, on_a_cpu=_CPU_COUNTS // side)
         for mine, theirs in split_rows([table[is_common] for table in tables], step):
             shared = _add_columns(shared, Columns(mine.T, first.size), Columns(theirs.T, second.size), depths_at_once)
-    if is_rare.any():
-        for mine, theirs in split_rows(_cells_of_same_state(*(table[is_rare] for table in tables)), _CPU_COUNTS):
+    for start in range(0, len(rare), _RARE_AT_ONCE):
+        cells = _cells_of_same_state(*(table[rare[start : start + _RARE_AT_ONCE]] for table in tables))
+        for mine, theirs in split_rows(cells, _CPU_COUNTS):
             shared = _add_cells(shared, Cells(*mine, first.size), Cells(*theirs, second.size))
     return np.asarray(_estimates(first, second, shared))
 

@@ -9,7 +9,7 @@ from jaxrel.analysis.comparing.permutations import student_quantile
 from jaxrel.analysis.estimators.unseen import least_count
 from jaxrel.analysis.information.all_pairs import pairwise_divergences
 from jaxrel.analysis.information.pair_errors import pair_estimate
-from jaxrel.analysis.information.sample_curves import samples_of
+from jaxrel.analysis.information.sample_curves import could_be_cut, samples_of
 from jaxrel.analysis.information.two_samples import jackknife_p_value, permutation_p_value, state_p_values
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, Sample, as_batch
@@ -146,6 +146,7 @@ def divergence(
     samples = samples_of(batch)
     samples = samples._replace(stretches=_matched_stretches(pair, samples.stretches))
     least = max(least_count(batch), int(samples.least_count.max()))
+    least = least if np.any(could_be_cut(batch.spectrum, least)) else 1
     found = pair_estimate(batch, samples, least)
     p_values, adjusted = state_p_values(batch, least, list(samples.stretches.values()))
     if not n:

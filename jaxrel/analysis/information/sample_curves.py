@@ -79,11 +79,18 @@ def series_curve(stretches: np.ndarray, other: np.ndarray, other_size: float) ->
     return own, Steps(own_steps, shared_steps, weight=(sizes > 0) * (1 - 1 / len(stretches)))
 
 
+def could_be_cut(spectra: Spectrum, least_count: np.ndarray | int) -> np.ndarray:
+    """Whether each sample has counts a little above the least, as a filter leaves. Equal counts were typed, not cut."""
+    least = np.reshape(least_count, (-1, 1))
+    return np.any((spectra.frequency > least) & (spectra.frequency <= 2 * least), axis=1)
+
+
 def samples_of(batch: Batch) -> Samples:
     """Each sample's curve, read less far if its rare states were removed or its observations come in bursts."""
     size = batch.spectrum.sample_size.astype(float)
     reach = size.copy()
     own, least_count = map(np.array, evaluate(batch, _OWN_CURVE, progress=False))
+    least_count[~could_be_cut(batch.spectrum, least_count)] = 1
     stretches = {}
     for row, series in series_of(batch).items():
         series.require_two_parts()

@@ -27,6 +27,7 @@ _GAUSS_WEIGHTS = 0.4080537859387716, 0.5919462140612284
 MOST_DEPTHS = 32  # the last is 2^29, and deeper samples are read only so far
 
 _TREND = 1.5  # doublings over which the trend of the unshared part is continued; chosen on simulated populations
+_STEEPEST = 0.2  # of that trend, for each doubling; a steeper one is noise
 
 
 class SampleCurve(NamedTuple):
@@ -114,11 +115,12 @@ def reading(first: SampleCurve, second: SampleCurve, shared: jax.Array) -> Readi
 
     def unshared(doublings_back: int) -> jax.Array:
         whole = near_end(total, doublings_back)
-        part = near_end(apart, doublings_back)
+        in_both = near_end(2 * shared, doublings_back)
         # Where no state repeats within a sample, only a state in both says anything.
-        return jnp.where(whole > 0, part / jnp.where(whole > 0, whole, 1), jnp.where(part < 0, 0, 0.5))
+        return jnp.where(whole > 0, 1 - in_both / jnp.where(whole > 0, whole, 1), jnp.where(in_both > 0, 0, 0.5))
 
-    ahead = jnp.clip(unshared(0) + _TREND * (unshared(0) - unshared(1)), -1, 1)
+    trend = jnp.clip(unshared(0) - unshared(1), -_STEEPEST, _STEEPEST)
+    ahead = jnp.clip(unshared(0) + _TREND * trend, -1, 1)
     rest = LOG_2 - jnp.sum(known * total)
     estimate = jnp.sum(known * apart) + rest * ahead
     # The sizes are fixed, so the counts have one degree of freedom less than Poisson counts.
