@@ -156,7 +156,8 @@ def divergence(
     else:
         p_value = permutation_p_value(batch.counts, n, key, progress)
     critical = student_quantile(level, found.degrees_of_freedom)
-    low = 0 if p_value > 1 - level else found.least - critical * found.below
+    could_be_equal = p_value > max(1 - level, 1 / (n + 1))  # n permutations give no smaller p-value
+    low = 0 if could_be_equal else found.least - critical * found.below
     high = max(found.estimate, 0) + critical * found.above
     estimate, low, high = (np.clip([found.estimate, low, high], 0, LOG_2) / unit).tolist()
     return Divergence(
