@@ -1,4 +1,4 @@
-"""Slow checks of error rates: `python -m bench.calibration [tuning|chains|independent|filtered|tables ...]`."""
+"""Slow checks of error rates: `python -m bench.calibration [tuning|chains|independent|filtered|tables|cells ...]`."""
 
 import sys
 import warnings
@@ -11,6 +11,8 @@ from scipy.stats import entropy
 import jaxrel as jr
 from bench.series import HELD_OUT, TRIALS, TUNING, Chain
 from jaxrel import populations
+from jaxrel.analysis.estimators.unseen import least_count
+from jaxrel.analysis.inputs.counts import as_batch
 
 POPULATIONS = {
     "2 states": np.array([0.9, 0.1]),
@@ -93,11 +95,27 @@ def tables(n_runs: int = 100) -> Iterator[list[str]]:
         yield [str(n_samples), f"{alarms:.1%}", f"{withheld:.1%}", rest, f"{unchecked:.1%}"]
 
 
+def cells(n_runs: int = 100) -> Iterator[list[str]]:
+    shapes = (4, 100), (12, 1000), (200, 100), (200, 1000)
+    yield ["Taken as filtered: honest / no singletons", *(f"{n} samples of {size:,}" for n, size in shapes)]
+    rng = np.random.default_rng(0)
+    for name, p in POPULATIONS.items():
+        if len(p) > 2000:
+            continue
+        rates = []
+        for n_samples, size in shapes:
+            tables = [rng.multinomial(size, p, n_samples) for _ in range(n_runs)]
+            cut = [table * (table > 1) for table in tables if (table == 1).any()]
+            found = [[least_count(as_batch(x, "", allow_empty=True)) > 1 for x in kind] for kind in (tables, cut)]
+            rates.append(" / ".join(f"{np.mean(x):.0%}" if x else "-" for x in found))
+        yield [name, *rates]
+
+
 def main() -> None:
     """Run the checks that are named, or all. A number among the arguments sets the runs for each figure."""
     warnings.simplefilter("ignore", RuntimeWarning)
     n_runs, names = [int(x) for x in sys.argv[1:] if x.isdecimal()], [x for x in sys.argv[1:] if not x.isdecimal()]
-    for check in (tuning, chains, independent, filtered, tables):
+    for check in (tuning, chains, independent, filtered, tables, cells):
         if check.__name__ in names or not names:
             for number, row in enumerate(check(*n_runs)):
                 print(f"| {' | '.join(row)} |" + ("" if number else "\n|---|" + "--:|" * (len(row) - 1)), flush=True)

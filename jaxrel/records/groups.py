@@ -49,6 +49,7 @@ class Comparison(Tabular):
     contrasts: tuple[Contrast, ...]
     level: float
     n_permutations: int
+    """0 if the pairs were too few to permute, and took the t-test alone."""
     exact: bool
     """Whether every arrangement of the samples that the design allows was tried."""
     names: np.ndarray

@@ -65,7 +65,10 @@ def show_comparison(page: Page, result: Comparison) -> None:
     _show_contrasts(page, result)
     tried = f"all {result.n_permutations:,}" if result.exact else f"{result.n_permutations:,} random"
     n_subjects = 0 if result.subjects is None else len(set(result.subjects))
-    page.say(f"The test uses {tried} arrangements {_ARRANGEMENTS[result.design].format(n=n_subjects)}.")
+    if not result.n_permutations:
+        page.say(f"The {n_subjects} subjects are too few to permute, so this is the t-test, which needs a normal law.")
+    else:
+        page.say(f"The test uses {tried} arrangements {_ARRANGEMENTS[result.design].format(n=n_subjects)}.")
     if (n_pairs := len(result.contrasts)) > 1:
         page.say(f"These allow for all {n_pairs:,} pairs. That any groups differ has p = {result.p_value:.4f}.")
     if result.exact and result.n_permutations < _FEW_ARRANGEMENTS:

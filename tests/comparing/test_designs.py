@@ -45,6 +45,13 @@ def test_ten_subjects_who_all_fall_get_the_sign_test_and_the_paired_interval():
     assert len(plot.comparison(result, Figure().subplots()).collections[-1].get_segments()) == 10
 
 
+def test_four_pairs_get_the_t_test_unless_their_differences_are_equal():
+    result = jr.compare(FALLING[:8], AFTER[:8], "resolution", subjects=SUBJECT[:8])
+    paired = stats.ttest_rel(VALUES[1:8:2], VALUES[:8:2])
+    assert (result.p_value, result.low, result.high) == pytest.approx((paired.pvalue, *paired.confidence_interval()))
+    assert jr.compare(FALLING[AFTER[:8]], AFTER[:8], "resolution", subjects=SUBJECT[:8]).p_value == 2 / 16
+
+
 def test_a_subject_counts_once_however_often_it_was_sampled():
     rows = np.repeat(np.arange(8), [5, 1, 1, 2, 1, 3, 1, 1])
     repeated = jr.compare(FALLING[rows], AFTER[rows], "resolution", subjects=rows)

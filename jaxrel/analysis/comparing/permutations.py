@@ -22,6 +22,8 @@ from jaxrel.runtime.keys import map_replicates
 _SHUFFLES_ROW = 2**32 - 1  # keys of a row that no sample has
 _LEVEL_ROUNDING = 1e-13  # 1 - 0.9 is just below 0.1
 _FEW_DEGREES = 3  # of freedom; a group of two has fewer, and one of three has more
+_FEW_ARRANGEMENTS = 128  # those of seven pairs; with fewer, permutations lose a quarter or more of the t-test's power
+_NO_SPREAD = 1e4  # a t this large comes from equal differences, which whole numbers often have by chance
 
 
 class Plan(NamedTuple):
@@ -221,6 +223,7 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     """Test a value of each sample. A contrast must pass both the permutation test and Student's.
 
     The first needs no normal law, and the second no equal variances. The interval takes the larger critical value.
+    Six pairs or fewer take Student's test alone, unless their differences are all equal.
     """
     from scipy.special import stdtr
 
@@ -228,6 +231,14 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     found = _permuted(response, fit, plan)
     freedom = _welch_freedom(response, fit, found.error**2)
     ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
+    if (
+        design.kind == "within"
+        and found.exact
+        and found.n_permutations < _FEW_ARRANGEMENTS
+        and ratio.max() < _NO_SPREAD
+    ):
+        zeros = np.zeros(len(ratio))
+        found = found._replace(p_value=zeros, critical=zeros, n_permutations=0, exact=False)
     share = _shares(fit.model.freedom)
     by_student = 1 - (1 - 2 * stdtr(freedom, -ratio)) ** (1 / share)
     p_value = np.maximum(found.p_value, by_student)

@@ -24,9 +24,10 @@ _POOLED = Recipe(lambda x: (looks_filtered(x.spectrum), states_cut(x.spectrum)),
 _TOLERATED = 0.35  # standard errors of a sample's number of singletons
 _RAREST = 3  # the lowest sums of a column, from which each sample's share of the removed states is judged
 _STRAY = 0.1  # singletons for each doubleton that may be left in a filtered table, as by merging paired reads
-# So many cells are expected just below a table's lowest count, and none is there: a chance of 5%, and of 0.1%.
+# So many cells are expected just below a table's lowest count, and none is there. The estimate is noisy, so it must be
+# far more for a count that few pipelines cut at.
 _MISSED_SINGLETONS = 3
-_MISSED_OTHERS = 7
+_MISSED_OTHERS = 15
 
 
 def least_count(batch: Batch) -> int:
