@@ -231,12 +231,8 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     found = _permuted(response, fit, plan)
     freedom = _welch_freedom(response, fit, found.error**2)
     ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
-    if (
-        design.kind == "within"
-        and found.exact
-        and found.n_permutations < _FEW_ARRANGEMENTS
-        and ratio.max() < _NO_SPREAD
-    ):
+    are_few_pairs = design.kind == "within" and found.exact and found.n_permutations < _FEW_ARRANGEMENTS
+    if are_few_pairs and ratio.max() < _NO_SPREAD:
         zeros = np.zeros(len(ratio))
         found = found._replace(p_value=zeros, critical=zeros, n_permutations=0, exact=False)
     share = _shares(fit.model.freedom)
