@@ -51,6 +51,13 @@ def logistic_regressions(spins: np.ndarray) -> np.ndarray:
     return np.concatenate(_regressions(lambda after: (before, after), spins[1:].T, 4)) / 2
 
 
+def history_regressions(spins: np.ndarray, history: int) -> list[np.ndarray]:
+    """The same, with each unit's own last `history` spins."""
+    before = spins[history - 1 : -1].astype(float)
+    own = np.lib.stride_tricks.sliding_window_view(spins[:-2], history - 1, axis=0)
+    return _regressions(lambda unit: (np.c_[before, own[:, unit]], spins[history:, unit]), range(spins.shape[1]), 4)
+
+
 def ising_regressions(spins: np.ndarray) -> list[np.ndarray]:
     """Each unit given the others."""
     rows = spins.astype(float)

@@ -20,6 +20,14 @@ def observed(size: int) -> Ways:
     return partial(jr.fit_kinetic_ising, spins), {"scikit-learn": partial(peers.logistic_regressions, spins)}
 
 
+@job("`fit_kinetic_ising`, 60 units, history 8; steps", 2000, 10**5)
+def history(size: int) -> Ways:
+    spins = _recording(60, 0, size)
+    return partial(jr.fit_kinetic_ising, spins, history=8), {
+        "scikit-learn": partial(peers.history_regressions, spins, 8)
+    }
+
+
 @job("`fit_kinetic_ising`, 40 + 4 hidden; steps", 5000, 10**5)
 def hidden(size: int) -> Ways:
     return partial(jr.fit_kinetic_ising, _recording(40, 4, size), 4), {}
