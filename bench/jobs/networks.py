@@ -61,7 +61,7 @@ def exact_ising(size: int | str) -> Ways:
 @job("`fit_ising`, pseudolikelihood, 50 units; rows", 2000, 10**5)
 def pseudolikelihood(size: int) -> Ways:
     spins = plain.gibbs(inputs.symmetric_couplings(50), size)
-    return partial(jr.fit_ising, spins), {"scikit-learn": partial(peers.ising_regressions, spins)}
+    return partial(jr.fit_ising, spins, "pseudolikelihood"), {"scikit-learn": partial(peers.ising_regressions, spins)}
 
 
 @job("`sample_ising`, 50 units; rows", 2000, 2 * 10**5)

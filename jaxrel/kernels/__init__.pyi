@@ -62,7 +62,10 @@ from .informative.search import StepInfo as StepInfo
 from .informative.search import metropolis_step as metropolis_step
 from .informative.search import random_start as random_start
 from .networks.belief_propagation import belief_sweep as belief_sweep
+from .networks.equilibrium import IsingModel as IsingModel
+from .networks.equilibrium import IsingMoments as IsingMoments
 from .networks.equilibrium import draw_ising as draw_ising
+from .networks.equilibrium import ising_step as ising_step
 from .networks.equilibrium import ising_sweep as ising_sweep
 from .networks.equilibrium import log_partition as log_partition
 from .networks.equilibrium import log_pseudolikelihood as log_pseudolikelihood
@@ -71,6 +74,10 @@ from .networks.kinetic import Network as Network
 from .networks.kinetic import Steps as Steps
 from .networks.kinetic import run_network as run_network
 from .networks.kinetic import visible_likelihood as visible_likelihood
+from .networks.moment_matching import MomentTarget as MomentTarget
+from .networks.moment_matching import anneal_ising as anneal_ising
+from .networks.moment_matching import chain_moments as chain_moments
+from .networks.moment_matching import moment_step as moment_step
 from .networks.stochastic import filter_particles as filter_particles
 from .networks.stochastic import gibbs_sweep as gibbs_sweep
 from .networks.surrogate_tails import surrogate_p_value as surrogate_p_value

@@ -13,6 +13,8 @@ from .counting import tally as tally
 from .dependence import serial_dependence as serial_dependence
 from .divergence_plots import divergence as divergence
 from .divergence_plots import divergence_table as divergence_table
+from .equilibrium import activity as activity
+from .equilibrium import moments as moments
 from .estimators import convergence as convergence
 from .estimators import entropy_interval as entropy_interval
 from .estimators import probabilities as probabilities

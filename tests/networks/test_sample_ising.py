@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
 from scipy.stats import chisquare
 
 import jaxrel as jr
@@ -17,11 +18,17 @@ def test_samples_follow_the_model(method):
     assert chisquare(counts, 50_000 * ising_probabilities(COUPLINGS, FIELDS)).pvalue > 0.01
 
 
-def test_trapped_chains_are_refused_or_kept_in_their_mode():
+def test_opposite_modes_get_their_weights_unless_a_start_is_given():
     magnet = 2 * (1 - np.eye(5))
-    with pytest.raises(ValueError, match="remember their state"):
-        jr.sample_ising(magnet, 10, method="gibbs")
+    rows = jr.sample_ising(magnet, 20_000, fields=0.1, method="gibbs")
+    assert rows.mean() == pytest.approx(np.tanh(5 * 0.1), abs=0.02)
     assert jr.sample_ising(magnet, 1000, method="gibbs", start=np.zeros((1, 5))).mean() < -0.99
+
+
+def test_trapped_chains_are_refused():
+    two_magnets = 5 * (block_diag(np.ones((2, 2)), np.ones((3, 3))) - np.eye(5))
+    with pytest.raises(ValueError, match="remember their state"):
+        jr.sample_ising(two_magnets, 10, method="gibbs")
 
 
 def test_progress_shows_and_changes_no_draw(capsys, monkeypatch):

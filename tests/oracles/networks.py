@@ -43,10 +43,11 @@ def forward_backward(couplings, fields, spins, outside=0.0):
     return np.log(np.sum(past, axis=1)).sum(), posterior @ hidden / posterior.sum(axis=1, keepdims=True)
 
 
-def ising_probabilities(couplings, fields):
+def ising_probabilities(couplings, fields, potential=None):
     """Of each of `states`, in equilibrium."""
     rows = states(len(fields))
-    return softmax(rows @ fields + np.einsum("si,ij,sj->s", rows, couplings, rows) / 2)
+    by_number = 0 if potential is None else potential[(rows > 0).sum(axis=1)]
+    return softmax(rows @ fields + np.einsum("si,si->s", rows @ couplings, rows) / 2 + by_number)
 
 
 def random_network(n_observed, n_hidden, gain=1.0, boost=1.0, seed=0):

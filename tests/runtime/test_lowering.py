@@ -29,6 +29,12 @@ def arguments(name):
     steps = kernels.Steps(floats(16, 2), floats(16, 2), floats(16, 1), integers(16), np.ones(16, bool))
     linear = kernels.LinearModel(floats(8, 2), floats(8, 3), floats(8, 3), floats(3), integers(8))
     rings = kernels.Rings(floats(3, 4, 2), floats(3, 4, 1), floats(3, 4, 3, 2))
+    moments = kernels.IsingMoments(floats(3, 3), floats(3), floats(4))
+    chains = {
+        **{"model": kernels.IsingModel(floats(3, 3), floats(3), floats(4)), "spins": floats(3, 8), "found": moments},
+        **{"centre": floats(3), "free_fields": floats(3), "shares": floats(5), "gain": 0.5, "floor": 0.5},
+        "target": kernels.MomentTarget(moments, 5, 0.5, np.ones(3, bool), np.ones(4, bool)),
+    }
     potts = {"couplings": floats(4, 4, 3, 3), "fields": floats(4, 3), "weights": floats(8)}
     traced = {
         **dict.fromkeys(["first", "second", "sizes", "labels", "values", "counts", "ticks", "n_bins"], integers(8)),
@@ -63,6 +69,7 @@ def arguments(name):
         "start_lasso": {"point": floats(8)},
         "lasso_step": {"state": jax.eval_shape(kernels.start_lasso, floats(8)), "value": 0.5, "gradient": floats(8)},
         "ising_sweep": {"spins": floats(3)},
+        **dict.fromkeys(["ising_step", "chain_moments", "moment_step", "anneal_ising"], chains),
         "visible_likelihood": {"network": kernels.Network(floats(2, 2), floats(2), floats(2, 1), floats(2, 2))},
         "linear_contrasts": {"values": floats(8), "model": linear},
         "distance_contrasts": {"gram": floats(8, 8), "model": linear, "related": integers(2, 8)},
