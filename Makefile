@@ -48,6 +48,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.information
 	$(BIN)/python -m bench.network_checks
 	$(BIN)/python -m bench.hidden_units
+	$(BIN)/python -m bench.maximum_entropy
 	$(BIN)/python -m bench.couplings
 
 # It runs in the Python that you name, which must have a JAX that sees the accelerator, and installs nothing.

@@ -1,4 +1,4 @@
-"""How well `fit_ising` matches moments: `python -m bench.maximum_entropy [retina] [exact] [adabmDCA]`.
+"""How well `fit_ising` matches moments: `python -m bench.maximum_entropy [retina] [exact] [rivals]`.
 
 The method was tuned on the most active cells, on cells drawn with seed 1, and on the Supreme Court. These are others.
 The last part needs `pip install "adabmDCA[cpu]"`, and runs only if it is named.
@@ -19,6 +19,18 @@ from bench import boltzmann, inputs, plain
 from tests.oracles.networks import ising_probabilities
 
 _JUDGING_CHAINS, _SETTLING_SWEEPS = 2048, 300
+
+SETTINGS = {
+    40: {
+        boltzmann.boltzmann_learning: {"rate": 12.0, "n_steps": 2000, "n_chains": 2048},
+        boltzmann.adabmdca: {"rate": 1.0, "n_steps": 500, "n_chains": 4096},
+    },
+    100: {
+        boltzmann.boltzmann_learning: {"rate": 5.0, "n_steps": 6000, "n_chains": 2048},
+        boltzmann.adabmdca: {"rate": 0.4, "n_steps": 200, "n_chains": 4096},
+    },
+}
+"""By the number of cells. The rates are the best of those tried on the tuning cells; adabmDCA's for 100 is scaled."""
 
 
 class Verdict(NamedTuple):
@@ -105,29 +117,32 @@ def _cpu_seconds(work: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
     return time.process_time() - start, model
 
 
-def against_adabmdca() -> None:
-    """Both after a first call. adabmDCA has the best of the settings that were tried on other cells."""
+def default_fit(rows: np.ndarray) -> np.ndarray:
+    fit = jr.fit_ising(rows)
+    return boltzmann.in_log_odds(fit.couplings, fit.fields)
 
-    def ours(rows: np.ndarray) -> np.ndarray:
-        fit = jr.fit_ising(rows)
-        return boltzmann.in_log_odds(fit.couplings, fit.fields)
 
+def rivals() -> None:
+    """What the others reach with the `SETTINGS`, all after a first call."""
     print("| Cells | Fit | CPU time over jaxrel's | Worst rate | Mismatch without noise |")
-    for n_cells, settings in _ADABMDCA.items():
+    for n_cells, others in SETTINGS.items():
         rows = cells(slice(n_cells))
         jr.fit_ising(rows, max_iterations=1)
-        boltzmann.adabmdca(rows[:10_000], rate=0.1, n_steps=1, n_chains=8)
+        for other in others:
+            other(rows, rate=0.1, n_steps=1, n_chains=8)
         times = []
-        for name, fit in ("jaxrel", ours), ("adabmDCA", partial(boltzmann.adabmdca, **settings)):
-            seconds, model = _cpu_seconds(partial(fit, rows))
+        for fit, settings in ({default_fit: {}} | others).items():
+            seconds, model = _cpu_seconds(partial(fit, rows, **settings))
             times.append(seconds)
             found = judge(rows, model, n_sweeps=1000)
             print(
-                f"| {n_cells} | {name} | {seconds / times[0]:.1f} | {found.worst_rate:.1%} | {found.without_noise:.2f} |"
+                f"| {n_cells} | {fit.__name__} | {seconds / times[0]:.1f} | {found.worst_rate:.1%} |"
+                f" {found.without_noise:.2f} |",
+                flush=True,
             )
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "the data are separable|.*never changed|the fit has not converged after 1 ")
     for part in sys.argv[1:] or ["retina", "exact"]:
-        {"retina": retina, "exact": exact, "adabmDCA": against_adabmdca}[part]()
+        {"retina": retina, "exact": exact, "rivals": rivals}[part]()

@@ -1,8 +1,11 @@
 """The parts of a page about a network."""
 
+from functools import partial
+
 import numpy as np
 
 from jaxrel.records.couplings import CouplingSignificance
+from jaxrel.records.display import draw
 from jaxrel.records.equilibrium import IsingFit
 from jaxrel.records.networks import HiddenUnitSweep, KineticIsingFit
 from jaxrel.report.page import Page, printable
@@ -12,6 +15,7 @@ _EFFECT = (
     "The effect is what the first unit being on adds to the probability that the second is on next, beyond the"
     " surrogates. The coupling also includes what a shared stimulus adds. q is p corrected for the number of couplings."
 )
+_ACTIVITY = "Without a potential this is a prediction, and where it fails, pairs do not explain the data."
 _COLOURS = "Red excites and blue inhibits."
 
 
@@ -37,13 +41,23 @@ def _ending(fit: IsingFit | KineticIsingFit) -> str:
 def show_equilibrium(page: Page, fit: IsingFit, top: int) -> None:
     """Add an equilibrium model, and its strongest couplings."""
     score = fit.method if fit.method == "pseudolikelihood" else "likelihood"
+    per_row = fit.log_likelihood / fit.sample_size
     page.say(
         f"Equilibrium model of {len(fit.fields):,} units, for spins of -1 and +1, from {fit.sample_size:,} rows (method"
-        f" {fit.method}). Log {score} {fit.log_likelihood / fit.sample_size:.5f} nats per row. {_ending(fit)}"
+        f" {fit.method}).{f' Log {score} {per_row:.5f} nats per row.' if np.isfinite(per_row) else ''} {_ending(fit)}"
     )
+    if np.isfinite(fit.entropy):
+        error = f" ± {fit.entropy_error:.3f}" if fit.entropy_error else ""
+        page.say(
+            f"Its entropy is {fit.entropy:.3f}{error} nats. Its rates and covariances differ from the data's by"
+            f" {fit.mismatch:.2f} standard errors (root mean square)."
+        )
     pairs = _largest(fit.couplings, np.tri(len(fit.fields), k=-1), top)
     page.table(["Strongest pairs", "Coupling"], [_pair_cells(fit, *pair) for pair in pairs], _COUPLING)
     page.figure(fit.plot, _COLOURS)
+    if fit.covariances:
+        page.figure(partial(draw, "moments", fit), "The model has a pair's covariance if its dot is in the band.")
+        page.figure(partial(draw, "activity", fit), _ACTIVITY)
 
 
 def show_kinetic(page: Page, fit: KineticIsingFit, test: CouplingSignificance | None, top: int) -> None:

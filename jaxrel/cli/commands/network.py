@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
+from jaxrel.records.equilibrium import MomentMatch
 from jaxrel.report.networks import show_equilibrium, show_kinetic, show_sweep
 from jaxrel.report.page import Page
 
@@ -58,11 +59,11 @@ class FitOptions:
     method: Annotated[
         str,
         typer.Option(
-            help="exact, stochastic, belief_propagation, mean_field or tap; with --equilibrium, exact or"
+            help="exact, stochastic, belief_propagation, mean_field or tap; with --equilibrium, exact, chains or"
             " pseudolikelihood."
         ),
     ] = "auto"
-    l2: Annotated[float, typer.Option(help="The penalty on squared couplings.")] = 1.0
+    l2: Annotated[float | None, typer.Option(help="The penalty on squared couplings. [default: 1]")] = None
     n_starts: Annotated[
         int | None,
         typer.Option("--starts", help="Starts for the hidden units. [default: 2, more if they disagree]"),
@@ -94,6 +95,7 @@ def network(
     n_hidden: Annotated[int, typer.Option("--hidden", help="The number of hidden units.")] = 0,
     choose: Annotated[bool, typer.Option("--choose", help="Try up to --hidden of them on held-out steps.")] = False,
     equilibrium: Annotated[bool, typer.Option("--equilibrium", help="Fit the pairwise maximum-entropy model.")] = False,
+    potential: Annotated[bool, typer.Option("--potential", help="With it, also match how many units are up.")] = False,
     errors: Annotated[bool, typer.Option("--errors", help="Give standard errors; needs no hidden units.")] = False,
     sparse: Annotated[bool, typer.Option("--sparse", help="Set most couplings to zero, by an L1 penalty.")] = False,
     test: Annotated[bool, typer.Option(help="Test the couplings against surrogates.")] = True,
@@ -118,6 +120,8 @@ def network(
         raise ValueError(
             "--equilibrium takes no --hidden, --covariate, --field-window, --history, --errors or --sparse"
         )
+    if potential and not equilibrium:
+        raise ValueError("--potential is for the --equilibrium model")
     if (choose or states) and not n_hidden:
         raise ValueError("--choose and --states need a number of --hidden units")
     if sum(map(bool, (errors, sparse, n_hidden))) > 1:
@@ -129,12 +133,17 @@ def network(
     result: jr.IsingFit | jr.KineticIsingFit | jr.CouplingSignificance
     if equilibrium:
         result = jr.fit_ising(
-            spins, fitting.method, l2=fitting.l2, max_iterations=fitting.max_iterations, progress=fitting.progress
+            spins,
+            potential=potential,
+            **outputs.fields_of(fitting, "method", "l2", "max_iterations", "seed", "progress"),
         )
         show_equilibrium(page, result, top)
-        figures = {"units": result.labels, **_figures(result)}
+        figures = {"units": result.labels, **_figures(result), "mismatch": result.mismatch}
+        figures |= {name: part._asdict() for name, part in vars(result).items() if isinstance(part, MomentMatch)}
     else:
         model = {"covariates": covariates, **vars(fitting)}
+        if fitting.l2 is None:
+            del model["l2"]
         sweep = jr.choose_hidden_units(spins, n_hidden, **model) if choose else None
         history = 1 if fitting.history is None else fitting.history
         model |= {
