@@ -13,7 +13,7 @@ from jaxrel.analysis.engine.minimize import Minimum, Objective, minimize
 from jaxrel.analysis.inputs.options import Seed, key_of, one_of, real_number, whole_number
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, as_spins, check_l2, check_layout
 from jaxrel.analysis.networks.ising_moments import Observed, Solution, compare_moments, without_trend
-from jaxrel.analysis.networks.moment_matching import LONGEST_MEMORY, match_moments
+from jaxrel.analysis.networks.moment_matching import match_moments
 from jaxrel.analysis.networks.notes import announce, describe_gaps, unseen_pairs
 from jaxrel.kernels.networks.equilibrium import (
     POTENTIAL_L2,
@@ -148,9 +148,9 @@ def _fit_pseudolikelihood(
 def _describe_traps(solution: Solution, l2: float, first_l2: float) -> list[str]:
     if solution.is_trapped:
         return [
-            f"the fit has not converged: with l2={l2:g} its chains remember their start after {LONGEST_MEMORY} sweeps,"
-            " so the weights of the model's modes are unknown, and its moments may hold only for chains that start from"
-            f" the data; {'try potential=True, ' * (solution.model.potential is None)}raise l2, or fit fewer units"
+            f"the fit has not converged: with l2={l2:g} its chains remember their start, so the weights of the model's"
+            " modes are unknown, and its moments may hold only for chains that start from the data;"
+            f" {'try potential=True, ' * (solution.model.potential is None)}raise l2, or fit fewer units"
         ]
     return [f"l2 was raised to {l2:g}, as a weaker penalty left modes that trapped the chains"] * (l2 > first_l2)
 

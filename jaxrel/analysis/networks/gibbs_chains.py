@@ -18,6 +18,7 @@ GROUP = 256  # on a CPU so many chains run as one vector, which stays in the cac
 _UNITS_AT_ONCE = 16  # their updates are written out, so more would take long to compile
 # Chains remember if a correlation is this many standard errors: for the largest of many units', and for their sum's.
 _UNIT_ERRORS, _SUM_ERRORS = 5, 3
+_MEAN_ERRORS = 6  # a mean that is further off belongs to another mode
 _LEAST_VARIANCE = 0.1  # so that a unit that is almost never up does not count by one coincidence
 
 
@@ -86,6 +87,11 @@ class GibbsChains:
         self.rows = drawn[-1]
         self.n_sweeps += sum(spacings)
         return drawn
+
+    def have_means(self, means: np.ndarray) -> bool:
+        """Whether the chains' spins now have these means, within chance."""
+        errors = np.sqrt(np.maximum(1 - means**2, _LEAST_VARIANCE) / N_CHAINS)
+        return bool((np.abs(self.rows.mean(axis=0) - means) < _MEAN_ERRORS * errors).all())
 
     def forgetful_spacing(self, longest: int) -> int | None:
         """How many sweeps the chains take to forget their state; None if they remember it after the `longest`."""

@@ -21,7 +21,7 @@ from jaxrel.runtime.data_passes import Tree, add_up, n_parts, parallel_map, to_d
 from jaxrel.runtime.device import program
 from jaxrel.runtime.progress import progress_bar
 
-LONGEST_MEMORY = MAX_SPACING // 2  # sweeps; a margin, so that `sample_ising` takes the fit whatever its seed
+_LONGEST_MEMORY = MAX_SPACING // 2  # sweeps; a margin, so that `sample_ising` takes the fit whatever its seed
 _FEWEST_CHAINS, _MOST_CHAINS = 4096, 65536
 _ROWS_PER_CHAIN = 16  # a round then has a few times as many draws as the data have rows
 _PROBES = 1024  # so many chains tell the length of a step
@@ -220,13 +220,14 @@ def match_moments(
             gain = _FIRST_GAIN * (_FIRST_STEPS / n_steps) ** 0.5
             learner.learn(min(n_steps, max_iterations - learner.n_steps), gain, advance)
             model = learner.model
-            spacing = GibbsChains(ends_key, model).forgetful_spacing(LONGEST_MEMORY)
+            ends = GibbsChains(ends_key, model)
+            spacing = ends.forgetful_spacing(_LONGEST_MEMORY)
             check = learner.check(n_settling=(spacing or n_steps) // 4, n_sweeps=n_steps * 2 // 3)
             matched = _is_matched(observed, model, check.moments, l2, tolerance)
             if matched or spacing is None or learner.n_steps == max_iterations:
                 break
             n_steps *= 2
-    if spacing is None:
+    if spacing is None or (matched and not ends.have_means(check.moments.means)):
         return Solution(model, Ending(False, learner.n_steps), np.nan, check.moments, is_trapped=True)
     log_z, log_z_error = _log_partition(annealing_key, model, observed.free_fields)
     return Solution(
