@@ -64,10 +64,6 @@ class Roles:
     def _cells(self, position: int) -> list[str]:
         return [row[position] for row in self.table.head]
 
-    def is_distinct(self, position: int) -> bool:
-        """Whether no cell of a column repeats."""
-        return len(set(self._cells(position))) == len(self.table.head)
-
     def _has_number(self, position: int) -> bool:
         return any(is_number(row[position]) for row in self.table.head)
 
@@ -123,7 +119,7 @@ class Roles:
             *(i for i in free if self.says_what_rows_are(i) and (self.has_text(i) or text is not None)),
             *([free[0]] if is_numbered else []),
         ]
-        return next(filter(self.is_distinct, in_order), None if self.table.source.row_numbers else text)
+        return next(filter(self.table.is_distinct, in_order), None if self.table.source.row_numbers else text)
 
     @property
     def names_recur(self) -> bool:
@@ -146,13 +142,13 @@ class Roles:
         """The one column of counts, if other columns name the sample and the state."""
         states = [i for i in self.edges if STATES.fullmatch(self.heading(i))]
         samples = [i for i in self.edges if SAMPLES.fullmatch(self.heading(i))]
-        is_richness = not any(map(self.has_text, states)) and all(map(self.is_distinct, samples))
+        is_richness = not any(map(self.has_text, states)) and all(map(self.table.is_distinct, samples))
         if not self.choices.by and (not samples or not states or is_richness):
             return []
         rest = [i for i in numeric if not self.says_what_rows_are(i)]
         if len(named := [i for i in rest if COUNTS.fullmatch(self.heading(i))]) == 1:
             return named
-        states_recur = self.label is None or not self.is_distinct(self.label)
+        states_recur = self.label is None or not self.table.is_distinct(self.label)
         return rest if len(rest) == 1 and states_recur else []
 
     @cached_property

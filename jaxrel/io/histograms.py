@@ -28,7 +28,7 @@ _NOT_VALUES = re.compile(rf"{IDENTIFIERS.pattern}|{ROW_NUMBERS.pattern}|rank|yea
 def _by_names(roles: Roles) -> list[int]:
     """The column of values and that of how often each occurs, if the headings show them and the rows have no names."""
     table = roles.table
-    if any(roles.has_text(i) and (roles.is_distinct(i) or roles.says_what_rows_are(i)) for i in roles.edges):
+    if any(roles.has_text(i) and (roles.table.is_distinct(i) or roles.says_what_rows_are(i)) for i in roles.edges):
         return []
     whole = [i for i in at_edges(table.width) if not roles.has_text(i) and not _FRACTION.fullmatch(table.head[0][i])]
     values = [i for i in whole if _VALUE.fullmatch(roles.heading(i))]
@@ -37,7 +37,7 @@ def _by_names(roles: Roles) -> list[int]:
     pairs = [
         [i, j] for i in values for j in how_many if i < j or (j < i and not _TIMES_SEEN.fullmatch(roles.heading(i)))
     ]
-    return pairs[0] if pairs and len(whole) <= _MOST_COLUMNS and roles.is_distinct(pairs[0][0]) else []
+    return pairs[0] if pairs and len(whole) <= _MOST_COLUMNS and roles.table.is_distinct(pairs[0][0]) else []
 
 
 def _may_be_one(roles: Roles, of_values: bool) -> bool:

@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from jaxrel._options import option
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.io.files import FilePath, note, open_bytes
 from jaxrel.io.formats import hdf5
-from jaxrel.io.table.cells import tidied
+from jaxrel.io.table.cells import TEXT, tidied
 from jaxrel.io.table.names import find_column
 from jaxrel.records.tally import Tally
 
@@ -174,4 +175,5 @@ def read_biom(path: FilePath, samples: str | None = None) -> Biom | None:
     if samples not in (None, "columns"):
         raise ValueError(f"{path} is a BIOM table, which has its samples in columns; leave out {option('samples=')}")
     note(f"read {path} as a BIOM table")
-    return _checked(replace(table, samples=tidied(table.samples), states=tidied(table.states)))
+    of_samples, of_states = (tidied(pa.array(names, TEXT)).to_pylist() for names in (table.samples, table.states))
+    return _checked(replace(table, samples=of_samples, states=of_states))

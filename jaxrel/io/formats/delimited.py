@@ -131,7 +131,7 @@ class _Dialect:
         """The rows of `text`. If one does not have this `width` or these `types`, all are read as text."""
         text = self._tidied(text)
         stated = []
-        if width == 1 and self.is_quoted and '""' in text:
+        if self.is_quoted and '"' in text and '\n""' in f"\n{text}":
             stated = [n for n, line in enumerate(text.split("\n"), first_line) if line.strip() == '""']
         try:
             columns = self._parse(text, width, types, None)
@@ -211,5 +211,5 @@ def read_delimited(
             first_line = piece.lines[-1] + 1
             text = ""
 
-    head = dialect.piece("\n".join(lines) + "\n", 1, 1, {})
+    head = dialect.piece("\n".join(lines) + "\n", 1, lines[-1].count(separator) + 1, {})
     return Source(head, pieces, (known and known.header) or header, separator, is_table), known

@@ -26,11 +26,18 @@ Row: TypeAlias = tuple[int, Sequence[str]]
 """A line number and the cells."""
 
 TEXT = pa.large_string()
+LABELS = pa.dictionary(pa.int32(), TEXT)
+"""Text that repeats. The parser's threads number it as they go."""
 
 
 def to_arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
     """An entry of this `kind` for each row of `values`, with the same bytes."""
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
+
+
+def as_types(columns: pa.Table, types: Sequence[pa.DataType]) -> pa.Table:
+    """The columns, each converted to its type."""
+    return columns.cast(pa.schema(zip(columns.column_names, types, strict=True)))
 
 
 def distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,10 +47,22 @@ def distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.from_dlpack(encoded.indices), rows.reshape(-1, codes.shape[1])
 
 
-def tidied(texts: list[str]) -> list[str]:
-    """Cells without the spaces around them, and in one Unicode form."""
-    texts = list(map(str.strip, texts))
-    return texts if "".join(texts).isascii() else [normalize("NFC", text) for text in texts]
+def tidied(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Cells as text without the spaces around it, and in one Unicode form."""
+    texts = pc.utf8_trim_whitespace(cells.cast(TEXT))
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return texts
+    written = texts.to_pylist()
+    composed = [normalize("NFC", text) for text in written]  # an older Arrow's `utf8_normalize` only decomposes
+    return texts if composed == written else pa.array(composed, TEXT)
+
+
+def _are_empty(cells: pa.Array) -> np.ndarray:
+    if cells.type == LABELS:
+        empty = _are_empty(cells.dictionary)
+        return empty[np.from_dlpack(cells.indices)] if empty.any() else np.zeros(len(cells), bool)
+    are_spaces = np.from_dlpack(pc.utf8_is_space(cells).cast(pa.int8())) > 0
+    return are_spaces | (np.from_dlpack(pc.binary_length(cells)) == 0)
 
 
 def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
@@ -54,7 +73,7 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
 
 @dataclass(frozen=True)
 class Cells:
-    """Some rows of a table. A column holds `TEXT`, or numbers with none missing."""
+    """Some rows of a table. A column holds `TEXT`, `LABELS` that all occur in it, or numbers with none missing."""
 
     path: FilePath
     separator: str
@@ -66,16 +85,20 @@ class Cells:
         """Some of the columns."""
         return replace(self, names=[self.names[i] for i in columns], columns=self.columns.select(columns))
 
+    def _with_rows(self, lines: np.ndarray, columns: pa.Table) -> "Cells":
+        if LABELS in (types := columns.schema.types) and len(lines) < len(self.lines):
+            columns = as_types(columns, [TEXT if kind == LABELS else kind for kind in types])
+        return replace(self, lines=lines, columns=columns)
+
     def part(self, start: int, stop: int) -> "Cells":
         """Consecutive rows."""
-        return replace(self, lines=self.lines[start:stop], columns=self.columns[start:stop])
+        return self._with_rows(self.lines[start:stop], self.columns[start:stop])
 
     def where(self, kept: np.ndarray) -> "Cells":
         """The rows for which `kept` is true."""
         if kept.all():
             return self
-        rows = to_arrow(np.flatnonzero(kept), pa.int64())
-        return replace(self, lines=self.lines[kept], columns=self.columns.take(rows))
+        return self._with_rows(self.lines[kept], self.columns.take(to_arrow(np.flatnonzero(kept), pa.int64())))
 
     def _flat(self) -> pa.Array:
         """Every cell, column after column; as text, unless all columns have one type."""
@@ -90,12 +113,11 @@ class Cells:
         """The cells as `texts[codes]`: a row of codes for each row, and the distinct texts."""
         encoded = self._flat().dictionary_encode()
         codes = self._shaped(encoded.indices)
-        written = encoded.dictionary.cast(TEXT).to_pylist()
-        if (texts := tidied(written)) != written:
-            merged = pa.array(texts, TEXT).dictionary_encode()
+        if not (texts := tidied(encoded.dictionary)).equals(encoded.dictionary):
+            merged = texts.dictionary_encode()
             codes = np.from_dlpack(merged.indices)[codes]
-            texts = merged.dictionary.to_pylist()
-        return codes, np.fromiter(texts, object, len(texts))
+            texts = merged.dictionary
+        return codes, np.fromiter(texts.to_pylist(), object, len(texts))
 
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
         """`coded` of a single column, whose texts are in the order of reading."""
@@ -104,8 +126,7 @@ class Cells:
 
     def column(self, position: int) -> list[str]:
         """The cells of one column."""
-        column = pc.utf8_trim_whitespace(self.columns.column(position).cast(TEXT))
-        return column.to_pylist() if pc.all(pc.string_is_ascii(column)).as_py() else tidied(column.to_pylist())
+        return tidied(self.columns.column(position)).to_pylist()
 
     def rows(self) -> Iterator[Row]:
         """Every row by itself."""
@@ -114,15 +135,13 @@ class Cells:
 
     def of_text(self) -> list[int]:
         """The positions of the columns that hold text."""
-        return [i for i, kind in enumerate(self.columns.schema.types) if kind == TEXT]
+        return [i for i, kind in enumerate(self.columns.schema.types) if kind in (TEXT, LABELS)]
 
     def empty(self) -> np.ndarray:
         """Which cells hold nothing but spaces."""
         empty = np.zeros(self.columns.shape, bool, order="F")
         if positions := self.of_text():
-            flat = (text := self.take(positions))._flat()
-            are_spaces = text._shaped(pc.utf8_is_space(flat).cast(pa.int8())) > 0
-            empty[:, positions] = are_spaces | (text._shaped(pc.binary_length(flat)) == 0)
+            empty[:, positions] = _are_empty(self.take(positions)._flat()).reshape(len(positions), -1).T
         return empty
 
     def typed(self, dtype: type[np.number]) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """The one reader of tables: their header, and their rows in typed columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from jaxrel.io.files import FilePath, naming, note, open_text, suffix_of
 from jaxrel.io.formats import sheets
 from jaxrel.io.formats.delimited import read_delimited
 from jaxrel.io.known import ANY_TABLES, Known
-from jaxrel.io.table.cells import TEXT, Cells, Row
+from jaxrel.io.table.cells import LABELS, TEXT, Cells, Row, as_types
 from jaxrel.io.table.names import find_column
 from jaxrel.io.table.numbers import is_plain_number
 from jaxrel.io.table.source import Piece, Source
@@ -83,9 +84,10 @@ class Table:
         The columns whose positions are in `types` are parsed as those, where their cells allow it.
         """
         types = {i: kind for i, kind in (types or {}).items() if _fits(self.head[-1][i], kind)}
+        types |= {i: LABELS for i in range(self.width) if i not in types and not self.is_distinct(i)}
         waiting: list[Cells] = []  # blank rows, which count only if another row follows them
         n_skipped = 0
-        for piece in self.source.pieces(self.first_line, self.width, types):
+        for piece in _one_ahead(self.source.pieces(self.first_line, self.width, types)):
             cells, blank = self._fitted(piece)
             end = 0 if blank.all() else len(blank) - int(blank[::-1].argmin())  # after the last row that is filled
             if end:
@@ -95,6 +97,10 @@ class Table:
             waiting += [cells.part(end, len(blank))] if end < len(blank) else []
         if n_skipped and not keep_blank:
             note(f"skipped {n_skipped:,} blank {'row' if n_skipped == 1 else 'rows'}")
+
+    def is_distinct(self, position: int) -> bool:
+        """Whether no cell repeats in a column's first rows."""
+        return len({row[position] for row in self.head}) == len(self.head)
 
     def is_filled(self, position: int) -> bool:
         """Whether a column has anything in its first rows."""
@@ -115,6 +121,15 @@ class Table:
         return columns
 
 
+def _one_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """The pieces, each parsed in another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, pieces, None)
+        while piece := coming.result():
+            coming = pool.submit(next, pieces, None)
+            yield piece
+
+
 def _fits(cell: str, kind: pa.DataType) -> bool:
     return cell.removeprefix("-").isdecimal() or (pa.types.is_floating(kind) and bool(is_plain_number(cell)))
 
@@ -127,7 +142,7 @@ def joined(blocks: Iterable[Cells]) -> Cells:
         types = [
             same[0] if len(set(same)) == 1 else TEXT for same in zip(*(x.schema.types for x in parts), strict=True)
         ]
-        parts = [part.cast(pa.schema(zip(part.column_names, types, strict=True))) for part in parts]
+        parts = [as_types(part, types) for part in parts]
     return replace(first, lines=np.concatenate([block.lines for block in blocks]), columns=pa.concat_tables(parts))
 
 
