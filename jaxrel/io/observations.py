@@ -1,10 +1,10 @@
 """A table with one observation per row."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from jaxrel._options import option, worded
 from jaxrel.analysis.counting.recorder import Recorder
@@ -12,37 +12,55 @@ from jaxrel.analysis.dependence.order import BlockLength, check_block_length, wi
 from jaxrel.analysis.inputs.observations import MISSING, Missing
 from jaxrel.analysis.inputs.options import one_of
 from jaxrel.analysis.inputs.summaries import is_total
-from jaxrel.analysis.inputs.unique import numbering, numbers_of
 from jaxrel.io.columns import empty_cell
 from jaxrel.io.files import FilePath, note
-from jaxrel.io.table.cells import Cells, distinct_rows
-from jaxrel.io.table.reader import Layout, Table, open_table
+from jaxrel.io.table.cells import TEXT, Cells, as_objects, distinct_rows
+from jaxrel.io.table.reader import Layout, Table, joined, open_table
 from jaxrel.records.tally import Tally
+
+_ROWS_PER_STATE = 4  # in a block; numbering it passes over the states so far, which must not cost more than its rows
 
 
 class _Rows:
-    """Records the rows of some columns. A row's key is the bytes of its cells' numbers, which hash quickly."""
+    """Records the rows of some columns. Numbers go by first appearance, so what was seen before keeps its own."""
 
     def __init__(self, block_length: BlockLength, has_trials: bool) -> None:
         self.recorder = Recorder(block_length, has_trials)
-        self._cell_number: dict[str, int] = numbering()
+        self._texts = pa.nulls(0, TEXT)
+        self._states: list[np.ndarray] = []  # once there are any, the numbers of their texts
 
-    def take(self, codes: np.ndarray, texts: np.ndarray) -> None:
-        """Record the rows `texts[codes]`."""
-        if codes.shape[1] == 1:
-            return self.recorder.take(numbers_of(texts, self.recorder.number)[codes[:, 0]])
-        numbers, rows = distinct_rows(codes)
-        cells = numbers_of(texts, self._cell_number).astype(np.int32)[rows]
-        keys = cells.view(f"V{cells.shape[1] * cells.itemsize}")[:, 0].tolist()
-        self.recorder.take(numbers_of(keys, self.recorder.number)[numbers])
+    def __len__(self) -> int:
+        return len(self._states[0] if self._states else self._texts)
+
+    def take(self, cells: Cells) -> None:
+        """Record some more rows."""
+        codes, texts = cells.encoded()
+        merged = pa.concat_arrays([self._texts, texts]).dictionary_encode()
+        of_texts = np.from_dlpack(merged.indices)[len(self._texts) :]
+        self._texts = merged.dictionary
+        rows = of_texts.astype(np.min_scalar_type(len(self._texts)))[codes]
+        if rows.shape[1] == 1:
+            return self.recorder.take(rows[:, 0])
+        numbers, states = distinct_rows(np.concatenate([*self._states, rows]))
+        self._states = [states]
+        self.recorder.take(numbers[-len(rows) :])
 
     def tally(self, columns: list[str]) -> Tally:
         """The counts of the rows of these `columns`."""
-        tally = self.recorder.tally()
-        if len(columns) == 1:
-            return tally
-        cells = np.frombuffer(b"".join(tally.states), np.int32).reshape(-1, len(columns))
-        return replace(tally, states=np.fromiter(self._cell_number, object)[cells], columns=tuple(columns))
+        texts, counts = as_objects(self._texts), self.recorder.counts[: len(self)]
+        return Tally(texts[self._states[0]], counts, tuple(columns)) if self._states else Tally(texts, counts)
+
+
+def _gathered(blocks: Iterator[Cells], states: _Rows) -> Iterator[Cells]:
+    """The blocks, joined as far as the number of states calls for."""
+    some: list[Cells] = []
+    for block in blocks:
+        some.append(block)
+        if sum(len(cells.lines) for cells in some) >= _ROWS_PER_STATE * len(states):
+            yield joined(some)
+            some = []
+    if some:
+        yield joined(some)
 
 
 def _refuse_total(table: Table, last: Cells) -> None:
@@ -57,24 +75,21 @@ def _record(
 ) -> None:
     """Record the state and the trial of every row that is not dropped."""
     dropped = []  # the first line and the number of them, in each block
-    for block in table.blocks(keep_blank=missing == "state"):
+    for block in _gathered(table.blocks(keep_blank=missing == "state"), states):
         whole = block
-        codes, texts = block.take(positions).coded()
-        if missing != "state" and "" in texts:
-            empty = (texts == "")[codes]
+        if missing != "state" and (empty := block.take(positions).empty()).any():
             row, column = np.argwhere(empty)[0]
             if missing == "raise":
                 raise empty_cell(table.path, block.lines[row], table.name(positions[column]))
             dropped.append((block.lines[row], empty.any(axis=1).sum()))
             if not len((whole := block.where(~empty.any(axis=1))).lines):
                 continue
-            codes, texts = whole.take(positions).coded()
-        states.take(codes, texts)
+        states.take(whole.take(positions))
         if trial is not None:
             if (empty := block.take([trial]).empty()[:, 0]).any():
                 place = f"{table.path}, line {block.lines[empty][0]}"
                 raise ValueError(f"{place}: the trial, in column {table.name(trial)}, is empty")
-            trials.take(*whole.take([trial]).coded())
+            trials.take(whole.take([trial]))
     _refuse_total(table, block)
     if dropped:
         note(f"dropped {sum(n for _, n in dropped):,} with an empty cell, from line {dropped[0][0]} on")
@@ -111,7 +126,7 @@ def read_observations(
         if not positions:
             raise ValueError(f"{path} has no column but that of the trials")
         _record(table, positions, trial, missing, states, row_trials)
-    if not states.recorder.number:
+    if not len(states):
         raise ValueError(f"every row of {path} has an empty cell")
     tally = states.tally(list(map(table.name, positions)))
     if tally.columns and not columns and len(tally) == tally.counts.sum() > 1:

@@ -28,11 +28,17 @@ Row: TypeAlias = tuple[int, Sequence[str]]
 TEXT = pa.large_string()
 LABELS = pa.dictionary(pa.int32(), TEXT)
 """Text that repeats. The parser's threads number it as they go."""
+_WORDS = {2: pa.uint16(), 4: pa.uint32(), 8: pa.uint64()}  # by their bytes; they hash faster than other rows of bytes
 
 
 def to_arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
     """An entry of this `kind` for each row of `values`, with the same bytes."""
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
+
+
+def as_objects(texts: pa.Array) -> np.ndarray:
+    """Arrow's texts as Python's own."""
+    return np.fromiter(texts.to_pylist(), object, len(texts))
 
 
 def as_types(columns: pa.Table, types: Sequence[pa.DataType]) -> pa.Table:
@@ -42,7 +48,8 @@ def as_types(columns: pa.Table, types: Sequence[pa.DataType]) -> pa.Table:
 
 def distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row of `codes`, and the distinct rows in the order of reading."""
-    encoded = to_arrow(codes, pa.binary(codes.shape[1] * codes.itemsize)).dictionary_encode()
+    size = codes.shape[1] * codes.itemsize
+    encoded = to_arrow(codes, _WORDS.get(size, pa.binary(size))).dictionary_encode()
     rows = np.frombuffer(encoded.dictionary.buffers()[1], codes.dtype, len(encoded.dictionary) * codes.shape[1])
     return np.from_dlpack(encoded.indices), rows.reshape(-1, codes.shape[1])
 
@@ -58,9 +65,6 @@ def tidied(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 
 def _are_empty(cells: pa.Array) -> np.ndarray:
-    if cells.type == LABELS:
-        empty = _are_empty(cells.dictionary)
-        return empty[np.from_dlpack(cells.indices)] if empty.any() else np.zeros(len(cells), bool)
     are_spaces = np.from_dlpack(pc.utf8_is_space(cells).cast(pa.int8())) > 0
     return are_spaces | (np.from_dlpack(pc.binary_length(cells)) == 0)
 
@@ -109,7 +113,7 @@ class Cells:
     def _shaped(self, flat: pa.Array) -> np.ndarray:
         return np.from_dlpack(flat).reshape(len(self.names), -1).T
 
-    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+    def encoded(self) -> tuple[np.ndarray, pa.Array]:
         """The cells as `texts[codes]`: a row of codes for each row, and the distinct texts."""
         encoded = self._flat().dictionary_encode()
         codes = self._shaped(encoded.indices)
@@ -117,7 +121,12 @@ class Cells:
             merged = texts.dictionary_encode()
             codes = np.from_dlpack(merged.indices)[codes]
             texts = merged.dictionary
-        return codes, np.fromiter(texts.to_pylist(), object, len(texts))
+        return codes, texts
+
+    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+        """`encoded`, with the texts as Python's own."""
+        codes, texts = self.encoded()
+        return codes, as_objects(texts)
 
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
         """`coded` of a single column, whose texts are in the order of reading."""
@@ -141,7 +150,10 @@ class Cells:
         """Which cells hold nothing but spaces."""
         empty = np.zeros(self.columns.shape, bool, order="F")
         if positions := self.of_text():
-            empty[:, positions] = _are_empty(self.take(positions)._flat()).reshape(len(positions), -1).T
+            chunks = [chunk for i in positions for chunk in self.columns.column(i).chunks]
+            written = pa.concat_arrays([chunk.dictionary if chunk.type == LABELS else chunk for chunk in chunks])
+            if _are_empty(written).any():  # it seldom is, and labels are quicker to search than their rows
+                empty[:, positions] = _are_empty(self.take(positions)._flat().cast(TEXT)).reshape(len(positions), -1).T
         return empty
 
     def typed(self, dtype: type[np.number]) -> np.ndarray | None:
