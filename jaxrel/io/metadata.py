@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _DIRECTIVE = "#q2:"
 # Not "none", "null" or "Na", which are also a treatment, a genotype and an element. The phrases are those of INSDC.
 _MISSING = re.compile(
-    r"NA|na|<NA>|NULL|[-.?]|(?i:#?n/a|n\.a\.|nan|missing(: .*)?|not (applicable|available|collected|provided)"
-    r"|restricted access)"
+    r"NA|na|<NA>|NaT|NULL|[-.?]|#[A-Z/0]+[!?]|(?i:#?n/a|n\.a\.|nan|missing(: .*)?|restricted[ _]access"
+    r"|not[ _](applicable|available|collected|provided))"
 )
 _ONLY_BLANKS_ARE_MISSING = "blank", "no-missing", "q2:omitted", "q2:error"  # schemes of #q2:missing
 _OF_SAMPLES = re.compile(r"sample( ?(id|name|number|no))?")
@@ -54,7 +54,8 @@ def _note_near_twins(labels: list[str], column: str) -> None:
     """Such labels may be slips, but also genotypes such as AA and Aa."""
     first: dict[str, str] = {}
     for label in labels:
-        if (twin := first.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+        plain = normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        if (twin := first.setdefault(plain, label)) != label:
             note(f"{twin!r} and {label!r} look alike, but count as two values of column {column!r}")
             return
 
@@ -132,7 +133,8 @@ class Metadata:
         cells = pd.Categorical.from_codes(np.append(codes, -1)[rows], pd.Index(texts, object))
         used = cells.remove_unused_categories().categories
         takes_words = self._directive("missing", position) not in _ONLY_BLANKS_ARE_MISSING
-        if words := [cell for cell in used if takes_words and _MISSING.fullmatch(cell)]:
+        candidates = used.drop("-", errors="ignore") if "+" in texts else used  # those two are with and without
+        if words := [cell for cell in candidates if takes_words and _MISSING.fullmatch(cell)]:
             note(f"read {_listed(words)} as missing, in column {self.rows.names[position]!r}")
         return cells.set_categories(used[~used.isin(["", *words])])
 
@@ -193,12 +195,15 @@ def _rows_of(metadata: Metadata, samples: list[str], wanted: list[int], id_colum
         found = {(position := metadata.position(id_column)): rows.column(position)}
     position, names = next(iter(found.items()), (0, []))
     if listed.isdisjoint(names):
-        raise ValueError(f"{rows.path} names none of the samples, which are called {', '.join(samples):.100}")
+        has = f"its column {rows.names[position] or position + 1!r} has {', '.join(rows.column(position)):.100}"
+        raise ValueError(f"{rows.path} names none of the samples, which are called {', '.join(samples):.100}; {has}")
     if len(found) > 1:
         _refuse_rivals(rows, found, listed, wanted)
     row_of = dict(zip(names, np.flatnonzero(is_kept).tolist(), strict=True))
     if len(row_of) < len(names):
         _refuse_contradictions(rows, names, listed, wanted)
+    if (top := rows.names[position]) in listed and top not in row_of:
+        raise ValueError(f"{rows.path} starts with the sample {top!r}; add a header above it, such as sample,group")
     if absent := [name for name in row_of if name and name not in listed]:
         if len(names) == len(samples) and {_first_number(names), _first_number(samples)} == {0, 1}:
             raise ValueError(
