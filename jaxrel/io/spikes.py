@@ -10,6 +10,7 @@ from typing import Unpack
 import numpy as np
 
 from jaxrel._options import option
+from jaxrel.analysis.inputs.headings import plain_words
 from jaxrel.analysis.inputs.spikes import as_spikes
 from jaxrel.io.columns import read_cells
 from jaxrel.io.files import FilePath, naming, note, suffix_of
@@ -22,6 +23,7 @@ from jaxrel.io.table.reader import Layout
 from jaxrel.records.spikes import Spikes
 
 _PLACE = re.compile(r"(?i)(tetrode|tt|shank|probe|electrode|group).{0,4}")
+_IN_MILLISECONDS = re.compile(r"(.* )?(ms|msecs?|milliseconds?)")
 # Spikes do not all fall on whole seconds, except in a made-up example, which has fewer and is shorter than this.
 _MOST_WHOLE_SPIKES = 100
 _LATEST_WHOLE_SECOND = 1000
@@ -36,7 +38,7 @@ def _from_table(path: FilePath, given: Mapping[str, str | None], layout: Layout)
     if "time" not in roles and len(others) == 1 and cells.names[others[0]].isdecimal():
         roles["time"] = others.pop()
     if "time" not in roles or ("unit" not in roles and others):
-        wanted = f"{option('unit=')} and {option('time=')} (in seconds)"
+        wanted = f"{option('unit=')} and {option('time=')}"
         raise ValueError(f"{path}: name the {wanted} columns among {', '.join(cells.names):.200}")
     columns = {role: cells.take([position]) for role, position in roles.items()}
     for column in columns.values():
@@ -87,6 +89,8 @@ def _read_one(path: Path, given: Mapping[str, str | None], rate: float | None, l
         spikes = _from_other_file(path, given, layout)
     with naming(path):
         spikes = as_spikes(spikes)
+    if rate is None and _IN_MILLISECONDS.fullmatch(plain_words(str(given["time"]))):
+        raise ValueError(f"the times {given['time']!r} in {path} seem to be milliseconds; pass {option('rate=1000')}")
     if rate is None and _are_sample_numbers(spikes, has_rate=stated is not None):
         if stated is None:
             raise ValueError(

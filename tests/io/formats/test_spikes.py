@@ -176,3 +176,10 @@ def test_milliseconds_in_a_table_need_their_rate(saved):
     for rate, cause in (None, "whole numbers"), (0, "rate must be"), (np.nan, "rate must be"):
         with pytest.raises(ValueError, match=cause):
             jr.read_spikes(path, rate=rate)
+
+
+def test_times_that_are_headed_as_milliseconds_are_not_taken_for_seconds(saved):
+    path = saved("sender\ttime_ms\n1\t10.5\n1\t200.5\n")
+    with pytest.raises(ValueError, match="rate=1000"):
+        jr.read_spikes(path, time="time_ms")
+    assert jr.read_spikes(path, time="time_ms", rate=1000).trains[0].tolist() == [0.0105, 0.2005]
