@@ -2,7 +2,7 @@ from .alignments import read_alignment as read_alignment
 from .columns import as_numbers as as_numbers
 from .columns import read_columns as read_columns
 from .count_tables import read_count_table as read_count_table
-from .counts import read_counts as read_counts
+from .count_tables import read_counts as read_counts
 from .histograms import read_histogram as read_histogram
 from .metadata import read_metadata as read_metadata
 from .observations import read_observations as read_observations

@@ -8,17 +8,26 @@ import numpy as np
 import pyarrow as pa
 
 from jaxrel._options import option
+from jaxrel.analysis.inputs.headings import IDENTIFIERS, numbers_observations, plain_words
 from jaxrel.analysis.inputs.summaries import is_total
 from jaxrel.io.files import FilePath, note
 from jaxrel.io.table.cells import TEXT, Cells
 from jaxrel.io.table.numbers import MINUS, is_number
-from jaxrel.io.table.reader import Layout, joined, open_table
+from jaxrel.io.table.reader import Layout, Table, joined, open_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_LABEL = re.compile(r"(?i)date|day|year|month|time\w*|index|id|step")
+_LABEL = re.compile(rf"date|day|year|month|time.*|step|{IDENTIFIERS.pattern}")
 _N_JUDGED = 100  # rows; a column with no number in them holds labels
+
+
+def refuse_identifiers(table: Table, positions: Sequence[int], remedy: str) -> None:
+    """Stop if one of the columns that would make up a state only tells the rows apart."""
+    for i in positions if table.names and len(positions) > 1 else ():
+        if numbers_observations(table.name(i), [row[i] for row in table.head]):
+            cause = "is named like an identifier and does not repeat, so each row would be a state of its own"
+            raise ValueError(f"{table.path}: column {table.name(i)!r} {cause}; {remedy}")
 
 
 def without_total(cells: Cells) -> Cells:
@@ -78,7 +87,7 @@ def without_labels(cells: Cells) -> Cells:
     """A table of numbers without its columns of text, dates or row numbers."""
     top = cells.part(0, _N_JUDGED)
     texts = {i for i in cells.of_text() if not any(is_number(cell.replace(MINUS, "-")) for cell in top.column(i))}
-    are_numbers = [i not in texts and not _LABEL.fullmatch(name) for i, name in enumerate(cells.names)]
+    are_numbers = [i not in texts and not _LABEL.fullmatch(plain_words(name)) for i, name in enumerate(cells.names)]
     if not any(are_numbers):
         raise ValueError(f"{cells.path} has no column of numbers")
     if labels := [name for name, is_kept in zip(cells.names, are_numbers, strict=True) if not is_kept]:

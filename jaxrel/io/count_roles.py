@@ -1,13 +1,26 @@
 """Which columns of a table hold counts, which names its rows, and which axis has its samples."""
 
 import re
+from bisect import bisect
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 from jaxrel._options import option
-from jaxrel.analysis.inputs.headings import COUNTS, IDENTIFIERS, ROW_NUMBERS, SAMPLES, STATES, at_edges, plain_words
+from jaxrel.analysis.inputs.headings import (
+    COUNTS,
+    IDENTIFIERS,
+    ROW_NUMBERS,
+    SAMPLES,
+    STATES,
+    THE_COUNTS,
+    against_name,
+    at_edges,
+    judged_by_name,
+    plain_words,
+)
 from jaxrel.analysis.inputs.options import one_of
 from jaxrel.io.detect.header import counts_up
 from jaxrel.io.table.numbers import is_number, is_text
@@ -19,6 +32,7 @@ AXES = "rows", "columns"
 _MOST_BY_CHANCE = 5  # rows; a longer column of 1, 2, 3, ... numbers the rows
 _TAXONOMY = re.compile(r"taxonomy|consensus ?lineage")
 _OWN_IDS = re.compile(r"(otu|asv|feature|sample) ?id")
+_MAY_BE_COUNTS = re.compile(r".*(size|reads|counts?|abundance)")  # such as the size of an OTU
 _NEVER_COUNTS = re.compile(
     rf"{_TAXONOMY.pattern}|{_OWN_IDS.pattern}|(ncbi )?tax(onomy)? ?id|numotus|label|year|date|latitude|longitude"
 )
@@ -131,7 +145,7 @@ class Roles:
         if not known or known.counts is None:
             return None
         if isinstance(known.counts, slice):
-            found = list(range(self.table.width)[known.counts])
+            found = [i for i in range(self.table.width)[known.counts] if not self.has_text(i) or self._has_number(i)]
         else:
             found = [i for i, name in enumerate(self.table.headings) if re.fullmatch(known.counts, name)]
         if not (found := sorted(set(found) - set(self.positions([*self.choices.ignore, *self.choices.described_by])))):
@@ -161,7 +175,8 @@ class Roles:
         numeric = [i for i in self.free if self.table.head[0][i].isdecimal() or self._has_number(i)]
         if found := self._of_long_table(numeric):
             return found
-        never = {i for i in self.edges if _NEVER_COUNTS.fullmatch(self.heading(i)) or self._numbers_rows(i)}
+        judged = [numeric[i] for i in judged_by_name([self.table.headings[i] for i in numeric])]
+        never = {i for i in judged if _NEVER_COUNTS.fullmatch(self.heading(i)) or self._numbers_rows(i)}
         kept = self.positions(self.choices.keep)
         found = sorted({*numeric} - never - {self.label} | {*kept})
         if not found and len(numeric) == 1 and not IDENTIFIERS.fullmatch(self.heading(numeric[0])):
@@ -208,6 +223,30 @@ class Roles:
         has_taxonomy = any(_TAXONOMY.fullmatch(self.heading(i)) for i in self.edges)
         return "columns" if STATES.fullmatch(heading) or has_taxonomy else None
 
+    def set_apart(self) -> Iterator[tuple[int, str]]:
+        """Those of the `data` that a column of text parts from the longest run of them, each with the reason."""
+        ignored = self.positions(self.choices.ignore)
+        walls = [i for i in at_edges(self.table.width) if i not in ignored and i not in self.data and self.has_text(i)]
+        run_of = [bisect(walls, i) for i in self.data]
+        sizes = Counter(run_of)
+        longest = max(sizes.values())
+        yield from (
+            (i, "stands apart from the other counts") for i, run in enumerate(run_of) if 2 * sizes[run] <= longest
+        )
+
+    def refuse_measurement(self) -> None:
+        """Stop if the only numbers beside the states are named like something else than counts, such as lengths."""
+        name, heading = self.table.name(self.data[0]), self.heading(self.data[0])
+        beside = [self.heading(i) for i in self.edges if i not in self.data]
+        is_vouched_for = self.choices.columns or self.choices.keep or COUNTS.fullmatch(heading)
+        if is_vouched_for or _MAY_BE_COUNTS.fullmatch(heading) or not any(map(STATES.fullmatch, beside)):
+            return
+        if reason := against_name(name, of_samples=any(map(SAMPLES.fullmatch, beside))):
+            raise ValueError(
+                f"{self.table.path}: column {name!r} {reason}. If it does hold counts, pass"
+                f" {option(f'columns={name!r}')}. If each row is one individual, read the file as observations"
+            )
+
     def refuse(self, objections: Iterator[tuple[int, str]]) -> None:
         """Stop if something speaks against columns of the `data`, unless the user or the format vouches for them."""
         if len(self.data) == 1 or self.choices.columns or (self.table.known and self.table.known.counts):
@@ -216,6 +255,8 @@ class Roles:
         if found := {self.table.name(self.data[i]): why for i, why in objections if self.data[i] not in kept}:
             (name, reason), *others = found.items()
             more = f" The same doubt holds for {', '.join(repr(name) for name, _ in others):.300}." if others else ""
+            if alone := next(filter(THE_COUNTS.fullmatch, found), None):
+                more += f" If the counts are in {alone!r} alone, pass {option(f'columns={alone!r}')}."
             raise ValueError(
                 f"{self.table.path}: column {name!r} {reason}. Leave it out with {option(f'ignore={name!r}')}, or count"
                 f" it with {option(f'keep={name!r}')}.{more}"

@@ -120,6 +120,19 @@ def read_values(path: FilePath, choices: Choices, layout: Layout) -> Tally | Spe
         return only_sample(roles, layout, may_be_long=False)
 
 
+def read_counts(path: FilePath, column: str | int | None = None, **layout: Unpack[Layout]) -> Tally:
+    """The `Tally` of a table with a count per row. A state is named by another column, or by its number from 1.
+
+    `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
+    """
+    if biom := read_biom(path):
+        return biom.tally(column)
+    with open_counts(path, Choices(columns=() if column is None else [column]), layout) as roles:
+        if is_histogram(roles, of_values=False):
+            raise ValueError(f"{path} lists counts and how many states have each; read it with read_histogram")
+        return only_sample(roles, layout)
+
+
 def read_count_table(
     path: FilePath | Sequence[FilePath],
     samples: str | None = None,

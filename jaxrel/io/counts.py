@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, compress
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,10 @@ import pyarrow as pa
 from jaxrel._options import option, worded
 from jaxrel.analysis.inputs.headings import STATES, against_names, against_values, plain_words
 from jaxrel.analysis.inputs.options import check_size
-from jaxrel.analysis.inputs.summaries import RANKS, not_states, totals
+from jaxrel.analysis.inputs.summaries import not_states, totals
 from jaxrel.io.count_roles import AXES, Choices, Roles
 from jaxrel.io.detect.header import header_or_data
 from jaxrel.io.files import FilePath, naming, note
-from jaxrel.io.formats.biom import read_biom
 from jaxrel.io.formats.sheets import chosen
 from jaxrel.io.known import COUNT_TABLES
 from jaxrel.io.long_tables import Long, find_long, of_each_sample
@@ -85,8 +83,7 @@ def _read_cells(roles: Roles, sheet: str | None) -> Cells:
         return cells.where(labels[codes] == chosen(labels.tolist(), sheet, table.path, "label"))
     if known and known.rank is not None:
         codes, ranks = cells.take([known.rank]).labels()
-        lowest = max(RANKS.upper(), key=lambda rank: (rank in ranks, RANKS.upper().index(rank)))
-        if lowest not in ranks:
+        if (lowest := next((rank for rank in reversed(known.ranks) if rank in ranks), None)) is None:
             raise ValueError(f"{table.path} has no classified reads")
         note(f"kept the rows of rank {lowest}, the lowest; the others count their reads again, or were not resolved")
         return cells.where(ranks[codes] == lowest)
@@ -162,7 +159,7 @@ def _trimmed(whole: Counted, path: FilePath) -> Counted:
 
 def _undoubted(roles: Roles, cells: Cells, *, of_samples: bool) -> np.ndarray:
     """The counts of a wide table, if nothing speaks against a column. Totals are left out later."""
-    by_name = against_names(cells.names, of_samples=of_samples)
+    by_name = chain(against_names(cells.names, of_samples=of_samples), roles.set_apart())
     try:
         counts = cells.counts()
     except ValueError:
@@ -170,7 +167,7 @@ def _undoubted(roles: Roles, cells: Cells, *, of_samples: bool) -> np.ndarray:
         raise
     with naming(cells.path):
         is_total = totals(cells.names, counts.T)
-    objections = chain(by_name, against_values(counts, of_samples=of_samples))
+    objections = chain(by_name, against_values(cells.names, counts, of_samples=of_samples))
     roles.refuse((i, reason) for i, reason in objections if not is_total[i])
     return counts
 
@@ -210,8 +207,10 @@ def counted(roles: Roles, layout: Layout, *, may_be_long: bool = True) -> Counte
     if choices.by and not is_one_column:
         raise ValueError(f"a long table has one column of counts; name it with {option('columns=')}")
     may_be_long = may_be_long and not (known and known.counts)
-    if is_one_column and may_be_long and (long := find_long(roles, cells)):
-        return _from_long(roles, long)
+    if is_one_column and may_be_long:
+        roles.refuse_measurement()
+        if long := find_long(roles, cells):
+            return _from_long(roles, long)
     if is_one_column and choices.samples != "rows" and not choices.described_by:
         return _one_sample(roles, cells)
     return _from_wide(roles, cells, is_header_open=layout.get("header") is None)
@@ -227,14 +226,3 @@ def only_sample(roles: Roles, layout: Layout, *, may_be_long: bool = True) -> Ta
         remedy = worded(python="read it with read_count_table", shell="this command takes one")
         raise ValueError(f"{roles.table.path} holds {len(found.samples):,} samples; {remedy}")
     return found.tally()
-
-
-def read_counts(path: FilePath, column: str | int | None = None, **layout: Unpack[Layout]) -> Tally:
-    """The `Tally` of a table with a count per row. A state is named by another column, or by its number from 1.
-
-    `column` is needed if several columns hold numbers. The other arguments are those of `read_observations`.
-    """
-    if biom := read_biom(path):
-        return biom.tally(column)
-    with open_counts(path, Choices(columns=() if column is None else [column]), layout) as roles:
-        return only_sample(roles, layout)

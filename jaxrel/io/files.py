@@ -29,6 +29,7 @@ _OTHER_FORMATS = {
     rb"ARROW1\0|FEA1\0": "a Feather file, which is not read; save it as Parquet",
     rb"SQLite format 3\0": "an SQLite database, which is not read; export its table as CSV",
     rb"\$FL[23]@|<stata_dta>": "a file of SPSS or Stata, which is not read; export it as CSV",
+    rb"#Compressed Format": "mothur's compressed count table, which is not read; write it out with compress=f",
     rb"%%MatrixMarket": "a Matrix Market file, which is not read; load it with scipy.io.mmread",
     rb"@.*\n[ACGTN]+\r?\n\+": "a FASTQ file, which is not read; count its reads or k-mers first",
     rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF file or a picture, which is not read",

@@ -26,6 +26,8 @@ class Known(NamedTuple):
     """The columns of counts, or a pattern for their names. By default they are found as in any table."""
     rank: int | None = None
     """The column of ranks, if every rank has its rows."""
+    ranks: Sequence[str] = "DKPCOFGS"
+    """The main ones, from the highest down."""
     parts: int | None = None
     """The column of labels, if the file holds a table for each. Their widths differ."""
     rewrite: tuple[str, str] | None = None
@@ -59,10 +61,19 @@ METADATA_TABLES = (
     *ANY_TABLES,
 )
 
-COUNT_TABLES = (
+OF_PROGRAMS = (
     Known("BIOM's text", r"(?i:#?(?:OTU|ASV|Feature)[ _-]?ID)\t"),
     Known("mothur's shared file", r"label\tGroup\tnum\w+\t", samples="rows", label=1, counts=slice(3, None), parts=0),
     Known("mothur's count table", r"Representative_Sequence\ttotal\t", counts=slice(2, None)),
+    Known(
+        "mothur's summary of taxa",
+        r"taxlevel\t ?rankID\t ?taxon\t ?daughterlevels\t ?total\t ?\S",
+        label=2,
+        counts=slice(5, None),
+        rank=0,
+        ranks="123456789",
+    ),
+    Known("a GCT table", r"(?P<preamble>#1\.2\b.*\n\d+\t\d+.*\n)(?i:name\tdescription)\t", counts=slice(2, None)),
     Known("featureCounts' table", r"Geneid\tChr\tStart\tEnd\tStrand\tLength\t", counts=slice(6, None)),
     Known(
         "STAR's gene counts",
@@ -87,6 +98,14 @@ COUNT_TABLES = (
         counts="reads",
         rank=5,
     ),
+    Known(
+        "KrakenUniq's report",
+        r"(?P<preamble>\n*)%\treads\ttaxReads\tkmers\tdup\tcov\ttaxID\trank\ttaxName\n",
+        label=8,
+        counts="reads",
+        rank=7,
+        ranks=["superkingdom", "phylum", "class", "order", "family", "genus", "species"],
+    ),
     Known("Bracken's table", r"name\ttaxonomy_id\ttaxonomy_lvl\t", counts="new_est_reads|.*_num"),
     Known(
         "MetaPhlAn's profile",
@@ -94,6 +113,11 @@ COUNT_TABLES = (
         counts="estimated_number_of_reads_from_the_clade",
         remark="Its counts are the reads that -t rel_ab_w_read_stats estimates",
     ),
+)
+"""Tables of counts whose signature leaves no doubt."""
+
+COUNT_TABLES = (
+    *OF_PROGRAMS,
     Known(
         "the output of uniq -c",
         r"(?=(?:.*\n)*? )(?:(?:(?=[ \d]{7} ) *\d+ (?! )[^\t\n]*\n)++|(?:(?=[ \d]{4} ) *\d+ (?! )[^\t\n]*\n)++)\Z",

@@ -13,7 +13,7 @@ from jaxrel.io.count_roles import Roles
 from jaxrel.io.table.cells import Cells, distinct_rows
 
 _RANK = re.compile(r"domain|kingdom|phylum|class|order|family|genus|subspecies|variety")
-_OCCASION = re.compile(r"year|date|month|season|week|day|visit|time ?point|replicate")
+_OCCASION = re.compile(r"year|date|month|season|week|day|visit|time ?point|replicate|block|treatment|depth")
 _MOST_DISTINCT = 0.9  # states for each row; with more, the few that recur only share a name
 
 
@@ -46,6 +46,10 @@ class _Keys:
     def count(self, *columns: int) -> int:
         """How many different rows these columns make."""
         return len((self._distinct(list(columns)) if columns[1:] else self._labels(columns[0]))[1]) if columns else 1
+
+    def repeats(self, column: int) -> bool:
+        """Whether a column has at most half as many values as rows, as one that groups them has."""
+        return 2 * self.count(column) <= len(self.cells.lines)
 
     def key(self, columns: list[int], joiner: str) -> Key:
         """The rows' cells in these columns, joined."""
@@ -87,19 +91,31 @@ def _by_headings(roles: Roles, keys: _Keys) -> list[int]:
 def _is_pooled(roles: Roles, keys: _Keys) -> bool:
     """Whether the states recur in samples that the user asked to ignore. Any other samples are an error."""
     others, ignored = roles.others, roles.positions(roles.choices.ignore)
-    if not others or len(others) + len(ignored) < 2 or roles.choices.samples == "columns":
+    numbered = [i for i in roles.edges if i not in others and i not in roles.data]
+    if not (others := others or numbered) or len(roles.edges) + len(ignored) < 2 or roles.choices.samples == "columns":
         return False
     state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), keys.count(i)))
     if keys.count(state) == len(keys.cells.lines):
         return False
     rest = [i for i in [*others, *ignored] if i != state and not _RANK.fullmatch(roles.heading(i))]
     samples = [i for i in rest if keys.count(state, i) > keys.count(state)]
+    samples += [
+        i for i in numbered if i not in samples and keys.count(state, i) == len(keys.cells.lines) and keys.repeats(i)
+    ]
     if not (unsettled := [i for i in samples if i not in ignored]):
         return bool(samples)
     if max(map(keys.count, others)) > _MOST_DISTINCT * len(keys.cells.lines):
         return False
     one = option("samples='columns'")
     raise ValueError(f"{_undecided(roles, unsettled)}. To count each row as a state of its own, pass {one}")
+
+
+def _refuse_subsamples(roles: Roles, keys: _Keys, sample: list[int], state: list[int]) -> None:
+    """Stop if another column tells apart the rows that would be added up, as a treatment within a site does."""
+    n_cells = keys.count(*sample, *state)
+    rest = [i for i in roles.edges if i not in [*sample, *state, *roles.data] and keys.repeats(i)]
+    if parting := [i for i in rest if keys.count(*sample, *state, i) > n_cells]:
+        raise _undecided(roles, [*sample, *parting])
 
 
 def find_long(roles: Roles, cells: Cells) -> Long | None:
@@ -110,7 +126,7 @@ def find_long(roles: Roles, cells: Cells) -> Long | None:
         return None
     if (rows := without_total(cells)) is not cells:
         keys = _Keys(rows)
-    others = [i for i in roles.others if i not in sample]
+    others = [i for i in roles.others if i not in sample] or [i for i in roles.edges if i not in [*sample, *roles.data]]
     n_samples = keys.count(*sample)
     if named := [i for i in others if STATES.fullmatch(roles.heading(i))]:
         state = named + [i for i in others if _RANK.fullmatch(roles.heading(i))]  # two genera may share an epithet
@@ -120,6 +136,8 @@ def find_long(roles: Roles, cells: Cells) -> Long | None:
         raise ValueError(f"{roles.table.path} has no column that names the states, beside the samples and the counts")
     n_states = keys.count(*state)
     state = next(([i] for i in named or state if keys.count(i) == n_states), sorted(state))
+    if sample and not roles.choices.by and keys.count(*sample, *state) < len(rows.lines):
+        _refuse_subsamples(roles, keys, sample, state)
     return Long(rows, keys.key(sample, "/"), keys.key(state, " "))
 
 

@@ -9,11 +9,13 @@ import pyarrow as pa
 from jaxrel._options import option, worded
 from jaxrel.analysis.counting.recorder import Recorder
 from jaxrel.analysis.dependence.order import BlockLength, check_block_length, with_order
+from jaxrel.analysis.inputs.headings import THE_COUNTS
 from jaxrel.analysis.inputs.observations import MISSING, Missing
 from jaxrel.analysis.inputs.options import one_of
 from jaxrel.analysis.inputs.summaries import is_total
-from jaxrel.io.columns import empty_cell
+from jaxrel.io.columns import empty_cell, refuse_identifiers
 from jaxrel.io.files import FilePath, note
+from jaxrel.io.known import ANY_TABLES, OF_PROGRAMS
 from jaxrel.io.table.cells import TEXT, Cells, as_objects, distinct_rows
 from jaxrel.io.table.reader import Layout, Table, joined, open_table
 from jaxrel.records.tally import Tally
@@ -120,7 +122,11 @@ def read_observations(
     states = _Rows(block_length, has_trials=trials is not None)
     row_trials = _Rows(block_length, has_trials=True)
     wanted = columns if trials is None else [*columns, trials]
-    with open_table(path, wanted, may_be_list=True, **layout) as table:
+    formats = ANY_TABLES if columns else (*OF_PROGRAMS, *ANY_TABLES)
+    as_counts = worded(python="read_count_table", shell="--counts")
+    with open_table(path, wanted, may_be_list=True, formats=formats, **layout) as table:
+        if table.known and table.known.samples:
+            raise ValueError(f"{path} is {table.known.name}, which holds counts; read it with {as_counts}")
         trial = None if trials is None else table.position(trials)
         positions = [table.position(column) for column in columns] or [i for i in table.data_columns() if i != trial]
         if not positions:
@@ -130,7 +136,10 @@ def read_observations(
         raise ValueError(f"every row of {path} has an empty cell")
     tally = states.tally(list(map(table.name, positions)))
     if tally.columns and not columns and len(tally) == tally.counts.sum() > 1:
-        remedy = f"{option('columns=')} and {worded(python='read_counts', shell='--counts')}"
-        note(f"no row repeats; if a column holds identifiers or counts, see {remedy}")
+        remedy = f"name the columns of the state with {option('columns=')}, or read counts with {as_counts}"
+        refuse_identifiers(table, positions, remedy)
+        if counts := list(filter(THE_COUNTS.fullmatch, map(table.name, positions))):
+            raise ValueError(f"{path}: no row repeats, and column {counts[0]!r} is named like counts; {remedy}")
+        note(f"no row repeats; if a column holds identifiers or counts, {remedy}")
     in_trials = None if trial is None else row_trials.recorder.in_order()
     return with_order(tally, states.recorder.in_order(), block_length, None if in_trials is None else in_trials.values)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxrel._options import option
 from jaxrel.analysis.inputs.observations import Missing, state_codes
 from jaxrel.analysis.inputs.options import check_size
-from jaxrel.io.columns import without_gaps, without_total
+from jaxrel.io.columns import refuse_identifiers, without_gaps, without_total
 from jaxrel.io.files import FilePath
 from jaxrel.io.table.cells import Cells
 from jaxrel.io.table.reader import Layout, Table, joined, open_table
@@ -45,6 +45,7 @@ def _positions(table: Table, x: Sequence[str], y: Sequence[str], other: Sequence
     if not (x or y) or not (left or (x and y)):
         names = ", ".join(map(table.name, table.data_columns()))
         raise ValueError(f"name two variables with {option('x')} and {option('y')}; {table.path} has {names:.200}")
+    refuse_identifiers(table, [] if x and y else left, f"name both variables, with {option('x')} and {option('y')}")
     return [of_x or left, of_y or left, of_other]
 
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from jaxrel.analysis.counting.recorder import Recorder
 from jaxrel.analysis.dependence.order import BlockLength, check_block_length, check_length, is_declared, with_order
+from jaxrel.analysis.inputs.containers import is_pandas
+from jaxrel.analysis.inputs.frames import check_observations
 from jaxrel.analysis.inputs.labels import hashing_labels, marked, missing_among
 from jaxrel.analysis.inputs.observations import (
     MISSING,
@@ -147,6 +149,8 @@ def count(
     {'to': 2, 'be': 2, 'or': 1, 'not': 1}
     """
     block_length = check_block_length(block_length)
+    if is_pandas(samples, "DataFrame"):
+        check_observations(samples)
     tally, piece, kept = counted_in_order(samples, block_length, missing, has_trials=trials is not None)
     if trials is None:
         return with_order(tally, piece, block_length)

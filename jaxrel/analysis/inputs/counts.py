@@ -18,7 +18,7 @@ from jaxrel.analysis.inputs.containers import (
     is_sparse,
     refuse_tracer,
 )
-from jaxrel.analysis.inputs.frames import check_names, check_states, check_values
+from jaxrel.analysis.inputs.frames import check_names, check_states, check_total, check_values
 from jaxrel.analysis.inputs.options import MAX_SAMPLE_SIZE
 from jaxrel.analysis.inputs.spectra import joined, spectra_of
 from jaxrel.analysis.inputs.whole_numbers import refuse_booleans, whole_numbers
@@ -96,6 +96,8 @@ def _one_container(counts: object, is_row: bool = False) -> Batch:
         raise ValueError("a DataFrame has a row per sample, so each of these has one state; pass its column instead")
     if is_frame and given.states is not None and given.sparse is None:
         check_values(counts, given.states, rows)
+    if is_pandas(counts, "Series"):
+        check_total(counts.index, values)
     table = Table(rows if given.sparse is None else given.sparse, given.states, multiplicity)
     spectra = spectra_of(rows, multiplicity, largest)
     tallies = ((0, counts),) if isinstance(counts, Tally) else ()

@@ -1,7 +1,8 @@
 """What a column's name and values say about it. A table in a file and a DataFrame both go by these rules."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,27 +17,35 @@ SAMPLES = re.compile(rf"({_SAMPLE}){_NAMING}")
 COUNTS = re.compile(r"counts?|n|reads|abundance|freq|frequency|number|individuals|value|(n|no|number) (of )?[a-z]+")
 ROW_NUMBERS = re.compile(r"|unnamed 0|index|row( ?(id|number|names))?|no|nr")
 IDENTIFIERS = re.compile(
-    rf"unnamed \d+|index|(?!(un|no|not) )([a-z]+ )*id( no| number)?|(tax|gene|otu|entrez)id"
+    rf"unnamed \d+|index|(?!(un|no|not) )([a-z]+ )*id( no| number)?|(tax|gene|otu)id|entrez ?(gene)?(id)?"
     rf"|({_SAMPLE}|{_STATE}|row|record|tag|serial) ?(id|code|number|no|nr)"
 )
-"""These four match the `plain_words` of a heading."""
+"""These five match the `plain_words` of a heading."""
+
+THE_COUNTS = re.compile(r"(?i:counts?|freq|frequency|abundance|reads|individuals)|n")
+"""The names, as they are written, that mean counts and nothing else. A sample may be called N."""
 
 _OF_EITHER = r"length|width|weight|(bio)?mass|size|gc( content)?|rank|score|confidence|mean|average|percent(age)?"
+_OF_STATES = r"start|end|chr|chrom|chromosome|pos|position|prevalence|cumulative|total (reads|counts?|abundance)"
 _OF_SAMPLES = (
     r"depth|elevation|elev|altitude|temp|temperature|p ?h|salinity|moisture|humidity|rainfall|precipitation|oxygen"
     r"|conductivity|area|volume|distance|height|slope|aspect|cover|effort|duration|age|bmi|dose|latitude|longitude"
-    r"|easting|northing|date|year|richness"
+    r"|easting|northing|date|year|richness|dbh|diameter"
 )
 _OF_DESIGN = (
     rf"({_SAMPLE}|time ?point|time|month|week|day|hour|replicate|rep|block|batch|run|lane|visit|treatment|group|sex"
-    rf"|cage){_NAMING}"
+    rf"|cage|tag){_NAMING}|(hours|days|weeks|months|years) (since|after|post|from|to) [a-z ]+"
 )
 _OF_THE_COUNTS = r"species|taxa|otus|reads|abundance|individuals|(total|n|no|num|number)( of)? [a-z]+s"
 _UNIT = r"( (in )?([mck]?m ?[23]?|ft|ha|[mk]?g|m?l|bp|kb|nt|c|f|deg|ppm|ppt|psu|pct|s|min|h|days?|years?|yrs?))*"
 _QUALIFIER = r"((?!(high|low|mid|medium|no|full) )[a-z]+ ){0,2}"  # those five describe a treatment
-_OF_ANY_ROW = re.compile(rf"({_QUALIFIER}({_OF_EITHER})|{_OF_SAMPLES}|lat|lon|start|end){_UNIT}")
+_OF_ANY_ROW = re.compile(rf"({_QUALIFIER}({_OF_EITHER})|{_OF_SAMPLES}|lat|lon|{_OF_STATES}){_UNIT}")
 _OF_A_SAMPLE = re.compile(rf"({_QUALIFIER}({_OF_SAMPLES})|{_OF_DESIGN}){_UNIT}|{_OF_THE_COUNTS}")
 _COMMONEST_WORDS = {"the", "and", "of", "to"}
+_BY_A_PROGRAM = re.compile(r"(?i:(z?otu|asv|phylo|denovo)[ _.-]?\d+|ens[a-z]+\d+)|[dk]__|[0-9a-f]{32}|[ACGT]{20}")
+_THE_REST = re.compile(r"(?i)other|rest|rare|un(assigned|classified|known|identified)")
+_ONCE_ROW_NAMES = re.compile(r"X(\.1)?|\.\.\.1|V1|level_0|(?i:no\.?|nr\.?|row|#)")  # as R and pandas rename them
+_FEWEST_SORTED = 12  # names, whose order shows that a program wrote them
 
 N_EDGE = 30
 """What is not a count stands before the counts or after them, so only so many columns at each end are judged."""
@@ -59,26 +68,70 @@ def at_edges(n_columns: int) -> list[int]:
     return [*range(min(N_EDGE, n_columns)), *range(max(N_EDGE, n_columns - N_EDGE), n_columns)]
 
 
-def against_names(names: Sequence[str], *, of_samples: bool) -> Iterator[tuple[int, str]]:
-    """The columns whose names speak against counting them, each with the reason.
+def _words(name: str) -> str:
+    """`plain_words`, also of a name in camel case, and without a unit in brackets."""
+    return plain_words(re.sub(r"(?<=[a-z])(?=[A-Z])|\(.*\)|\[.*\]", " ", name))
+
+
+def against_name(name: str, *, of_samples: bool) -> str:
+    """Why a column's name speaks against counting it, or nothing.
 
     `of_samples` tells that each row is a sample. Otherwise a column called "Light trap" or "day" may be a sample.
     """
-    if len(_COMMONEST_WORDS.intersection(names)) > 1:  # in a vocabulary, "age" and "year" are words
+    if IDENTIFIERS.fullmatch(words := _words(name)) or (of_samples and SAMPLES.fullmatch(words)):
+        return "is named like an identifier"
+    if _OF_ANY_ROW.fullmatch(words) or (of_samples and _OF_A_SAMPLE.fullmatch(words)):
+        return "is named like a measurement or a part of the design"
+    return ""
+
+
+def numbers_observations(name: str, cells: Sequence[Hashable]) -> bool:
+    """Whether a column of a table of observations is an identifier, which would make each row a state of its own."""
+    return bool(IDENTIFIERS.fullmatch(_words(name))) and len(set(cells)) == len(cells) > 2
+
+
+def _odd_ones(names: list[str], *, of_samples: bool) -> Iterator[tuple[int, str]]:
+    """The columns whose names are harmless alone, but not beside the others."""
+    n_letters = sum(len(name) == 1 for name in names)
+    if not of_samples:
+        counts = [i for i, name in enumerate(names) if THE_COUNTS.fullmatch(name) and (name != "n" or n_letters == 1)]
+        yield from ((i, "is named like all the counts, and not like one sample among others") for i in counts)
         return
-    for i in at_edges(len(names)):
-        words = plain_words(re.sub(r"(?<=[a-z])(?=[A-Z])|\(.*\)|\[.*\]", " ", names[i]))
-        if IDENTIFIERS.fullmatch(words) or (of_samples and SAMPLES.fullmatch(words)):
-            yield i, "is named like an identifier"
-        elif _OF_ANY_ROW.fullmatch(words) or (of_samples and _OF_A_SAMPLE.fullmatch(words)):
-            yield i, "is named like a measurement or a part of the design"
+    lower = list(map(str.casefold, names))
+    if "x" in lower and "y" in lower and n_letters == 2 < len(names):
+        yield from ((lower.index(name), "is named like a coordinate") for name in "xy")
+    usual = [i for i, name in enumerate(names) if _BY_A_PROGRAM.match(name)]
+    if len(usual) > 2 and len(usual) == usual[-1] - usual[0] + 1:
+        for i in [*range(usual[0]), *range(usual[-1] + 1, len(names))]:
+            if not _THE_REST.search(names[i]):
+                yield i, f"is named unlike the states beside it, such as {names[usual[0]]!r:.40}"
 
 
-def against_values(counts: np.ndarray, *, of_samples: bool) -> Iterator[tuple[int, str]]:
+def judged_by_name(names: Sequence[str]) -> list[int]:
+    """The positions of the names that may say what their columns hold. In a vocabulary, "age" and "year" are words."""
+    if len(_COMMONEST_WORDS.intersection(names)) > 1:
+        return []
+    edges = at_edges(len(names))
+    is_alphabetical = all(names[i].casefold() <= names[j].casefold() for i, j in pairwise(edges))
+    return [edges[0], edges[-1]] if is_alphabetical and len(edges) >= _FEWEST_SORTED else edges
+
+
+def against_names(names: Sequence[str], *, of_samples: bool) -> Iterator[tuple[int, str]]:
+    """The columns whose names speak against counting them, each with the reason. `of_samples` is `against_name`'s."""
+    judged = judged_by_name(names)
+    yield from ((i, reason) for i in judged if (reason := against_name(names[i], of_samples=of_samples)))
+    edges = at_edges(len(names)) if judged else []
+    yield from ((edges[i], reason) for i, reason in _odd_ones([names[i] for i in edges], of_samples=of_samples))
+
+
+def against_values(names: Sequence[str], counts: np.ndarray, *, of_samples: bool) -> Iterator[tuple[int, str]]:
     """The columns whose whole numbers speak against counting them, each with the reason."""
     n_rows = len(counts)
     if n_rows < 3:
         return
+    is_lettered = all(len(name) <= 2 for name in names[1:3])  # X, Y, Z or V1, V2, V3
+    if _ONCE_ROW_NAMES.fullmatch(names[0]) and not is_lettered and (counts[1:, 0] > counts[:-1, 0]).all():
+        yield 0, "numbers the rows"
     edges = at_edges(counts.shape[1])
     judged = counts[:_N_JUDGED, edges].astype(float)
     steps = np.diff(judged, axis=0)
