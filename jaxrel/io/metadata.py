@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
@@ -204,7 +205,9 @@ def _rows_of(metadata: Metadata, samples: list[str], wanted: list[int], id_colum
         _refuse_contradictions(rows, names, listed, wanted)
     if (top := rows.names[position]) in listed and top not in row_of:
         raise ValueError(f"{rows.path} starts with the sample {top!r}; add a header above it, such as sample,group")
-    if absent := [name for name in row_of if name and name not in listed]:
+    matched = np.fromiter(map(row_of.get, samples, repeat(-1)), int, len(samples))
+    is_each_used = np.count_nonzero(np.bincount(matched + 1)[1:]) == len(row_of)
+    if absent := [] if is_each_used else [name for name in row_of if name and name not in listed]:
         if len(names) == len(samples) and {_first_number(names), _first_number(samples)} == {0, 1}:
             raise ValueError(
                 f"{rows.path} numbers the samples from {_first_number(names)} and the counts from"
@@ -213,7 +216,7 @@ def _rows_of(metadata: Metadata, samples: list[str], wanted: list[int], id_colum
         note(f"{len(absent):,} of the samples in {rows.path} have no counts: {_listed(absent)}")
     if position:
         note(f"found the samples' names in column {rows.names[position]!r} of {rows.path}")
-    return np.array([row_of.get(name, -1) for name in samples])
+    return matched
 
 
 def _starts_with(rows: Cells, start: str) -> np.ndarray:
