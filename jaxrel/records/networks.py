@@ -121,7 +121,7 @@ class HiddenUnitSweep(Tabular):
     surrogate: np.ndarray | None = None
     """Of all steps, once the units are rolled apart in time. Real hidden units lower it."""
     supported: np.ndarray | None = None
-    """Whether `held_out` beats that of every smaller number, by 2.5 standard errors plus twice any `surrogate` gain."""
+    """Whether `held_out` clearly beats that of every smaller number, by a gain that the `surrogate` lacks."""
     history: int = 1
     """How many of its own last bins each unit depended on. Fit the `best` number with the same."""
 

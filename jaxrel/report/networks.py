@@ -73,13 +73,16 @@ def show_kinetic(page: Page, fit: KineticIsingFit, test: CouplingSignificance | 
         page.say(f"Each observed unit also depends on its own last {fit.history} bins.")
     if fit.l1:
         n_kept = np.count_nonzero(fit.observed_couplings[between])
-        page.say(f"An L1 penalty of {fit.l1:g} standard errors keeps {n_kept:,} of {between.sum():,} couplings.")
+        page.say(
+            f"An L1 penalty of {fit.l1:g} standard errors keeps {n_kept:,} of {between.sum():,} couplings. That is no"
+            " test: it keeps whatever helps to predict, a shared stimulus included."
+        )
     if fit.start_likelihoods is not None and fit.reproducibility is not None:
         gaps = ", ".join(f"{gap:.1f}" for gap in np.sort(fit.start_likelihoods.max() - fit.start_likelihoods)[1:])
         page.say(
-            f"{'Two or more' if fit.settled else 'Only one'} of {len(fit.start_likelihoods)} starts found this maximum."
-            f" After the best, they end {gaps} nats lower. The second best reproduces the hidden units with"
-            f" correlations {', '.join(f'{value:.2f}' for value in fit.reproducibility)}."
+            f"The fit is {'' if fit.settled else 'NOT '}settled. After the best of {len(fit.start_likelihoods)} starts,"
+            f" the rest end {gaps} nats lower. The second best reproduces the hidden units with correlations"
+            f" {', '.join(f'{value:.2f}' for value in fit.reproducibility)}."
         )
     if test:
         _show_test(page, test, top)
@@ -123,10 +126,10 @@ def show_sweep(page: Page, sweep: HiddenUnitSweep) -> None:
         [str(n), *(f"{score:.5f}" for score in row), "chosen" if n == sweep.best else ""]
         for n, row in zip(sweep.n_hidden, scores, strict=True)
     ]
-    meaning = (
-        "The chosen number is the largest that clearly gains on the held-out steps, and gains under half as much on a"
-        " surrogate whose units are rolled apart in time."
+    meaning = "The surrogate keeps each unit's own dynamics and its locking to a repeated stimulus."
+    page.say(
+        f"Hidden units that the data support: {sweep.best}. They must clearly gain on held-out steps, and lose that"
+        " gain in a surrogate whose units are rolled apart in time. Log likelihoods, in nats per step:"
     )
-    page.say("Log likelihoods, in nats per step:")
     page.table(["Hidden units", "Fitted", "Held out", "Error of gap", "Surrogate", ""], rows, meaning, text_column=5)
     page.figure(sweep.plot, "A real hidden unit raises the held-out score, and lowers the surrogate's.")

@@ -4,7 +4,8 @@ import pytest
 
 import jaxrel as jr
 from jaxrel.analysis.networks.recording import as_recording
-from jaxrel.analysis.networks.rolled import rolled_rows
+from jaxrel.analysis.networks.repeats import Repeats
+from jaxrel.analysis.networks.rolled import roll_apart
 from tests.oracles.networks import forward_backward
 
 
@@ -30,12 +31,18 @@ def test_sweep_finds_the_hidden_unit(spins):
     assert sweep.surrogate[0] == pytest.approx((4797 * sweep.training[0] + 1200 * sweep.held_out[0]) / 5997, rel=1e-7)
 
 
+def test_a_trial_that_outlasts_the_others_does_not_hide_the_hidden_unit(spins):
+    assert jr.choose_hidden_units([spins[:5700], spins[5700:]], 1, history=1).best == 1
+
+
 def test_a_repeated_stimulus_gets_no_hidden_unit():
     rng = np.random.default_rng(0)
     rates = np.repeat(rng.choice([0.1, 0.7], 20), 5)
-    with pytest.warns(RuntimeWarning, match="with 1 hidden units the surrogate gains too"):
-        sweep = jr.choose_hidden_units(rng.random((30, 100, 6)) < rates[:, None], 1, history=1)
-    assert sweep.best == 0
+    trials = rng.random((30, 100, 6)) < rates[:, None]
+    for layout in trials.reshape(2, -1, 6), trials:
+        with pytest.warns(RuntimeWarning, match="with 1 hidden units the surrogate gains too"):
+            sweep = jr.choose_hidden_units(layout, 1, history=1)
+        assert sweep.best == 0
     assert sweep.held_out[1] - sweep.held_out[0] > 5 * sweep.standard_error[0]
 
 
@@ -53,9 +60,18 @@ def test_bursts_are_put_down_to_history_and_noise_to_nothing():
 def test_a_surrogate_permutes_each_units_steps_among_those_at_one_time_of_the_trial():
     lengths = [5, 3, 5, 4]
     recording = as_recording([np.ones((n, 4)) for n in lengths], None, None)
-    rows = rolled_rows(recording, jax.random.key(0))
+    rows, _ = roll_apart(recording, Repeats(by_trials=True, period=None), jax.random.key(0))
     times = np.concatenate([np.arange(n) for n in lengths])
     assert (np.arange(17) == np.sort(rows, axis=0).T).all()
     assert (times == times[rows].T).all()
     assert (recording.moves == recording.moves[rows].T).all()
     assert sorted(rows[0]) == [0, 5, 8, 13]
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("lengths", "by_trials"), [([50, 50], True), ([90, 10], True), ([50, 50], False)])
+def test_a_surrogate_knows_how_many_pairs_it_has_parted(lengths, by_trials):
+    recording = as_recording([np.ones((n, 6)) for n in lengths], None, None)
+    rows, parted = roll_apart(recording, Repeats(by_trials, period=None), jax.random.key(0))
+    first, second = np.triu_indices(6, 1)
+    assert parted == pytest.approx(np.mean((rows[:, first] != rows[:, second])[recording.moves]))

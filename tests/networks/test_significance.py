@@ -11,8 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 import jaxrel as jr
 from jaxrel import kernels
+from jaxrel.analysis.inputs.spins import times_in_trials
 from jaxrel.analysis.networks import significance
-from jaxrel.analysis.networks.rings import group_rows, times_in_trials
+from jaxrel.analysis.networks.rings import group_rows
 from jaxrel.runtime.device import Accelerator, emulating
 from tests.networks.models import jit
 from tests.oracles import surrogates as oracle

@@ -38,6 +38,11 @@ class Trials(NamedTuple):
         return rows.reshape(len(self.lengths), self.lengths[0], rows.shape[1]) if self.layout == "stack" else rows
 
 
+def times_in_trials(lengths: np.ndarray) -> np.ndarray:
+    """Each row's distance from the start of its trial."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
 def _numbers(table: object, name: str) -> np.ndarray:
     refuse_tracer(table, "kinetic_likelihood")
     table = dense(table)

@@ -8,14 +8,15 @@ import jax
 import numpy as np
 
 from jaxrel._options import option
-from jaxrel.analysis.inputs.options import Seed, key_of
+from jaxrel.analysis.inputs.options import Seed, key_of, one_of
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, step_likelihoods
 from jaxrel.analysis.networks.maxima import find_maxima, went_astray
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.plans import MAX_ITERATIONS, make_plan
 from jaxrel.analysis.networks.recording import Recording, as_recording
-from jaxrel.analysis.networks.rolled import rolled_likelihood, rolled_rows
+from jaxrel.analysis.networks.repeats import SURROGATES, find_repeats
+from jaxrel.analysis.networks.rolled import roll_apart, rolled_likelihood
 from jaxrel.analysis.networks.splits import held_out_scores, split_steps
 from jaxrel.analysis.networks.visible import VisibleFit, fit_visible
 from jaxrel.kernels.networks.kinetic import Network
@@ -26,10 +27,8 @@ from jaxrel.runtime.progress import progress_bar
 _LONG_HISTORY = 64  # bins; at the usual widths, about as long as a cell stays in one of its fields
 _MOST_STARTS = 4  # every number past the right one has starts that disagree, and a score needs no settled fit
 _LEAST_GAIN = 2.5  # standard errors, which allows for trying several numbers
-_RUN = (
-    4  # blocks held out in a row. Slow units can coincide by chance for a while, and a short stretch would share that
-)
-_MOST_SURROGATE_SHARE = 0.5  # of a gain. For independent units it is near 1, and for a real hidden unit below 0
+_RUN = 4  # blocks held out in a row, as a short stretch shares the chance coincidences of slow units beside it
+_LEAST_LOSS = 0.5  # of a gain, once all units are parted. Independent ones lose none, and a real hidden unit all
 
 
 class _HeldOut:
@@ -67,14 +66,14 @@ def _with_best_history(
     return trainings[index], fits[index]
 
 
-def _judge(by_block: np.ndarray, surrogates: np.ndarray, test: _HeldOut) -> tuple[np.ndarray, np.ndarray]:
-    """For each fit: whether it gains on the likeliest smaller one, and whether that is more than the surrogate's."""
+def _judge(by_block: np.ndarray, rolled: np.ndarray, parted: float, test: _HeldOut) -> tuple[np.ndarray, np.ndarray]:
+    """For each fit: whether it gains on the likeliest smaller one, and whether the surrogate loses that gain."""
     gains, is_real = np.ones((2, len(by_block)), bool)
     for index in range(1, len(by_block)):
         rival = np.argmax(np.nan_to_num(by_block[:index].sum(axis=1), nan=-np.inf))
         gain = test.sure_gain(by_block[rival], by_block[index])
         gains[index] = gain > 0
-        is_real[index] = surrogates[index] - surrogates[rival] < _MOST_SURROGATE_SHARE * gain
+        is_real[index] = rolled[index] - rolled[rival] < (1 - _LEAST_LOSS * parted) * gain
     return gains, is_real
 
 
@@ -100,6 +99,7 @@ def choose_hidden_units(
     seed: Seed = 0,
     *,
     held_out: float = 0.2,
+    surrogates: str = "auto",
     method: str = "auto",
     hidden_couplings: bool | None = None,
     covariates: Tables | None = None,
@@ -112,12 +112,12 @@ def choose_hidden_units(
 ) -> HiddenUnitSweep:
     """Fit each number of hidden units to part of a recording, and score it on the rest and on a surrogate.
 
-    A number is supported if it predicts the held-out steps better than any smaller one, and if a surrogate gains under
-    half as much. That keeps each unit's own dynamics and its locking to the trial, but parts the units.
+    A number is supported if it predicts the held-out steps better than any smaller one, and if a surrogate loses that
+    gain. The surrogate keeps each unit's own dynamics and its locking to the trial, but parts the units.
 
     `n_hidden` lists the numbers to try, or gives the largest. `held_out` is the share to score on: whole trials if
     there are 25 or more or if the fields vary, and otherwise stretches of time. By default `history` is 64 bins if
-    that predicts better than 1. The rest is as in `fit_kinetic_ising`.
+    that predicts better than 1. `surrogates` is as in `coupling_significance`, and the rest as in `fit_kinetic_ising`.
 
     Returns:
         A `HiddenUnitSweep`, with each number's `held_out` score, the `best` number, and the `history` to fit it with.
@@ -126,6 +126,7 @@ def choose_hidden_units(
     recordings = [as_recording(spins, covariates, field_window, length) for length in histories]
     l2 = check_l2(l2)
     key = key_of(seed)
+    one_of("surrogates", surrogates, SURROGATES)
     plan_for = partial(
         make_plan,
         recordings[0],
@@ -143,16 +144,16 @@ def choose_hidden_units(
     with scope(), progress_bar(len(plans), "fits", progress) as advance:
         training, visible = _with_best_history(recordings, test, l2, plans[0].max_iterations)
         all_steps = training.steps(standardise=True, moves=recordings[0].moves)
-        rows = rolled_rows(recordings[0], key)
+        rows, parted = roll_apart(recordings[0], find_repeats(training.spins, surrogates), key)
         for plan in plans:
             fit = find_maxima(training, visible, plan, l2, key, progress=False).likeliest[0]
             converged = fit.ending.converged and not went_astray(fit, visible, plan)
             rolled = rolled_likelihood(fit.network, all_steps, rows, training.chunk_rows(plan.n_hidden), key)
             results.append((plan.n_hidden, fit.log_likelihood, test.by_block(training, fit.network), rolled, converged))
             advance(1)
-    numbers, fitted, by_block, surrogates, all_converged = map(np.array, zip(*results, strict=True))
+    numbers, fitted, by_block, all_rolled, all_converged = map(np.array, zip(*results, strict=True))
     scores, errors = held_out_scores(by_block, test.sizes)
-    gains, is_real = _judge(by_block, surrogates, test)
+    gains, is_real = _judge(by_block, all_rolled, parted, test)
     return HiddenUnitSweep(
         n_hidden=numbers,
         training=fitted / training.n_steps,
@@ -162,7 +163,7 @@ def choose_hidden_units(
         best=int(numbers[gains & is_real][-1]),
         n_held_out=int(test.sizes.sum()),
         notes=announce(visible.notes + _describe(numbers, all_converged, explained=gains & ~is_real)),
-        surrogate=surrogates,
+        surrogate=all_rolled,
         supported=gains & is_real,
         history=training.history,
     )

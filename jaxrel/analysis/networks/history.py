@@ -6,7 +6,7 @@ Lag 1 is the present row, whose effect is the diagonal of the couplings. Later l
 import numpy as np
 
 from jaxrel.analysis.inputs.options import check_size, whole_number
-from jaxrel.analysis.inputs.spins import Trials
+from jaxrel.analysis.inputs.spins import Trials, times_in_trials
 
 MAX_HISTORY = 256
 MAX_PAST_VALUES = 2**30
@@ -35,11 +35,11 @@ def own_past(spins: Trials, history: int, centre: np.ndarray) -> np.ndarray:
     That scale gives the spans' weights the same sum of squares as the lags'. Times before a trial add nothing.
     """
     lengths = span_lengths(history)
-    trial_start = np.repeat(np.cumsum(spins.lengths) - spins.lengths, spins.lengths)
     before = np.zeros((len(spins.rows) + 1, len(centre)))
     np.cumsum(spins.rows - centre, axis=0, out=before[1:])
     past = np.empty((len(spins.rows), len(lengths), len(centre)), np.float32)
     end = np.arange(len(spins.rows))
+    trial_start = end - times_in_trials(spins.lengths)
     for span, length in enumerate(lengths):
         start = np.maximum(end - length, trial_start)
         past[:, span] = (before[end] - before[start]) / np.sqrt(length)

@@ -6,6 +6,7 @@ from typing import Literal
 import jax
 import numpy as np
 
+from jaxrel._options import option
 from jaxrel.analysis.inputs.options import Seed, key_of
 from jaxrel.analysis.inputs.spins import DEFAULT_L2, Tables, check_l2
 from jaxrel.analysis.networks.errors import parameter_errors
@@ -70,7 +71,8 @@ def _doubts(result: KineticIsingFit, astray: bool) -> list[str]:
     return [
         f"the fit is not settled: only one of {len(result.start_likelihoods)} starts found this maximum, so there may"
         f" be a better one. The next best is {best - second:.1f} nats lower, and reproduces the hidden units with"
-        f" correlations {show(result.reproducibility.round(2))}. Raise n_starts or history, or lower n_hidden"
+        f" correlations {show(result.reproducibility.round(2))}. Raise n_starts or {option('history')}, or lower"
+        " n_hidden"
     ]
 
 

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxrel.analysis.inputs.options import check_size, whole_number
-from jaxrel.analysis.inputs.spins import Tables, Trials, as_spins, as_trials
+from jaxrel.analysis.inputs.spins import Tables, Trials, as_spins, as_trials, times_in_trials
 from jaxrel.analysis.networks.history import check_history, own_past, span_lengths
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN
 from jaxrel.kernels.networks.kinetic import Steps
@@ -55,11 +55,10 @@ class Recording:
     def steps(self, *, standardise: bool, moves: np.ndarray | None = None) -> Steps:
         """Every row as a step, on the host. `moves` chooses other steps than the recording's own."""
         moves = self.moves if moves is None else moves
-        spins, lengths = self.spins.rows, self.spins.lengths
+        spins = self.spins.rows
         window = np.zeros(len(spins), np.int32)
         if self.field_window:
-            time = np.arange(len(spins)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-            window[:] = time // self.field_window * moves
+            window[:] = times_in_trials(self.spins.lengths) // self.field_window * moves
         centre, spread = self.covariate_scale if standardise else (0, 1)
         past = None if self.history_centre is None else own_past(self.spins, self.history, self.history_centre)
         return Steps(spins, np.roll(spins, -1, axis=0), (self.covariates.rows - centre) / spread, window, moves, past)

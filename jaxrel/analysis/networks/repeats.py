@@ -1,18 +1,28 @@
-"""Finding the period of a stimulus that repeats within one long array."""
+"""How a stimulus repeats: with the trials, or with a period within one long array."""
 
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxrel.analysis.inputs.spins import Trials
 from jaxrel.kernels.networks.repeats import whitened_power
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.runtime.chunks import width
 from jaxrel.runtime.data_passes import split_rows, sum_over_chunks
 from jaxrel.runtime.device import program
 
+SURROGATES = "auto", "shifts"
 _LEAST_SCORE = 6  # standard errors, which chance reaches for one period in 1e9
+
+
+class Repeats(NamedTuple):
+    """The locking to a stimulus that a surrogate must keep."""
+
+    by_trials: bool
+    period: int | None
 
 
 @program
@@ -34,8 +44,8 @@ def _over_multiples(by_lag: np.ndarray) -> np.ndarray:
     return sums[1:]
 
 
-def find_period(spins: np.ndarray) -> int | None:
-    """The number of rows after which the units' activity recurs time and again, if there is one. Call it in `scope`."""
+def _find_period(spins: np.ndarray) -> int | None:
+    """The number of rows after which the units' activity recurs time and again, if there is one."""
     n_times, n_units = spins.shape
     size = bucket(n_times, 256, per_octave=2)
     chunks = split_rows(pad_to(spins.T, size), width(n_units, item_bytes=128 * size))
@@ -45,3 +55,12 @@ def find_period(spins: np.ndarray) -> int | None:
     noise = np.sqrt(np.mean(recurrence**2 / n_pairs) * _over_multiples(n_pairs))
     scores = _over_multiples(recurrence) / np.where(noise > 0, noise, np.inf)
     return int(scores.argmax()) + 1 if scores.max() > _LEAST_SCORE else None
+
+
+def find_repeats(spins: Trials, surrogates: str) -> Repeats:
+    """The trials if there are several, or else any period; and neither for "shifts". Call it in `scope`."""
+    if surrogates == "shifts":
+        return Repeats(by_trials=False, period=None)
+    if len(spins.lengths) > 1:
+        return Repeats(by_trials=True, period=None)
+    return Repeats(by_trials=False, period=_find_period(spins.rows))

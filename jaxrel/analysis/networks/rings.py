@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxrel.analysis.inputs.spins import times_in_trials
 from jaxrel.analysis.networks.recording import Recording
 from jaxrel.kernels.networks.surrogates import Rings
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
@@ -38,13 +39,8 @@ class Grouping(NamedTuple):
         return max(1, min(_N_TURNS // self.size, len(self.rows) // _LEAST_RUN))
 
 
-def times_in_trials(lengths: np.ndarray) -> np.ndarray:
-    """Each row's distance from the start of its trial."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
-
 def times_in_stretches(n_rows: int, period: int) -> np.ndarray:
-    """The same, for stretches that stand in for trials. Each is a whole number of periods long."""
+    """Each row's time in a stretch that stands in for a trial, and is a whole number of periods long."""
     n_periods = max(n_rows // (_N_TURNS * period), -(-_LEAST_RUN // period))
     return np.arange(n_rows) % (n_periods * period)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from jaxrel._options import option
 from jaxrel.analysis.inputs.options import Seed, host_generator, key_of, one_of, real_number, whole_number
-from jaxrel.analysis.inputs.spins import Tables
+from jaxrel.analysis.inputs.spins import Tables, times_in_trials
 from jaxrel.analysis.networks.kinetic import fit_kinetic_ising
 from jaxrel.analysis.networks.likelihood import MAX_EXACT_HIDDEN, filtered_means
 from jaxrel.analysis.networks.notes import announce
 from jaxrel.analysis.networks.recording import Recording, as_recording
-from jaxrel.analysis.networks.repeats import find_period
-from jaxrel.analysis.networks.rings import Grouping, group_rows, in_tiles, times_in_stretches, times_in_trials
+from jaxrel.analysis.networks.repeats import SURROGATES, find_repeats
+from jaxrel.analysis.networks.rings import Grouping, group_rows, in_tiles, times_in_stretches
 from jaxrel.analysis.networks.simulate_kinetic import network_of
 from jaxrel.kernels.networks.kinetic import Network, outside_drive
 from jaxrel.kernels.networks.surrogate_tails import surrogate_p_value
@@ -28,7 +28,6 @@ from jaxrel.runtime.data_passes import add_up, parallel_map, sum_over_chunks, to
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.progress import progress_bar
 
-SURROGATES = "auto", "shifts"
 N_SURROGATES_RANGE = 100, 100_000
 _MOST_PAIRS = 2**18  # at a time; the sums of a pair take 2 kB
 _LEAST_USED = 0.5  # of the steps; with less, trials are so unequal that they may be no repeats at all
@@ -178,11 +177,10 @@ def coupling_significance(
     one_of("surrogates", surrogates, SURROGATES)
     fit = fit_kinetic_ising(spins, n_hidden, seed, covariates=covariates, progress=progress, **options)
     recording = as_recording(spins, covariates, fit.field_window, fit.history)
-    rows, lengths = recording.spins.rows, recording.spins.lengths
-    by_trials = surrogates == "auto" and len(lengths) > 1
+    lengths = recording.spins.lengths
     with scope():
-        period = find_period(rows) if surrogates == "auto" and not by_trials else None
-        times = times_in_trials(lengths) if by_trials else times_in_stretches(len(rows), period or 1)
+        by_trials, period = find_repeats(recording.spins, surrogates)
+        times = times_in_trials(lengths) if by_trials else times_in_stretches(lengths.sum(), period or 1)
         grouping = group_rows(times, recording.moves)
         turns = host_generator(key_of(seed)).integers(grouping.size, size=(n_surrogates, grouping.n_groups))
         results = _test_pairs(recording, _outside_inputs(recording, fit), grouping, turns, progress)

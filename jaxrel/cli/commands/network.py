@@ -49,7 +49,7 @@ class FitOptions:
     """What `fit_kinetic_ising` and `choose_hidden_units` both take."""
 
     hidden_couplings: Annotated[
-        bool | None, typer.Option(help="Whether hidden units drive one another. [default: yes, except with tap]")
+        bool | None, typer.Option(help="Whether hidden units drive one another. [default: yes, if the method allows]")
     ] = None
     field_window: Annotated[int | None, typer.Option(help="Let fields vary over a trial, every so many steps.")] = None
     history: Annotated[
@@ -126,7 +126,8 @@ def network(
         raise ValueError("--choose and --states need a number of --hidden units")
     if sum(map(bool, (errors, sparse, n_hidden))) > 1:
         raise ValueError("--errors and --sparse are for fits with no --hidden units, and do not go together")
-    if (equilibrium or not test) and testing != SurrogateOptions():
+    without_test = SurrogateOptions(surrogates=testing.surrogates) if choose else SurrogateOptions()
+    if (equilibrium or not test) and testing != without_test:
         raise ValueError("--fdr, --surrogates and --null are for the test, which --no-test and --equilibrium leave out")
     spins, covariates = _read(file, how)
     page = Page(f"Couplings: {file.name}")
@@ -144,7 +145,7 @@ def network(
         model = {"covariates": covariates, **vars(fitting)}
         if fitting.l2 is None:
             del model["l2"]
-        sweep = jr.choose_hidden_units(spins, n_hidden, **model) if choose else None
+        sweep = jr.choose_hidden_units(spins, n_hidden, surrogates=testing.surrogates, **model) if choose else None
         history = 1 if fitting.history is None else fitting.history
         model |= {
             "n_hidden": sweep.best if sweep else n_hidden,
@@ -161,6 +162,8 @@ def network(
         if sweep:
             show_sweep(page, sweep)
             figures["sweep"] = _figures(sweep)
+        elif n_hidden:
+            page.say("A hidden unit may only stand for a repeated stimulus or a unit's own past. --choose tests that.")
         if states:
             _write_states(fit, states)
     if output:
