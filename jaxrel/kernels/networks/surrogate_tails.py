@@ -65,8 +65,9 @@ def surrogate_p_value(sums: jax.Array, turns: jax.Array) -> tuple[jax.Array, jax
         turns: `(surrogates, groups)`: by how many places each surrogate turns each group. Give at least 100.
     """
     totals, squares = sums[:, 0], sums[:, 1]
-    taken = jax.nn.one_hot(turns, totals.shape[1], dtype=sums.dtype).reshape(len(turns), -1)
-    null = _score(taken @ totals.ravel(), taken @ squares.ravel())
+    taken = jax.nn.one_hot(turns, totals.shape[1], dtype=sums.dtype).reshape(len(turns), -1).T
+    # With the pair on the left, a batch of pairs is counted along rows, which a CPU does more quickly.
+    null = _score(totals.ravel() @ taken, squares.ravel() @ taken)
     observed = _score(totals[:, 0].sum(), squares[:, 0].sum())
     n_above = jnp.sum(null >= observed - _TIE)
     n_below = jnp.sum(null <= observed + _TIE)
