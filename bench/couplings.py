@@ -178,6 +178,7 @@ def cost() -> Iterator[str]:
         return jr.simulate_kinetic_ising(random_network(n_units, 0, seed=SEED), n_times)
 
     cases = {f"{n} units x {t:,} steps": partial(simulated, n, t) for n, t in [(20, 5000), (60, 10**5), (100, 10**4)]}
+    cases["100 independent units x 10,000 steps"] = lambda: np.random.default_rng(SEED).random((10**4, 100)) < 0.4
     cases["retina, 20 cells x 297 trials"] = partial(retina, 20, 297, np.random.default_rng(SEED))
     cases["25 grid cells"] = partial(grid_cells, np.random.default_rng(SEED))
     yield "| Data | CPU time of the test with its fit, in fits |"

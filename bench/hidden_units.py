@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +22,7 @@ TUNING = "--tuning" in sys.argv
 SEED = 1000 if TUNING else 2000
 N_UNITS = 10
 N_TIMES = 10_000
-Draw = Callable[[np.random.Generator], np.ndarray]
+Draw = Callable[[np.random.Generator], np.ndarray | list[np.ndarray]]
 
 
 @cache
@@ -56,6 +57,12 @@ def bursty(rng: np.random.Generator) -> np.ndarray:
     return rng.random(is_bursting.shape) < np.where(is_bursting, 0.3, 0.01)
 
 
+def film(rng: np.random.Generator) -> np.ndarray:
+    """Independent cells that watch one film twice."""
+    is_bright = np.cumsum(rng.random((N_TIMES // 2, 1)) < 0.05, axis=0) % 2
+    return rng.random((2, N_TIMES // 2, N_UNITS)) < np.where(is_bright, rng.uniform(0.02, 0.2, N_UNITS), 0.02)
+
+
 def _run(couplings: np.ndarray, rest: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The observed spins of a network whose units have the drives `rest` while all are off."""
     fields = rest + couplings.sum(axis=1)
@@ -80,32 +87,55 @@ def _draws(draw: Draw, n: int) -> Iterator[np.ndarray]:
     return (draw(np.random.default_rng(SEED + i)) for i in range(n))
 
 
+class Sweep(NamedTuple):
+    draw: Draw
+    n_planted: int
+    most_tried: int
+    n_recordings: int = 5
+
+
+SWEEPS = {
+    "grid cells, rolled apart": Sweep(partial(grid_cells, rolled=True), 0, 2, n_recordings=10),
+    "retina, trials shuffled": Sweep(shuffled_retina, 0, 1, n_recordings=10),
+    "independent bursty cells": Sweep(bursty, 0, 1, n_recordings=10),
+    "independent cells, two trials of a film": Sweep(film, 0, 1),
+    "a dense network": Sweep(partial(dense, n_hidden=0), 0, 1),
+    "the same, with a hidden unit": Sweep(partial(dense, n_hidden=1), 1, 2),
+    "sparse spikes with a slow hidden unit": Sweep(partial(assemblies, n_hidden=1), 1, 2),
+    "the same, cut into two equal trials": Sweep(lambda rng: np.split(assemblies(rng, 1), 2), 1, 1),
+    "the same, cut after nine tenths": Sweep(lambda rng: np.split(assemblies(rng, 1), [9 * N_TIMES // 10]), 1, 1),
+    "sparse spikes with two slow hidden units": Sweep(partial(assemblies, n_hidden=2), 2, 2),
+}
+
+
 def number() -> Iterator[str]:
-    # How to draw the data, their number of hidden units, and how many tries.
-    cases: dict[str, tuple[Draw, int, int]] = {
-        "grid cells, rolled apart": (partial(grid_cells, rolled=True), 0, 10),
-        "retina, trials shuffled": (shuffled_retina, 0, 10),
-        "independent bursty cells": (bursty, 0, 10),
-        "a dense network": (partial(dense, n_hidden=0), 0, 5),
-        "the same, with a hidden unit": (partial(dense, n_hidden=1), 1, 5),
-        "sparse spikes with a slow hidden unit": (partial(assemblies, n_hidden=1), 1, 5),
-        "the same, with two": (partial(assemblies, n_hidden=2), 2, 5),
-    }
-    yield "| Data | Hidden units | Chosen among 0 to 2, in each try |"
-    for name, (draw, truth, n_tries) in cases.items():
-        chosen = [jr.choose_hidden_units(spins, 2).best for spins in _draws(draw, n_tries)]
-        yield f"| {name} | {truth} | {' '.join(map(str, chosen))} |"
+    yield "| Data | Planted | Most tried | Chosen for each recording |"
+    for name, (draw, n_planted, most_tried, n_recordings) in SWEEPS.items():
+        chosen = [jr.choose_hidden_units(spins, most_tried).best for spins in _draws(draw, n_recordings)]
+        yield f"| {name} | {n_planted} | {most_tried} | {' '.join(map(str, chosen))} |"
 
 
-HARD: dict[str, Draw] = {"grid cells": grid_cells, "sparse spikes": partial(assemblies, n_hidden=3)}
+def history() -> Iterator[str]:
+    lengths = 2, 8, 64, 256
+    yield f"| Data | Held-out gain with a history of {' | '.join(map(str, lengths))} |"
+    for name in "grid cells, rolled apart", "independent bursty cells", "a dense network":
+        draw = SWEEPS[name].draw
+        scores = [
+            [jr.held_out_likelihood(jr.fit_kinetic_ising(fitted, history=n), held) / len(held) for n in (1, *lengths)]
+            for fitted, held in (np.split(spins, [4 * N_TIMES // 5]) for spins in _draws(draw, 3))
+        ]
+        plain, *longer = np.mean(scores, axis=0)
+        yield f"| {name} | {' | '.join(f'{score - plain:.3f}' for score in longer)} |"
 
 
 def starts() -> Iterator[str]:
-    yield "| Data | Log likelihood for each seed, with a * where the fit is settled |"
-    for name, draw in HARD.items():
-        for spins in _draws(draw, 3):
-            fits = [jr.fit_kinetic_ising(spins, 3, seed) for seed in range(2)]
-            yield f"| {name} | {' '.join(f'{fit.log_likelihood:.1f}' + '*' * fit.settled for fit in fits)} |"
+    yield "| Data | First start | Default fit | Its starts | Settled |"
+    for name, draw in {"grid cells": grid_cells, "sparse spikes": partial(assemblies, n_hidden=3)}.items():
+        for spins in _draws(draw, 2):
+            fit = jr.fit_kinetic_ising(spins, 3)
+            best = max(fit.log_likelihood, jr.fit_kinetic_ising(spins, 3, seed=1, n_starts=8).log_likelihood)
+            gaps = best - fit.start_likelihoods
+            yield f"| {name} | {gaps[0]:.1f} | {gaps.min():.1f} | {len(gaps)} | {'yes' if fit.settled else 'no'} |"
 
 
 @jax.jit
@@ -167,7 +197,7 @@ def sparse_spikes() -> Iterator[str]:
 def main() -> None:
     warnings.simplefilter("ignore", RuntimeWarning)  # some pairs never fire in successive bins
     asked = set(sys.argv[1:]) - {"--tuning"}
-    for table in number, starts, marginals, couplings, sparse_spikes:
+    for table in history, number, starts, marginals, couplings, sparse_spikes:
         if not asked or table.__name__ in asked:
             for line in table():
                 print(line, flush=True)

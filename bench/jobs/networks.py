@@ -33,6 +33,11 @@ def hidden(size: int) -> Ways:
     return partial(jr.fit_kinetic_ising, _recording(40, 4, size), 4), {}
 
 
+@job("`fit_kinetic_ising`, belief propagation, 12 + 3 hidden; steps", 2000, 2 * 10**4)
+def belief_propagation(size: int) -> Ways:
+    return partial(jr.fit_kinetic_ising, _recording(12, 3, size), 3, method="belief_propagation", n_starts=1), {}
+
+
 @job("`choose_hidden_units`, 12 + 0 to 2; steps", 2000, 5 * 10**4)
 def choose_hidden_units(size: int) -> Ways:
     return partial(jr.choose_hidden_units, _recording(12, 2, size), 2), {}
