@@ -20,6 +20,10 @@ def unit_of(result: Comparison) -> str | None:
     return unit_name(result.base) if result.is_composition else entropy_unit([result.statistic], result.base)
 
 
+def _p_value(p_value: float) -> str:
+    return f"{p_value:.4f}" if p_value >= 1e-4 else "< 0.0001"
+
+
 def _show_groups(page: Page, result: Comparison) -> None:
     headings = ["Group", "Samples", "Divergence within" if result.is_composition else "Mean"]
     rows = []
@@ -47,7 +51,7 @@ def _show_contrasts(page: Page, result: Comparison) -> None:
     form = ("z" if result.is_composition else "+z") + (".4f" if result.groups else ".4g")
     figures = [pair[2:] for pair in result.contrasts] or [(result.difference, result.low, result.high, result.p_value)]
     rows = [
-        [name, f"{difference:{form}}", f"{low:{form}} to {high:{form}}", f"{p_value:.4f}"]
+        [name, f"{difference:{form}}", f"{low:{form}} to {high:{form}}", _p_value(p_value)]
         for name, (difference, low, high, p_value) in zip(names, figures, strict=True)
     ]
     page.table(["", heading, f"{100 * result.level:g}% interval", "p-value"], rows, meaning)
@@ -66,11 +70,11 @@ def show_comparison(page: Page, result: Comparison) -> None:
     tried = f"all {result.n_permutations:,}" if result.exact else f"{result.n_permutations:,} random"
     n_subjects = 0 if result.subjects is None else len(set(result.subjects))
     if not result.n_permutations:
-        page.say(f"The {n_subjects} subjects are too few to permute, so this is the t-test, which needs a normal law.")
+        page.say("The subjects are too few to permute, so this is the t-test, which assumes normal differences.")
     else:
         page.say(f"The test uses {tried} arrangements {_ARRANGEMENTS[result.design].format(n=n_subjects)}.")
     if (n_pairs := len(result.contrasts)) > 1:
-        page.say(f"These allow for all {n_pairs:,} pairs. That any groups differ has p = {result.p_value:.4f}.")
+        page.say(f"These allow for all {n_pairs:,} pairs. The least p-value is that of any groups differing.")
     if result.exact and result.n_permutations < _FEW_ARRANGEMENTS:
         page.say("With so few arrangements, the p-value cannot be small however much the groups differ.")
     show_left_out(page, result.left_out)

@@ -52,6 +52,24 @@ def test_four_pairs_get_the_t_test_unless_their_differences_are_equal():
     assert jr.compare(FALLING[AFTER[:8]], AFTER[:8], "resolution", subjects=SUBJECT[:8]).p_value == 2 / 16
 
 
+def test_subjects_who_lack_a_partner_do_not_drown_the_pairs():
+    rng = np.random.default_rng(0)
+    subject, group = np.r_[SUBJECT, 10:15], np.r_[AFTER, 0, 0, 0, 1, 1]
+    values = 30 * rng.normal(size=15)[subject] + rng.normal(size=25) + 2 * group
+    test = compare_values(values, design(group, 2, subject), plan())
+    paired = stats.ttest_rel(values[1:20:2], values[:20:2]).confidence_interval()
+    assert (test.low[0], test.high[0]) == pytest.approx(paired, abs=0.2)
+
+
+def test_numbered_samples_are_never_matched_to_the_wrong_rows():
+    expected = jr.compare(FALLING, AFTER, "resolution", subjects=SUBJECT).difference
+    groups, subjects = pd.Series(AFTER), pd.Series(SUBJECT)
+    named_by_text = pd.DataFrame(FALLING).rename(index=str)[::-1]
+    assert jr.compare(named_by_text, groups, "resolution", subjects=subjects).difference == pytest.approx(expected)
+    with pytest.raises(ValueError, match="numbered from 0 to 19"):
+        jr.compare(pd.DataFrame(FALLING, range(1, 21)), groups, "resolution", missing="drop")
+
+
 def test_a_subject_counts_once_however_often_it_was_sampled():
     rows = np.repeat(np.arange(8), [5, 1, 1, 2, 1, 3, 1, 1])
     repeated = jr.compare(FALLING[rows], AFTER[rows], "resolution", subjects=rows)

@@ -16,7 +16,8 @@ from jaxrel.records.groups import DesignKind
 _RANK = 1e-7  # a column that adds a smaller share of its length to the others adds nothing
 _MOSTLY_BETWEEN = 0.1  # a number with less of its variance within subjects, such as an adult's age, is the subject's
 _ESTIMABLE = 0.9  # of a contrast's variance must show in the residuals
-_PRIOR_UNITS = 2  # so many units' worth of the lone subjects' variance steadies that within subjects
+# A lone unit's least weight, by the number of subjects with several units. A few of those may agree by chance.
+_LEAST_WEIGHT = 4.0 ** -np.arange(11)
 
 
 def _run_means(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -69,9 +70,10 @@ class Design:
         between = squares[self.is_lone].sum() / max(n_lone - 1, 1)
         if self.is_lone.all() or between <= 0:
             return np.ones(len(squares))
-        freedom = len(squares) - n_lone - (len(self.stratum_sizes) - 1)
-        within = (max(squares[~self.is_lone].sum(), 0) + _PRIOR_UNITS * between) / (freedom + _PRIOR_UNITS)
-        return np.where(self.is_lone, np.sqrt(min(within / between, 1)), 1)
+        n_repeated = len(self.stratum_sizes) - 1
+        within = squares[~self.is_lone].sum() / (len(squares) - n_lone - n_repeated)
+        weight = np.clip(within / between, _LEAST_WEIGHT.take(n_repeated, mode="clip"), 1)
+        return np.where(self.is_lone, np.sqrt(weight), 1)
 
 
 def design_of(variable: np.ndarray, n_groups: int, subject: np.ndarray, covariates: np.ndarray) -> Design:

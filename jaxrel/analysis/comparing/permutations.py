@@ -1,8 +1,5 @@
 """The permutation test of a design's contrasts, and the intervals that invert it."""
 
-import itertools
-import math
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxrel.analysis.comparing.arrangements import all_orders
 from jaxrel.analysis.comparing.design import Design, Fit, fit_of
 from jaxrel.kernels.comparing.groups import Contrasts, LinearModel, distance_contrasts, linear_contrasts, ratio_at_score
 from jaxrel.kernels.numerics.sizes import bucket, fine_bucket, pad_to
@@ -101,36 +99,6 @@ _shuffled_program = program(_shuffled, "in_turn")
 _ratio_program = program(ratio_at_score)
 
 
-def _alike(design: Design) -> list[list[int]]:
-    """For each stratum, the lengths of its runs of units that the design cannot tell apart."""
-    rows = np.c_[design.stratum, design.variable, design.covariates]
-    starts = np.flatnonzero(np.r_[True, np.any(rows[1:] != rows[:-1], axis=1)])
-    runs = zip(design.stratum[starts].tolist(), np.diff(starts, append=len(rows)).tolist(), strict=True)
-    return [[length for _, length in stratum] for _, stratum in itertools.groupby(runs, lambda run: run[0])]
-
-
-def _arrangements(units: tuple[int, ...], lengths: list[int]) -> Iterator[tuple[int, ...]]:
-    """Every way to deal `units` into runs of these `lengths`, starting with the way in which they come."""
-    if len(lengths) == 1:
-        yield units
-        return
-    for chosen in itertools.combinations(units, lengths[0]):
-        for rest in _arrangements(tuple(unit for unit in units if unit not in chosen), lengths[1:]):
-            yield chosen + rest
-
-
-def _all_orders(design: Design, n_slots: int, most: int) -> np.ndarray | None:
-    """Every distinct arrangement of the units, the observed one first; None if there are over `most`."""
-    strata = _alike(design)
-    factors = (map(math.comb, itertools.accumulate(lengths), lengths) for lengths in strata)
-    if any(n_ways > most for n_ways in itertools.accumulate(itertools.chain(*factors), int.__mul__)):
-        return None
-    ends = itertools.pairwise([0, *np.cumsum(design.stratum_sizes).tolist()])
-    ways = [_arrangements(tuple(range(*span)), lengths) for span, lengths in zip(ends, strata, strict=True)]
-    padding = tuple(range(len(design.stratum), n_slots))
-    return np.array([sum(way, ()) + padding for way in itertools.product(*ways)], np.int32)
-
-
 class _Permuted(NamedTuple):
     """The observed contrasts, each held against the largest score of all contrasts in every arrangement."""
 
@@ -152,7 +120,7 @@ def _permuted(response: np.ndarray, fit: Fit, plan: Plan) -> _Permuted:
     else:
         item_bytes = 16 * (problem.model.basis.size + problem.related.shape[1])
     largest = partial(map_rows, item_bytes=item_bytes, label="permutations", progress=plan.progress)
-    orders = _all_orders(fit.design, n_slots, plan.n_permutations + 1)
+    orders = all_orders(fit.design, n_slots, plan.n_permutations + 1)
     if orders is not None:
         null = largest(lambda chunk: _largest_program(chunk, problem), orders[1:])
     else:
@@ -231,7 +199,7 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     found = _permuted(response, fit, plan)
     freedom = _welch_freedom(response, fit, found.error**2)
     ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
-    are_few_pairs = design.kind == "within" and found.exact and found.n_permutations < _FEW_ARRANGEMENTS
+    are_few_pairs = not design.is_lone.all() and found.exact and found.n_permutations < _FEW_ARRANGEMENTS
     if are_few_pairs and ratio.max() < _NO_SPREAD:
         zeros = np.zeros(len(ratio))
         found = found._replace(p_value=zeros, critical=zeros, n_permutations=0, exact=False)

@@ -1,6 +1,7 @@
 """What is known of each sample beside its counts: the tested variable, its subject and the covariates."""
 
 import numbers
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -22,6 +23,7 @@ Covariates: TypeAlias = "PerSampleValues | pd.DataFrame | Mapping[str, PerSample
 
 MAX_GROUPS = 100
 MAX_COVARIATES = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 _UNSHARED = 3  # so many numbers that only one subject has are no slips among groups, but a measurement
 
 
@@ -65,18 +67,37 @@ def _labels(given: object) -> np.ndarray:
     return labels
 
 
+def _goes_by_name(index: "pd.Index", names: list[Hashable], argument: str) -> bool:
+    """Whether the index of a Series names the samples, and does not just number its rows."""
+    if index.tolist() == names:
+        return False
+    if index.has_duplicates:
+        raise ValueError(f"{argument} names a sample twice; give each sample one value")
+    if index.tolist() != list(range(len(index))) or set(map(str, names)) <= set(map(str, index)):
+        return True
+    if index.isin(names).any():
+        raise ValueError(
+            f"{argument} is numbered from 0 to {len(index) - 1:,}, and the samples have other numbers; index it by"
+            " their names, or pass an array in their order"
+        )
+    return False
+
+
+def _looked_up(given: Mapping[Hashable, object], names: list[Hashable]) -> np.ndarray:
+    """The value for each name, or None. One reader gives a name as 7 and another as "7", so these match."""
+    by_text = {str(name): value for name, value in given.items()}
+    return np.fromiter((given.get(name, by_text.get(str(name))) for name in names), object)
+
+
 def column_of(batch: Batch, given: object, argument: str, name: str) -> Column:
     """The values of an `argument` in the order of the samples. A mapping or a Series is matched to them by name."""
     names = sample_names(batch.names, batch.n_rows).tolist()
     categories = getattr(getattr(given, "dtype", None), "categories", None)
     if isinstance(given, str):
         raise ValueError(f"{argument} takes a value for each sample, not a name; pass the column, as table[{given!r}]")
-    if is_pandas(given, "Series") and batch.names is not None and given.index.tolist() != names:
-        if given.index.has_duplicates:
-            raise ValueError(f"{argument} names a sample twice; give each sample one {name}")
-        only_numbered = given.index.tolist() == list(range(len(given))) and not given.index.isin(names).any()
-        given = given if only_numbered else dict(given.items())
-    values = np.fromiter(map(given.get, names), object) if isinstance(given, Mapping) else _labels(given)
+    if is_pandas(given, "Series") and batch.names is not None and _goes_by_name(given.index, names, argument):
+        given = dict(given.items())
+    values = _looked_up(given, names) if isinstance(given, Mapping) else _labels(given)
     if values.shape != (len(names),):
         found = f"{len(values):,} labels" if values.ndim == 1 else f"shape {values.shape}"
         raise ValueError(f"{argument} has {found}, but there are {len(names):,} samples; give one for each sample")
@@ -116,8 +137,8 @@ def covariate_matrix(covariates: Sequence[Column], rows: np.ndarray) -> np.ndarr
         level = np.unique(covariate.levels()[1][rows], return_inverse=True)[1]
         if level.max() > min(MAX_COVARIATES, len(rows) - 2):
             raise ValueError(
-                f"{covariate.name} has {level.max() + 1:,} categories, which is too many; give numbers as numbers, and"
-                f" subjects as {option('subjects=')}"
+                f"{covariate.name} has {level.max() + 1:,} categories, which is too many; give a measurement or a"
+                f" date as numbers, and use {option('subjects=')} for subjects"
             )
         matrix = np.c_[matrix, level[:, None] == np.arange(1, level.max() + 1)]
     if matrix.shape[1] > MAX_COVARIATES:
@@ -132,7 +153,7 @@ def n_subjects(level: np.ndarray, subject: np.ndarray) -> np.ndarray:
 
 def trend_hint(groups: Sequence[Hashable]) -> str:
     """The end of an error's message, if these groups may have been meant as a measurement."""
-    are_numbers = all(any(map(str.isdigit, str(x))) and not any(map(str.isalpha, str(x))) for x in groups)
+    are_numbers = all(_NUMBER.fullmatch(str(label)) for label in groups)
     return f". To test a trend, pass {option('numeric=True')}" if are_numbers and len(groups) > 2 else ""
 
 
