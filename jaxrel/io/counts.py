@@ -196,6 +196,9 @@ def _from_wide(roles: Roles, cells: Cells, is_header_open: bool) -> Counted:
     if axis == "columns":
         return _trimmed(Counted(counts.T, headings, names, axis), table.path)
     described = {name: cells.column(table.position(name)) for name in choices.described_by}
+    if described:  # the columns that nobody asked for may still show that subjects repeat
+        unused = set(range(table.width)) - {roles.label, *roles.positions(choices.described_by), *data}
+        described = {table.name(i): cells.column(i) for i in sorted(unused)} | described
     return _trimmed(Counted(counts, names, headings, axis, described), table.path)
 
 

@@ -24,13 +24,18 @@ def _p_value(p_value: float) -> str:
     return f"{p_value:.4f}" if p_value >= 1e-4 else "< 0.0001"
 
 
+def _n_units(result: Comparison, group: int) -> int:
+    """The subjects of a group, or else its samples."""
+    members = result.labels == group
+    return int(members.sum()) if result.subjects is None else len(set(result.subjects[members]))
+
+
 def _show_groups(page: Page, result: Comparison) -> None:
     headings = ["Group", "Samples", "Divergence within" if result.is_composition else "Mean"]
     rows = []
     for number, (name, mean) in enumerate(zip(result.groups, result.means, strict=True)):
-        members = result.labels == number
-        n_subjects = [] if result.subjects is None else [f"{len(set(result.subjects[members])):,}"]
-        rows.append([printable(name, 40), *n_subjects, f"{members.sum():,}", f"{mean:z.4f}"])
+        n_subjects = [] if result.subjects is None else [f"{_n_units(result, number):,}"]
+        rows.append([printable(name, 40), *n_subjects, f"{(result.labels == number).sum():,}", f"{mean:z.4f}"])
     if result.subjects is not None:
         headings.insert(1, "Subjects")
     meaning = "Each group's mean once all samples have one depth, adjusted for any subjects and covariates."
@@ -74,7 +79,9 @@ def show_comparison(page: Page, result: Comparison) -> None:
     else:
         page.say(f"The test uses {tried} arrangements {_ARRANGEMENTS[result.design].format(n=n_subjects)}.")
     if (n_pairs := len(result.contrasts)) > 1:
-        page.say(f"These allow for all {n_pairs:,} pairs. The least p-value is that of any groups differing.")
+        page.say(f"These allow for all {n_pairs:,} pairs. That any groups differ has the least of their p-values.")
+    if n_pairs > 1 and min(_n_units(result, number) for number in range(len(result.groups))) == 2:
+        page.say("A group of two can show little, so a large p-value for it does not mean that it is like the others.")
     if result.exact and result.n_permutations < _FEW_ARRANGEMENTS:
         page.say("With so few arrangements, the p-value cannot be small however much the groups differ.")
     show_left_out(page, result.left_out)

@@ -267,6 +267,9 @@ def test_the_command_asks_about_subjects_and_takes_each_answer(run, tmp_path):
     status, _, errors = run(*command, "time")
     assert status
     assert "Pass --subjects mouse to allow for that, or --independent" in " ".join(errors.split())
+    own_columns = pd.DataFrame(FALLING, names).add_prefix("sp").assign(time=AFTER, cage=[f"c{x}" for x in SUBJECT])
+    own_columns.to_csv(tmp_path / "both.csv")
+    assert "--subjects cage" in " ".join(run("compare", tmp_path / "both.csv", "-g", "time")[2].split())
     assert json.loads(run(*command, "time", "--subjects", "mouse", "--json")[1])["p_value"] == 2 / 1024
     adjusted = json.loads(run(*command, "time", "--independent", "--covariate", "dose", "--json")[1])
     assert adjusted["p_value"] == pytest.approx(jr.compare(FALLING, AFTER, "resolution", covariates=EXPONENT).p_value)
