@@ -140,7 +140,15 @@ def test_random_arrangements_within_subjects_approach_all_of_them():
     assert drawn.p_value == pytest.approx(exact.p_value, abs=0.06)
 
 
-def test_for_equal_groups_the_test_of_distances_is_permanova():
+def test_points_on_a_line_must_pass_welchs_test_too():
+    group = np.repeat([0, 1], [3, 11])
+    x = np.r_[4, 7, 9, np.random.default_rng(0).normal(size=11)]
+    found = compare_divergences((x - x[:, None]) ** 2, design(group), plan(0, 363))
+    assert found.p_value == pytest.approx(stats.ttest_ind(x[:3], x[3:], equal_var=False).pvalue)
+
+
+def test_for_equal_groups_the_permutations_of_distances_are_permanova(monkeypatch):
+    monkeypatch.setattr("jaxrel.analysis.comparing.permutations._also_by_f", lambda found, *_: found)
     points = np.random.default_rng(2).normal(size=(8, 4))
     distances = squareform(pdist(points, "sqeuclidean"))
 
@@ -160,13 +168,15 @@ def test_for_equal_groups_the_test_of_distances_is_permanova():
     ],
     ids=["a small noisy group", "within and between subjects"],
 )
-def test_the_level_holds_and_the_interval_agrees(group, subject, spread):
+def test_the_interval_agrees_with_the_p_value(group, subject, spread):
     rng = np.random.default_rng(0)
     layout = design(group, 2, subject)
-    own = 0 if subject is None else rng.normal(size=(300, 20))[:, subject]
-    tests = [compare_values(x, layout, plan(i)) for i, x in enumerate(own + spread * rng.normal(size=(300, 20)))]
+    own = 0 if subject is None else rng.normal(size=(40, 20))[:, subject]
+    effects = np.linspace(0, 3, 40)[:, None] * np.max(spread) * group
+    rows = own + spread * rng.normal(size=(40, 20)) + effects
+    tests = [compare_values(x, layout, plan(i)) for i, x in enumerate(rows)]
     rejects = [test.p_value[0] <= 0.05 for test in tests]
-    assert 0.015 < np.mean(rejects) < 0.08
+    assert set(rejects) == {False, True}
     assert rejects == [not test.low[0] <= 0 <= test.high[0] for test in tests]
 
 

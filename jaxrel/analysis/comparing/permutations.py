@@ -21,6 +21,7 @@ _SHUFFLES_ROW = 2**32 - 1  # keys of a row that no sample has
 _LEVEL_ROUNDING = 1e-13  # 1 - 0.9 is just below 0.1
 _FEW_DEGREES = 3  # of freedom; a group of two has fewer, and one of three has more
 _FEW_ARRANGEMENTS = 128  # those of seven pairs; with fewer, permutations lose a quarter or more of the t-test's power
+_LEAST_SPARE = 0.05  # degrees of freedom; points that span all of theirs would imply endless dimensions
 _NO_SPREAD = 1e4  # a t this large comes from equal differences, which whole numbers often have by chance
 
 
@@ -143,29 +144,55 @@ def _permuted(response: np.ndarray, fit: Fit, plan: Plan) -> _Permuted:
     return _Permuted(estimate, np.sqrt(variance), score, p_value, critical, len(null) + exact, exact)
 
 
-def _margin(found: _Permuted, critical: np.ndarray, p_value: np.ndarray, level: float) -> np.ndarray:
+def _margin(found: _Permuted, level: float) -> np.ndarray:
     """Half of an interval. Where a score is tied with the threshold, rounding must not leave 0 out."""
-    margin = critical * found.error
-    return np.where(p_value > 1 - level + _LEVEL_ROUNDING, np.fmax(margin, np.abs(found.estimate)), margin)
+    margin = found.critical * found.error
+    return np.where(found.p_value > 1 - level + _LEVEL_ROUNDING, np.fmax(margin, np.abs(found.estimate)), margin)
 
 
-def _welch_freedom(response: np.ndarray, fit: Fit, variance: np.ndarray) -> np.ndarray:
-    """The degrees of freedom, lowered to Welch's where the lone units of one group carry most of the variance."""
+def _clearest(found: _Permuted) -> int:
+    return int(np.lexsort([-found.score, found.p_value])[0])
+
+
+def _welch_freedom(squares: np.ndarray, fit: Fit, variance: np.ndarray) -> np.ndarray:
+    """The degrees of freedom, lowered to Welch's where the lone units of one group carry most of the variance.
+
+    `squares` are the units' squared residuals.
+    """
     design, model = fit.design, fit.model
     if not design.n_groups:
         return model.freedom
-    residuals = response - model.basis @ (response @ model.basis)
-    squares = (residuals[:, None] * model.error_weights) ** 2
     members = design.is_lone & (design.variable == np.arange(design.n_groups)[:, None])
-    shares = members @ squares / np.where(variance > 0, variance, 1)
+    shares = members @ (squares[:, None] * model.error_weights**2) / np.where(variance > 0, variance, 1)
     spread = np.sum(shares**2 / np.maximum(members.sum(axis=1) - 1, 1)[:, None], axis=0)
     return 1 / np.maximum(spread, 1 / model.freedom)
+
+
+def _dimensions(residual_gram: np.ndarray, fit: Fit, freedom: np.ndarray) -> np.ndarray:
+    """In how many directions each contrast of independent points varies, by Huynh and Feldt's estimate."""
+    weights = fit.model.error_weights**2
+    squared_variance = (residual_gram.diagonal() @ weights) ** 2
+    seen = squared_variance / np.maximum(np.sum(weights * (residual_gram**2 @ weights), axis=0), np.finfo(float).tiny)
+    return np.maximum(((freedom + 1) * seen - 2) / np.maximum(freedom - seen, _LEAST_SPARE), 1)
 
 
 def _shares(freedom: np.ndarray) -> np.ndarray:
     """Each contrast's share of the error rate, in Sidak's allowance. One that can show little takes little."""
     weights = 1 / (1 + (_FEW_DEGREES / freedom) ** 4)
     return weights / weights.sum()
+
+
+def _also_by_f(
+    found: _Permuted, dimensions: np.ndarray | int, freedom: np.ndarray, fit: Fit, level: float
+) -> _Permuted:
+    """Make each contrast pass an F-test too, which needs no equal variances. In one dimension it is Student's."""
+    from scipy.special import fdtrc, fdtri
+
+    ratio = found.estimate / np.where(found.error > 0, found.error, 1)
+    share = _shares(dimensions * fit.model.freedom)
+    p_value = 1 - (1 - fdtrc(dimensions, dimensions * freedom, ratio**2)) ** (1 / share)
+    critical = np.sqrt(fdtri(dimensions, dimensions * freedom, level**share))
+    return found._replace(p_value=np.maximum(found.p_value, p_value), critical=np.maximum(found.critical, critical))
 
 
 def _prepared(values: np.ndarray, design: Design) -> tuple[np.ndarray, Fit]:
@@ -193,30 +220,24 @@ def compare_values(values: np.ndarray, design: Design, plan: Plan) -> Outcome:
     The first needs no normal law, and the second no equal variances. The interval takes the larger critical value.
     Six pairs or fewer take Student's test alone, unless their differences are all equal.
     """
-    from scipy.special import stdtr
-
     response, fit = _prepared(values, design)
     found = _permuted(response, fit, plan)
-    freedom = _welch_freedom(response, fit, found.error**2)
-    ratio = np.abs(found.estimate) / np.where(found.error > 0, found.error, 1)
     are_few_pairs = not design.is_lone.all() and found.exact and found.n_permutations < _FEW_ARRANGEMENTS
-    if are_few_pairs and ratio.max() < _NO_SPREAD:
-        zeros = np.zeros(len(ratio))
+    if are_few_pairs and np.all(np.abs(found.estimate) <= _NO_SPREAD * found.error):
+        zeros = np.zeros(len(found.estimate))
         found = found._replace(p_value=zeros, critical=zeros, n_permutations=0, exact=False)
-    share = _shares(fit.model.freedom)
-    by_student = 1 - (1 - 2 * stdtr(freedom, -ratio)) ** (1 / share)
-    p_value = np.maximum(found.p_value, by_student)
-    critical = np.maximum(found.critical, student_quantile(plan.level**share, freedom))
-    margin = _margin(found, critical, p_value, plan.level)
-    clearest = int(np.lexsort([-found.score, p_value])[0])
+    residuals = response - fit.model.basis @ (response @ fit.model.basis)
+    found = _also_by_f(found, 1, _welch_freedom(residuals**2, fit, found.error**2), fit, plan.level)
+    margin = _margin(found, plan.level)
     low, high = found.estimate - margin, found.estimate + margin
-    return Outcome(found.estimate, low, high, p_value, clearest, found.n_permutations, found.exact)
+    return Outcome(found.estimate, low, high, found.p_value, _clearest(found), found.n_permutations, found.exact)
 
 
 def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> Outcome:
     """Test the samples as points whose squared distances are these `divergences`.
 
-    A difference is the squared length of a contrast, less what the scatter of the samples adds to it.
+    A difference is the squared length of a contrast, less what the scatter of the samples adds to it. A contrast of
+    independent units must pass an F-test too, as permutations are not exact if the groups scatter unequally.
     """
     gram = -divergences / 2
     for _ in range(2):
@@ -225,8 +246,13 @@ def compare_divergences(divergences: np.ndarray, design: Design, plan: Plan) -> 
     gram = fit.adjusted(fit.adjusted(gram).T)
     is_rounding = gram.trace() <= 1e-12 * len(gram)
     found = _permuted(np.zeros_like(gram) if is_rounding else gram, fit, plan)
-    margin = _margin(found, found.critical, found.p_value, plan.level)
+    if design.is_lone.all():
+        for _ in range(2):
+            gram = (gram - fit.model.basis @ (fit.model.basis.T @ gram)).T
+        freedom = _welch_freedom(gram.diagonal(), fit, found.error**2)
+        found = _also_by_f(found, _dimensions(gram, fit, freedom), freedom, fit, plan.level)
+    margin = _margin(found, plan.level)
     low = np.maximum(found.estimate - margin, 0) ** 2
     difference = np.maximum(found.estimate**2 - found.error**2, low)
     high = (found.estimate + margin) ** 2
-    return Outcome(difference, low, high, found.p_value, int(found.score.argmax()), found.n_permutations, found.exact)
+    return Outcome(difference, low, high, found.p_value, _clearest(found), found.n_permutations, found.exact)
