@@ -18,7 +18,7 @@ from jaxrel.io.table.reader import Layout, Table, joined, open_table
 if TYPE_CHECKING:
     import pandas as pd
 
-_LABEL = re.compile(rf"date|day|year|month|time.*|step|{IDENTIFIERS.pattern}")
+_LABEL = re.compile(r"(?i)date|day|year|month|time\w*|step")
 _N_JUDGED = 100  # rows; a column with no number in them holds labels
 
 
@@ -83,11 +83,15 @@ def without_gaps(cells: Cells, missing: str) -> Cells:
     return cells.where(empty.sum(axis=1) == 0)
 
 
+def _names_rows(heading: str) -> bool:
+    return bool(_LABEL.fullmatch(heading) or IDENTIFIERS.fullmatch(plain_words(heading)))
+
+
 def without_labels(cells: Cells) -> Cells:
     """A table of numbers without its columns of text, dates or row numbers."""
     top = cells.part(0, _N_JUDGED)
     texts = {i for i in cells.of_text() if not any(is_number(cell.replace(MINUS, "-")) for cell in top.column(i))}
-    are_numbers = [i not in texts and not _LABEL.fullmatch(plain_words(name)) for i, name in enumerate(cells.names)]
+    are_numbers = [i not in texts and not _names_rows(name) for i, name in enumerate(cells.names)]
     if not any(are_numbers):
         raise ValueError(f"{cells.path} has no column of numbers")
     if labels := [name for name, is_kept in zip(cells.names, are_numbers, strict=True) if not is_kept]:
