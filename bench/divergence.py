@@ -13,6 +13,7 @@ from scipy.spatial.distance import jensenshannon
 
 import jaxrel as jr
 from bench.accuracy import print_rows
+from jaxrel.populations import zipf
 
 Pair = tuple[np.ndarray, np.ndarray]
 Draw = Callable[[np.random.Generator, np.ndarray, int], np.ndarray | jr.Tally]
@@ -22,10 +23,6 @@ TEXTS = Path(os.environ.get("JAXREL_DATA", "")) / "text"
 
 def scaled(*weights: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(x / x.sum() for x in weights)
-
-
-def zipf(n_states: int, exponent: float) -> np.ndarray:
-    return scaled(np.arange(1.0, n_states + 1) ** -exponent)[0]
 
 
 def variants(name: str, base: np.ndarray, spreads: tuple[float, float], lost: float, seed: int) -> dict[str, Pair]:
@@ -53,11 +50,11 @@ def halves(text: str) -> Pair:
 
 def tuning_pairs() -> dict[str, Pair]:
     bases = {
-        "Zipf 1.1": zipf(5000, 1.1),
-        "1,000 equal": zipf(1000, 0),
+        "Zipf 1.1": zipf(1.1, 5000),
+        "1,000 equal": zipf(0, 1000),
         "Log-normal 1.5": scaled(np.random.default_rng(0).lognormal(0, 1.5, 2000))[0],
     }
-    pairs = {"Zipf 1.0 and 1.3": (zipf(5000, 1.0), zipf(5000, 1.3))}
+    pairs = {"Zipf 1.0 and 1.3": (zipf(1.0, 5000), zipf(1.3, 5000))}
     for name, base in bases.items():
         pairs |= variants(name, base, spreads=(0.35, 1.0), lost=0.25, seed=1)
     return pairs | ({"Halves of Darwin": halves(jr.datasets.darwin())} if TEXTS.is_dir() else {})
@@ -66,11 +63,11 @@ def tuning_pairs() -> dict[str, Pair]:
 def held_out_pairs() -> dict[str, dict[str, Pair]]:
     rng = np.random.default_rng(2)
     options = {"spreads": (0.2, 0.7), "lost": 0.4, "seed": 3}
-    tail = zipf(10_000, 1.2)
+    tail = zipf(1.2, 10_000)
     groups = {
-        "Dense": variants("6 states", zipf(6, 1.0), **options) | variants("60 states", zipf(60, 0.7), **options),
+        "Dense": variants("6 states", zipf(1.0, 6), **options) | variants("60 states", zipf(0.7, 60), **options),
         "Sparse": {
-            **variants("Zipf 0.9", zipf(20_000, 0.9), **options),
+            **variants("Zipf 0.9", zipf(0.9, 20_000), **options),
             **variants("Geometric", scaled(0.997 ** np.arange(3000))[0], **options),
             **variants("Dirichlet 0.3", rng.dirichlet(np.full(4000, 0.3)), **options),
             "Zipf 1.2, ranks shuffled from 100 on": (tail, np.append(tail[:100], rng.permutation(tail[100:]))),
@@ -192,7 +189,7 @@ DRAWS = {
 
 
 def one_population() -> None:
-    base = zipf(3000, 1.0)
+    base = zipf(1.0, 3000)
     rows = []
     for name, draw in DRAWS.items():
         for sizes in (3000, 3000), (3000, 30_000), (1000, 100_000):
@@ -203,7 +200,7 @@ def one_population() -> None:
 
 
 def discoveries() -> None:
-    base = zipf(3000, 1.0)
+    base = zipf(1.0, 3000)
     other = base.copy()
     chosen = np.arange(4, 3000, 5)  # they swap their probabilities among themselves, so that no other changes
     other[chosen] = np.random.default_rng(4).permutation(base[chosen])

@@ -22,3 +22,8 @@ def monte_carlo_p_value(observed: ArrayLike, null: np.ndarray) -> PerSample:
     n_defined = np.sum(~np.isnan(null), axis=-1)
     is_undefined = np.isnan(observed) | (null.shape[-1] == 0)
     return np.where(is_undefined, np.nan, (1 + n_as_high) / (1 + n_defined))[()]
+
+
+def accepts_null(p_value: float, level: float, n_draws: int) -> bool:
+    """Whether a test was run and keeps its hypothesis at this `level`. The least p-value of `n_draws` never does."""
+    return p_value > max(1 - level, 1 / (n_draws + 1))

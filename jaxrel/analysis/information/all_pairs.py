@@ -10,7 +10,7 @@ from jaxrel.analysis.information.sample_curves import samples_of
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.options import check_size
 from jaxrel.kernels.information.divergence import SampleCurve, depths_needed, reading
-from jaxrel.kernels.information.shared_states import Cells, Columns, add_cells, add_columns
+from jaxrel.kernels.information.shared_states import Columns, SingleCounts, add_cells, add_columns
 from jaxrel.kernels.numerics.sizes import bucket
 from jaxrel.runtime.chunks import run_tasks, width
 from jaxrel.runtime.data_passes import split_rows
@@ -63,7 +63,7 @@ def _tile(tables: list[np.ndarray], first: SampleCurve, second: SampleCurve) -> 
     for start in range(0, len(rare), _RARE_AT_ONCE):
         cells = _cells_of_same_state(*(table[rare[start : start + _RARE_AT_ONCE]] for table in tables))
         for mine, theirs in split_rows(cells, _CPU_COUNTS):
-            shared = _add_cells(shared, Cells(*mine, first.size), Cells(*theirs, second.size))
+            shared = _add_cells(shared, SingleCounts(*mine, first.size), SingleCounts(*theirs, second.size))
     return np.asarray(_estimates(first, second, shared))
 
 

@@ -12,12 +12,12 @@ from scipy.special import entr
 
 from jaxrel.analysis.engine.statistics import ESTIMATORS, evaluate, settings_for
 from jaxrel.analysis.engine.user_functions import name_of
-from jaxrel.analysis.information.cells import cells_of, intervals_of, pair_codes
+from jaxrel.analysis.information.cells import cells_of, intervals_of
 from jaxrel.analysis.information.divergence import divergence
 from jaxrel.analysis.information.mutual_information import DEFAULT_METHOD
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.options import host_generator, one_of
-from jaxrel.analysis.inputs.unique import counted
+from jaxrel.analysis.inputs.unique import counted, pair_codes
 from jaxrel.analysis.sampling.sources import as_probabilities
 
 Sample: TypeAlias = tuple[np.ndarray, np.ndarray]

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxrel import kernels
-from jaxrel.analysis.inputs.unique import counted, numbered, runs
+from jaxrel.analysis.inputs.unique import counted, counted_columns, numbered, pair_codes
 from jaxrel.kernels.information.coincidences import N_MODELS
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.runtime.chunks import map_loops, width
@@ -18,11 +18,6 @@ _ENTRIES_IN_CACHE = 16
 _ENTRY_BYTES = 8 * 8 * N_MODELS
 
 
-def pair_codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A number for each pair that tells it from the others."""
-    return x.astype(np.int64) * (int(y.max()) + 1) + y
-
-
 def cells_of(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> kernels.Cells:
     """The distinct cells of the pairs' table; or their mean over the tables of `groups` of equal size."""
     n_tables = 1
@@ -31,13 +26,8 @@ def cells_of(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> 
         x, y = (numbered(pair_codes(groups, codes))[1] for codes in (x, y))
     pairs, count = counted(pair_codes(x, y))
     row, column = np.divmod(pairs, int(y.max()) + 1)
-    cells = np.stack([count, np.bincount(x)[row], np.bincount(y)[column]])
-    # The counts' ranks, unlike the counts, fit into one number.
-    ranks = [numbered(field)[1] for field in cells]
-    kind = pair_codes(pair_codes(ranks[0], ranks[1]), ranks[2])
-    order = np.argsort(kind)
-    first, multiplicity = runs(kind[order])
-    return kernels.Cells(*cells[:, order[first]], multiplicity / n_tables)
+    cells, multiplicity = counted_columns(np.stack([count, np.bincount(x)[row], np.bincount(y)[column]]))
+    return kernels.Cells(*cells, multiplicity / n_tables)
 
 
 @dataclass(frozen=True)

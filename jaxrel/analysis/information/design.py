@@ -7,9 +7,8 @@ import numpy as np
 from jaxrel._options import option
 from jaxrel.analysis.dependence.lags import scan_lags
 from jaxrel.analysis.dependence.order import by_trial, order_of
-from jaxrel.analysis.information.cells import pair_codes
 from jaxrel.analysis.information.slow_pairs import spacing_of
-from jaxrel.analysis.inputs.unique import numbered, runs
+from jaxrel.analysis.inputs.unique import numbered, pair_codes, runs
 from jaxrel.records.dependence import Order
 
 Null = Literal["auto", "shuffle", "shift", "trial_shift", "trial_swap"]

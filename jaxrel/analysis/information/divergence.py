@@ -25,6 +25,7 @@ from jaxrel.analysis.inputs.options import (
 from jaxrel.kernels.information.divergence import LOG_2
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.records.divergence import Divergence, DivergenceTable
+from jaxrel.records.p_values import accepts_null
 from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 
@@ -156,8 +157,7 @@ def divergence(
     else:
         p_value = permutation_p_value(batch.counts, n, key, progress)
     critical = student_quantile(level, found.degrees_of_freedom)
-    could_be_equal = p_value > max(1 - level, 1 / (n + 1))  # n permutations give no smaller p-value
-    low = 0 if could_be_equal else found.least - critical * found.below
+    low = 0 if accepts_null(p_value, level, n) else found.least - critical * found.below
     high = max(found.estimate, 0) + critical * found.above
     estimate, low, high = (np.clip([found.estimate, low, high], 0, LOG_2) / unit).tolist()
     return Divergence(

@@ -14,15 +14,16 @@ from jaxrel.analysis.engine.ensembles import Ensemble, RunOptions, run_parts
 from jaxrel.analysis.engine.source_draws import SourceDraws
 from jaxrel.analysis.engine.statistics import ESTIMATORS, Settings, evaluate, settings_for
 from jaxrel.analysis.estimators.entropy import warn_if_unbounded
-from jaxrel.analysis.information.cells import cells_of, intervals_of, pair_codes
+from jaxrel.analysis.information.cells import cells_of, intervals_of
 from jaxrel.analysis.information.design import NULLS, Design, Null, design_of
 from jaxrel.analysis.information.pairings import keeps_margins, pairings
 from jaxrel.analysis.information.slow_pairs import dispersion_of, interleaved
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.observations import Missing, Observations
 from jaxrel.analysis.inputs.options import Seed, check_level, check_values, key_of, nats_per_unit, one_of, whole_number
-from jaxrel.analysis.inputs.unique import counted
+from jaxrel.analysis.inputs.unique import counted, pair_codes
 from jaxrel.records.estimators import MutualInformation
+from jaxrel.records.p_values import accepts_null
 from jaxrel.records.types import Base
 
 DEFAULT_METHOD = "coincidences"
@@ -85,7 +86,7 @@ def _interval(design: Design, level: float) -> kernels.Interval:
 
 def _within_the_test(result: MutualInformation) -> MutualInformation:
     """The test needs no model, so what it cannot tell from independence must not be claimed by the estimate."""
-    if not result.p_value > max(1 - result.level, 1 / (len(result.null) + 1)):
+    if not accepts_null(result.p_value, result.level, len(result.null)):
         return result
     if result.null_kind == "shuffle":
         return replace(result, low=0.0)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxrel.analysis.comparing.filtered import filtered_size
 from jaxrel.analysis.information.sample_curves import Samples, series_curve
 from jaxrel.analysis.inputs.batch import Batch
+from jaxrel.analysis.inputs.unique import counted_columns
 from jaxrel.kernels.information.divergence import MOST_DEPTHS, SampleCurve, log_missed, presence
 from jaxrel.kernels.information.divergence_errors import Errors, Steps, divergence_errors, without_observations
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
@@ -48,15 +49,6 @@ def _errors(
     return divergence_errors(first, second, shared, (steps(0), steps(1)), near_filter)
 
 
-def _classes(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct columns of two rows of counts, and how many states have each. Both are padded."""
-    values, codes = np.unique(counts, return_inverse=True)
-    shape = len(values), len(values)
-    pairs, multiplicity = np.unique(np.ravel_multi_index(tuple(codes.reshape(2, -1)), shape), return_counts=True)
-    width = bucket(len(pairs), 256)
-    return pad_to(values[np.stack(np.unravel_index(pairs, shape))], width), pad_to(multiplicity, width)
-
-
 def pair_estimate(batch: Batch, samples: Samples, least_count: int) -> PairEstimate:
     """The divergence of a batch of two. The columns of the samples' stretches must be those of the batch."""
     sizes = batch.spectrum.sample_size.astype(float)
@@ -66,8 +58,10 @@ def pair_estimate(batch: Batch, samples: Samples, least_count: int) -> PairEstim
     of_series = {
         row: series_curve(table, batch.counts[1 - row], sizes[1 - row])[1] for row, table in samples.stretches.items()
     }
+    classes, multiplicity = counted_columns(batch.counts)
+    width = bucket(len(multiplicity), 256)
     with scope():
-        errors = _errors(*_classes(batch.counts), samples.curves, of_series, near_filter)
+        errors = _errors(pad_to(classes, width), pad_to(multiplicity, width), samples.curves, of_series, near_filter)
         estimate, below, above = map(float, errors)
     # A filter takes more from the shallower sample, so even one population leaves two that differ.
     by_filter = _FILTER_BIAS * least_count * near_filter * (1 - sizes.min() / sizes.max())

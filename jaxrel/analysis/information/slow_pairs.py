@@ -3,8 +3,7 @@
 import numpy as np
 
 from jaxrel.analysis.dependence.blocks import MOST_STRETCHES, even_edges
-from jaxrel.analysis.information.cells import pair_codes
-from jaxrel.analysis.inputs.unique import numbered
+from jaxrel.analysis.inputs.unique import numbered, pair_codes
 
 _SHOWN = 2.8  # the normal deviate at lag 1 that shows lingering
 _FADED = 0.02  # of the most excess of repeats that there could be

@@ -4,6 +4,7 @@ import itertools
 import struct
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from functools import reduce
 from operator import itemgetter
 from typing import TypeVar
 
@@ -62,6 +63,20 @@ def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     occurs[offset] = True
     distinct = (np.flatnonzero(occurs) + span[0]).astype(values.dtype)
     return distinct, offset if len(distinct) == len(occurs) else (np.cumsum(occurs) - 1).take(offset)
+
+
+def pair_codes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A number for each pair of integers from 0 up, which tells it from the others."""
+    return x.astype(np.int64) * (int(y.max()) + 1) + y
+
+
+def counted_columns(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique(rows, axis=1, return_counts=True)` of a few rows of counts."""
+    # The counts' ranks, unlike the counts, fit into one number.
+    kind = reduce(pair_codes, (numbered(row)[1] for row in rows))
+    order = np.argsort(kind)
+    first, multiplicity = runs(kind[order])
+    return rows[:, order[first]], multiplicity
 
 
 def numbering() -> dict[Label, int]:

@@ -22,7 +22,7 @@ class Columns(NamedTuple):
     """Of the whole samples."""
 
 
-class Cells(NamedTuple):
+class SingleCounts(NamedTuple):
     """Single counts, each with the number of its sample."""
 
     counts: AnyArray
@@ -41,7 +41,7 @@ def add_columns(shared: jax.Array, first: Columns, second: Columns, depths_at_on
     return shared + jnp.moveaxis(lax.map(product, missed, batch_size=depths_at_once), 0, -1)
 
 
-def add_cells(shared: jax.Array, first: Cells, second: Cells) -> jax.Array:
+def add_cells(shared: jax.Array, first: SingleCounts, second: SingleCounts) -> jax.Array:
     """Add pairs of counts of the same state, which is quicker for a state that few samples have."""
     u, v = (presence(x.counts[:, None], log_missed(x.sizes, shared.shape[-1])[x.samples]) for x in (first, second))
     return shared.at[first.samples, second.samples].add(lax.optimization_barrier(u * v))
