@@ -136,6 +136,12 @@ def test_a_filter_is_not_taken_for_a_difference(sizes):
     assert sum(result.p_value <= 0.05 or result.differs.any() for result in results) <= 2
 
 
+def test_a_high_filter_at_very_different_sizes_is_not_taken_for_a_difference():
+    tables = np.random.default_rng(0).multinomial([300, 100_000], jr.populations.zipf(1, 3000), (10, 2))
+    results = [jr.divergence(*(table * (table >= 5))) for table in tables]
+    assert all(result.filtered and result.low == 0 for result in results)
+
+
 def test_equal_counts_are_not_taken_for_a_filter():
     first = np.repeat([10, 10, 0], 50)
     result = untested(first, first[::-1])

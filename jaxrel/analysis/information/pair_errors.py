@@ -5,17 +5,16 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.special import entr
 
-from jaxrel.analysis.comparing.filtered import filtered_size
+from jaxrel.analysis.comparing.filtered import filtered_size, size_to_draw
 from jaxrel.analysis.information.sample_curves import Samples, series_curve
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.unique import counted_columns
-from jaxrel.kernels.information.divergence import MOST_DEPTHS, SampleCurve, log_missed, presence
+from jaxrel.kernels.information.divergence import LOG_2, MOST_DEPTHS, SampleCurve, log_missed, presence
 from jaxrel.kernels.information.divergence_errors import Errors, Steps, divergence_errors, without_observations
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.runtime.device import program, scope
-
-_FILTER_BIAS = 0.05  # nats for each unit of the least count and of the share just above it, as found in simulations
 
 
 class PairEstimate(NamedTuple):
@@ -49,6 +48,17 @@ def _errors(
     return divergence_errors(first, second, shared, (steps(0), steps(1)), near_filter)
 
 
+def share_kept(batch: Batch, least_count: int) -> float:
+    """The share of the deeper of two samples that would pass their filter at the depth of the shallower."""
+    sizes = batch.spectrum.sample_size
+    return sizes.min() / size_to_draw(batch.spectrum, np.full(2, sizes.min()), least_count)[sizes.argmax()]
+
+
+def _divergence_from_part(share: float) -> float:
+    """The divergence between a population and those of its states that hold this `share` of it."""
+    return LOG_2 + (entr(1 + share) - entr(share)) / 2
+
+
 def pair_estimate(batch: Batch, samples: Samples, least_count: int) -> PairEstimate:
     """The divergence of a batch of two. The columns of the samples' stretches must be those of the batch."""
     sizes = batch.spectrum.sample_size.astype(float)
@@ -63,7 +73,8 @@ def pair_estimate(batch: Batch, samples: Samples, least_count: int) -> PairEstim
     with scope():
         errors = _errors(pad_to(classes, width), pad_to(multiplicity, width), samples.curves, of_series, near_filter)
         estimate, below, above = map(float, errors)
-    # A filter takes more from the shallower sample, so even one population leaves two that differ.
-    by_filter = _FILTER_BIAS * least_count * near_filter * (1 - sizes.min() / sizes.max())
+    # A filter takes more from the shallower sample, so even one population leaves two that differ. It also turns a
+    # small difference in a state near it into one of all or none.
+    by_filter = _divergence_from_part(share_kept(batch, least_count)) + near_filter * max(estimate, 0)
     degrees_of_freedom = min((len(table) - 1 for table in samples.stretches.values()), default=np.inf)
     return PairEstimate(estimate, estimate - by_filter, below, above, degrees_of_freedom)

@@ -6,10 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrel.analysis.comparing.filtered import size_to_draw
 from jaxrel.analysis.engine.subsample_methods import methods
 from jaxrel.analysis.engine.subsamples import descending
-from jaxrel.analysis.information.pair_errors import PairEstimate
+from jaxrel.analysis.information.pair_errors import PairEstimate, share_kept
 from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.kernels.information.two_samples import fisher_score, likelihood_ratio
@@ -75,14 +74,6 @@ def _dispersions(stretches: np.ndarray) -> np.ndarray:
     return scatter / np.where(variance > 0, variance, 1)
 
 
-def _sizes_before_filter(batch: Batch, least_count: int) -> np.ndarray:
-    """Two sizes in the ratio that the samples had before they were filtered, if they are of one population."""
-    sizes = batch.spectrum.sample_size.astype(float)
-    if least_count > 1:
-        sizes[sizes.argmin()] = size_to_draw(batch.spectrum, np.full(2, int(sizes.min())), least_count)[sizes.argmax()]
-    return sizes
-
-
 def state_p_values(batch: Batch, least_count: int, stretches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each state's two-sided p-value for equal shares in two samples, and that adjusted for false discoveries.
 
@@ -92,7 +83,8 @@ def state_p_values(batch: Batch, least_count: int, stretches: list[np.ndarray]) 
     from scipy.stats import false_discovery_control
 
     counts = batch.counts
-    sizes = _sizes_before_filter(batch, least_count)[:, None]
+    sizes = counts.sum(axis=1, keepdims=True, dtype=float)
+    sizes[sizes.argmin()] /= share_kept(batch, least_count)  # which restores the ratio that they had before the filter
     dispersion = np.max([np.ones(counts.shape[1]), *map(_dispersions, stretches)], axis=0)
 
     def scores(greater: np.ndarray, less: np.ndarray, dispersion: np.ndarray | float) -> np.ndarray:
