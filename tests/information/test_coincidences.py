@@ -92,6 +92,15 @@ def test_lingering_is_not_taken_for_information(x):
     assert result.low == 0
 
 
+def test_the_interval_allows_for_drift_in_conditions_that_come_once():
+    x = np.arange(1200) // 40
+    y = chain(1, 0.97, 1200) % 6
+    y[::40] = y[39::40] = 6 + x[::40]
+    result = jr.mutual_information(x, y, n_permutations=99)
+    assert result.p_value <= 0.05
+    assert result.low <= np.log(30) / 20 < result.high
+
+
 def test_copies_of_each_pair_do_not_narrow_the_interval():
     x, y = joint.noisy_function(uniform(3), 3, 0.6).draw(np.random.default_rng(0), 200)
     once, copied = estimated(x, y), estimated(x.repeat(6), y.repeat(6))

@@ -78,6 +78,7 @@ CELLS = np.random.default_rng(0).permutation(100).repeat(12)
         (FRAMES, SLOW, None, "trial_shift", 5),
         (FRAMES[:1100] * 7 % 240, SLOW[:1100], None, "trial_shift", 5),
         (np.delete(FRAMES, [7, 300, 301]), SLOW[3:], None, "trial_shift", 5),
+        (np.delete(FRAMES * 77 % 240, [7, 300, 301]), SLOW[3:], None, "trial_shift", 5),
         (np.tile(OTHER[:300], 4), SLOW, None, "trial_shift", 4),
         (FRAMES, FRESH, None, "shuffle", 0),
         (SLOW, FRESH, None, "shuffle", 0),

@@ -16,7 +16,8 @@ NULLS = get_args(Null)
 
 _CONDITIONS_TESTED = 8  # each test may raise a false alarm, and the largest conditions have the most power
 _SURE_RETURNS = 10  # slow series that should come back to a pair so often would have done so at least once
-_FEWEST_FRAMES = 5  # through which states must climb, time after time, to be taken for a counter
+_FEWEST_FRAMES = 5  # fewer states often pass in turn by chance
+_FEWEST_REPEATS = 1.5  # visits to a state, on average
 _FEWEST_SWAPPED = 8  # trials; fewer have too few orders for a small p-value
 _SPACINGS_IN_A_RING = 8  # the seam of a shorter ring would hide too much of its dependence
 
@@ -83,14 +84,31 @@ def _period(codes: np.ndarray) -> int | None:
     return period if 1 < period <= len(codes) // 2 and np.array_equal(codes[period:], codes[:-period]) else None
 
 
+def _first_returns(codes: np.ndarray) -> np.ndarray:
+    """From each position on, the first at which some state comes a second time; the length if none does."""
+    order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
+    returns = codes[order[1:]] == codes[order[:-1]]
+    next_time = np.full(len(codes), len(codes))
+    next_time[order[:-1][returns]] = order[1:][returns]
+    return np.minimum.accumulate(next_time[::-1])[::-1]
+
+
 def _repeat_starts(codes: np.ndarray) -> np.ndarray | None:
-    """Where each repeat starts, if the series is periodic, or if it counts up through its states again and again."""
+    """Where each repeat starts, if the series is periodic, or passes through most of its states again and again."""
     if period := _period(codes):
         return np.arange(0, len(codes), period)
-    steps = np.diff(codes.astype(np.int64), prepend=codes.max() + 1)
-    starts = np.flatnonzero(steps < 0)
-    n_frames = np.median(np.add.reduceat(steps != 0, starts, dtype=int))
-    return starts if len(starts) > 1 and n_frames >= max(codes.max() / 2, _FEWEST_FRAMES) else None
+    arrivals = runs(codes)[0]
+    n_states = int(codes.max()) + 1
+    if len(arrivals) < _FEWEST_REPEATS * n_states:
+        return None
+    returns = _first_returns(codes[arrivals])
+    # In random order, a state would return after about the square root of their number.
+    if np.median(returns - np.arange(len(returns))) < max(n_states / 2, np.sqrt(_FEWEST_FRAMES * n_states)):
+        return None
+    starts = [0]
+    while returns[starts[-1]] < len(returns):
+        starts.append(returns[starts[-1]])
+    return arrivals[starts]
 
 
 def _is_slow_within(blocks: np.ndarray, series: np.ndarray) -> bool:

@@ -84,14 +84,15 @@ def _interval(design: Design, level: float) -> kernels.Interval:
     return kernels.Interval(*(field[0] for field in intervals_of([cells], level, dispersion)))
 
 
-def _within_the_test(result: MutualInformation) -> MutualInformation:
+def _within_the_test(result: MutualInformation, design: Design) -> MutualInformation:
     """The test needs no model, so what it cannot tell from independence must not be claimed by the estimate."""
-    if not accepts_null(result.p_value, result.level, len(result.null)):
-        return result
-    if result.null_kind == "shuffle":
-        return replace(result, low=0.0)
     # Thinning cannot see the lingering in a state that is visited only once, but the null has it too.
-    return replace(result, low=0.0, estimate=float(np.clip(result.score, 0, result.estimate)))
+    beyond_lingering = float(np.clip(result.score, 0, result.estimate))
+    if accepts_null(result.p_value, result.level, len(result.null)):
+        return replace(result, low=0.0, estimate=result.estimate if design.null == "shuffle" else beyond_lingering)
+    if design.null == "shift" and design.planned is not None and beyond_lingering < result.low:
+        return replace(result, low=beyond_lingering)
+    return result
 
 
 def mutual_information(
@@ -181,4 +182,4 @@ def mutual_information(
         excess=float(score - centre),
         spacing=design.spacing,
     )
-    return _within_the_test(result) if null == "auto" else result
+    return _within_the_test(result, design) if null == "auto" else result
