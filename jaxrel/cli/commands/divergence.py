@@ -104,14 +104,20 @@ def _show_pair(page: Page, result: "jr.Divergence", names: tuple[str, str]) -> N
     if not np.isnan(result.p_value):
         p_value = f"= {result.p_value:.2g}" if result.p_value >= 1e-6 else "< 1e-6"
         page.say(f"The test that both are of one population has p {p_value}.")
-        page.say("That is about these two only. To test groups, such as treatments, take several samples of each.")
+        if result.p_value > 1 - result.level and not result.n_differing:
+            page.say("These samples do not show that their populations differ.")
+        else:
+            page.say("That is about these two only. To test groups, such as treatments, take several samples of each.")
     if result.dependent:
         page.say(
             "Observations depend on those before them, so a difference counts only if it stands out from how each"
             " sample varies within itself. If their order means nothing, pass --block-length 1."
         )
     if result.filtered:
-        page.say("The rarest states seem to have been filtered out. The interval and the tests allow for that.")
+        page.say(
+            "The rarest states seem to have been filtered out. That raises the estimate, most of all at unequal sizes."
+            " The interval and the tests allow for it."
+        )
     rate = f"a false-discovery rate of {100 * result.false_discovery_rate:g}%"
     shown = result.to_frame().iloc[result.most_different[:_MOST_STATES]]
     more = f" These {len(shown)} differ most." if len(shown) < result.n_differing else ""
