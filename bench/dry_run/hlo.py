@@ -73,7 +73,7 @@ def _parse(text: str) -> Module:
     for name, body in re.findall(r"^(?:ENTRY )?(%\S+) \([^\n]*\{\n(.*?)^\}", text, re.M | re.S):
         known: dict[str, _Instruction] = {}
         for line in body.splitlines():
-            own, types, kind, operands = re.search(r"(%\S+) = (.*?[)}\]]) ([a-z][a-z\-]*)\((.*?)\)", line).groups()
+            own, types, kind, operands = re.search(r"(%\S+) = (.*?[)}\]]) ([a-z][a-z\d-]*)\((.*?)\)", line).groups()
             arrays = [
                 (int(bits or 8), [int(n) for n in re.findall(r"\d+", shape)])
                 for bits, shape in re.findall(r"[a-z](\d*)\[([\d,]*)\]", types)
