@@ -95,7 +95,7 @@ def belief_sweep(network: Network, tiles: Steps, messages: jax.Array) -> tuple[j
         theta, spin = lax.optimization_barrier((drive(network, steps)[:, :n].T, steps.following.T.astype(fields.dtype)))
         sent, residual, by_hidden = _factors(weights, theta, spin, fields.T[:, None] - messages)
         loops = jax.grad(_short_loops, (0, 1))(network.couplings[:n, n:], theta.T, tanh(fields), steps.moves)
-        residual = jnp.concatenate([sum(residual).T / len(residual) + loops[1], hidden_residual], axis=1)
+        residual = jnp.concatenate([jnp.transpose(sum(residual)) / len(residual) + loops[1], hidden_residual], axis=1)
         gradient = pull_back(network, steps, jnp.where(steps.moves[:, None], residual, 0))
         from_hidden = jnp.pad((by_hidden @ steps.moves.astype(fields.dtype)).T + loops[0], ((0, len(weights)), (0, 0)))
         gradient = gradient._replace(couplings=jnp.concatenate([gradient.couplings, from_hidden], axis=1))

@@ -74,4 +74,4 @@ def cost_after(
     """As `penalised`, with the gradient in `move`."""
     point, pull = jax.vjp(lambda move: point_after(move, rescaling, coordinates).ravel(), move)
     cost, slope = penalised(point, coordinates, terms, gradient)
-    return cost, *pull(slope)
+    return cost, pull(slope)[0]
