@@ -27,7 +27,7 @@ def cells_of(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> 
     pairs, count = counted(pair_codes(x, y))
     row, column = np.divmod(pairs, int(y.max()) + 1)
     cells, multiplicity = counted_columns(np.stack([count, np.bincount(x)[row], np.bincount(y)[column]]))
-    return kernels.Cells(*cells, multiplicity / n_tables)
+    return kernels.Cells._make([*cells, multiplicity / n_tables])
 
 
 @dataclass(frozen=True)
