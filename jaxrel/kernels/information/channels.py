@@ -114,7 +114,7 @@ def fit_channels(repeats: Repeats, noise: jax.Array) -> tuple[jax.Array, jax.Arr
 
     `noise` and both results are `(channels, cells, models)`. The channels are Dirichlet, even, and noisy function.
     """
-    betas = _beta(repeats, noise[:2], as_float([1, _EVENNESS])[:, None, None])
+    betas = _beta(repeats, noise[:2], as_float(jnp.array([1, _EVENNESS]))[:, None, None])
     fit = jax.tree.map(lambda two, one: jnp.concatenate([two, one[None]]), betas, _noisy_function(repeats, noise[2]))
     log_ratio, n_cells, information = _computed(fit)
     by_chance = lax.optimization_barrier(_cells_per_state(repeats.of_rarer, repeats.chance))

@@ -41,7 +41,7 @@ _MODEL_ERROR = 0.13  # what all models may miss, as a standard deviation for eac
 class Cells(NamedTuple):
     """The occupied cells of a table of pairs. Equal cells may share an entry, and zero multiplicity is padding."""
 
-    count: ArrayLike
+    count: ArrayLike  # type: ignore[assignment]
     x_count: ArrayLike
     """The total of the cell's row."""
     y_count: ArrayLike
@@ -107,7 +107,7 @@ def _sums(entries: _Entries, log_noise: jax.Array) -> _Sums:
     """Over these entries, at `log_noise` of shape `(channels, growths, noises)`."""
     repeats = Repeats(*(field[:, None] for field in entries.repeats))
     of_x, of_y, of_commoner = entries.log_rates.T[..., None]
-    power_of_x, power_of_y, _ = as_float(_GROWTHS).repeat(_N_NOISES, axis=0).T
+    power_of_x, power_of_y, _ = as_float(jnp.array(_GROWTHS)).repeat(_N_NOISES, axis=0).T
     noise = jnp.exp(log_noise.reshape(N_CHANNELS, 1, -1) + (power_of_x * of_x + power_of_y * of_y - of_commoner))
     log_likelihood, information = fit_channels(repeats, lax.optimization_barrier(jnp.clip(noise, *_NOISE_LIMITS)))
     share = entries.share[:, None]
@@ -152,7 +152,7 @@ def _models(entries: _Entries, sample_size: jax.Array, at_once: int | None) -> t
 
     whole = jnp.stack([least, most])[:, None, None, None] * jnp.ones((N_CHANNELS, len(_GROWTHS), 1))
     step, sums = jax.tree.map(lambda passes: passes[-1], lax.scan(survey, whole, length=2)[1])
-    of_growth = as_float(_GROWTHS)[:, 2:]
+    of_growth = as_float(jnp.array(_GROWTHS))[:, 2:]
     prior = of_growth / of_growth.sum() / N_CHANNELS * step / (most - least)
     return jnp.log(prior).repeat(_N_NOISES), _Sums(*(field.ravel() for field in sums))
 
