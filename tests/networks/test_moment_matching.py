@@ -50,6 +50,13 @@ def test_chains_find_the_exact_fit(case):
     assert fit.entropy_error < 0.02
 
 
+def test_a_tighter_tolerance_brings_the_exact_moments_closer():
+    fit = jr.fit_ising(_SPARSE, "chains", tolerance=0.15)
+    covariances = np.cov(STATES.T, aweights=ising_probabilities(fit.couplings, fit.fields), ddof=0)[PAIRS]
+    assert fit.converged
+    assert fit.covariances._replace(model=covariances).mismatch < 0.15
+
+
 def test_units_that_never_change_get_no_couplings():
     with pytest.warns(RuntimeWarning, match="never changed"):
         fit = jr.fit_ising(np.zeros((5000, 5)), "chains")

@@ -145,14 +145,12 @@ def _fit_pseudolikelihood(
     return Solution(model, minimum.ending, float(value))
 
 
-def _describe_traps(solution: Solution, l2: float, first_l2: float) -> list[str]:
-    if solution.is_trapped:
-        return [
-            f"the fit has not converged: with l2={l2:g} its chains remember their start, so the weights of the model's"
-            " modes are unknown, and its moments may hold only for chains that start from the data;"
-            f" {'try potential=True, ' * (solution.model.potential is None)}raise l2, or fit fewer units"
-        ]
-    return [f"l2 was raised to {l2:g}, as a weaker penalty left modes that trapped the chains"] * (l2 > first_l2)
+def _trap_note(l2: float, potential: bool) -> str:
+    return (
+        f"the fit has not converged: with l2={l2:g} its chains remember their start, so the weights of the model's"
+        " modes are unknown, and its moments may hold only for chains that start from the data;"
+        f" {'' if potential else 'try potential=True, '}raise l2, or fit fewer units"
+    )
 
 
 def choose_method(method: str, n_units: int, *others: str) -> str:
@@ -231,7 +229,10 @@ def fit_ising(
                     break
     unseen = np.tril(unseen_pairs(sums.products, sums.means, sums.means, n), -1)
     notes += describe_gaps(~observed.varies, unseen, link="--", names=trials.names, l2=l2)
-    notes += _describe_traps(solution, l2, penalties[0])
+    if solution.is_trapped:
+        notes.append(_trap_note(l2, potential))
+    elif l2 > penalties[0]:
+        notes.append(f"l2 was raised to {l2:g}, as a weaker penalty left modes that trapped the chains")
     return IsingFit(
         **without_trend(solution.model, observed)._asdict(),
         **(compare_moments(observed, solution.moments) if solution.moments else {}),

@@ -23,10 +23,11 @@ from jaxrel.runtime.progress import progress_bar
 
 _LONGEST_MEMORY = MAX_SPACING // 2  # sweeps; a margin, so that `sample_ising` takes the fit whatever its seed
 _FEWEST_CHAINS, _MOST_CHAINS = 4096, 65536
-_ROWS_PER_CHAIN = 16  # a round then has a few times as many draws as the data have rows
+_DRAWS_PER_ROW = 4  # in the first round, at a tolerance of 1
 _PROBES = 1024  # so many chains tell the length of a step
-_WARM_UP_STEPS, _WARM_UP_GAIN = 40, 0.4
-_FIRST_STEPS, _FIRST_GAIN = 48, 0.25
+_WARM_UP_ROUNDS, _WARM_UP_STEPS, _WARM_UP_GAIN = 2, 40, 0.4
+_FEWEST_STEPS, _MOST_STEPS = 48, 256  # of the first round
+_GAIN = 0.25  # in a round of the fewest steps
 _RATE_SHARE = 0.05  # times the tolerance: how far off any rate may be, as a share of itself
 _RATE_EVENTS = 250  # with fewer events the data themselves fix a rate less well than that
 _ANNEALING_STEPS = 128, 512, 2048  # tried in turn, until the weights are even
@@ -104,12 +105,14 @@ class _Check(NamedTuple):
 class _Learner:
     """A model, and the chains that follow it as it changes. Use it inside `scope`."""
 
-    def __init__(self, key: jax.Array, model: IsingModel, target: MomentTarget, rows: np.ndarray) -> None:
+    def __init__(
+        self, key: jax.Array, model: IsingModel, target: MomentTarget, rows: np.ndarray, max_steps: int
+    ) -> None:
         self.key = key
         self.model = model
         self.target = to_device(target)
         self.n_sweeps = 0
-        self.n_steps = 0
+        self.steps_left = max_steps
         self._place(rows[host_generator(key).integers(len(rows), size=N_CHAINS)])
 
     def _place(self, rows: np.ndarray) -> None:
@@ -136,6 +139,7 @@ class _Learner:
 
     def learn(self, n_steps: int, gain: float, advance: Callable[[int], object]) -> None:
         """Step after each sweep. The model ends as the mean of the last three quarters, which averages noise out."""
+        n_steps = min(n_steps, self.steps_left)
 
         def models(model: IsingModel) -> Iterator[IsingModel]:
             for _ in range(n_steps):
@@ -148,7 +152,7 @@ class _Learner:
             n_skipped = n_steps // 4
             total = jax.device_get(add_up(islice(models(self.model), n_skipped, None)))
             self.model = jax.tree.map(lambda x: x / (n_steps - n_skipped), total)
-            self.n_steps += n_steps
+            self.steps_left -= n_steps
 
     def check(self, n_settling: int, n_sweeps: int) -> _Check:
         """Hold the model still, let the chains settle, and measure."""
@@ -193,6 +197,13 @@ def _log_partition(key: jax.Array, model: IsingModel, free_fields: np.ndarray) -
     return float(np.logaddexp(free_fields, -free_fields).sum() + log_ratio), float(np.sqrt(weights.var() / N_CHAINS))
 
 
+def _first_round(n_rows: int, tolerance: float) -> tuple[int, int]:
+    """Its numbers of chains and of steps. The steps grow first, as a round must outlast the chains' memory."""
+    n_draws = _DRAWS_PER_ROW * n_rows / tolerance**2
+    n_chains = bucket(min(n_draws / _MOST_STEPS, _MOST_CHAINS), _FEWEST_CHAINS)
+    return n_chains, int(np.clip(n_draws / n_chains, _FEWEST_STEPS, _MOST_STEPS))
+
+
 def match_moments(
     key: jax.Array,
     rows: np.ndarray,
@@ -208,31 +219,30 @@ def match_moments(
     learning_key, ends_key, annealing_key = jax.random.split(key, 3)
     start = IsingModel(np.zeros((rows.shape[1],) * 2), observed.free_fields, observed.walls if potential else None)
     target = MomentTarget(observed.moments, observed.n, l2, observed.varies, observed.walls == 0)
-    learner = _Learner(learning_key, start, target, rows)
-    n_chains = bucket(min(observed.n / _ROWS_PER_CHAIN / tolerance**2, _MOST_CHAINS), _FEWEST_CHAINS)
+    learner = _Learner(learning_key, start, target, rows, max_iterations)
+    n_chains, n_steps = _first_round(observed.n, tolerance)
     with progress_bar(max_iterations, "fit", progress) as advance:
-        for next_size in max(n_chains // 4, N_CHAINS), n_chains:
-            learner.learn(min(_WARM_UP_STEPS, max_iterations - learner.n_steps), _WARM_UP_GAIN, advance)
-            learner.grow(next_size)
-        n_steps = _FIRST_STEPS
+        for _ in range(_WARM_UP_ROUNDS):
+            learner.learn(_WARM_UP_STEPS, _WARM_UP_GAIN, advance)
+        learner.grow(n_chains)
         while True:
             # The jitter of the steps biases their mean, so it must fall as fast as the noise does.
-            gain = _FIRST_GAIN * (_FIRST_STEPS / n_steps) ** 0.5
-            learner.learn(min(n_steps, max_iterations - learner.n_steps), gain, advance)
+            learner.learn(n_steps, _GAIN * (_FEWEST_STEPS / n_steps) ** 0.5, advance)
             model = learner.model
             ends = GibbsChains(ends_key, model)
             spacing = ends.forgetful_spacing(_LONGEST_MEMORY)
             check = learner.check(n_settling=(spacing or n_steps) // 4, n_sweeps=n_steps * 2 // 3)
             matched = _is_matched(observed, model, check.moments, l2, tolerance)
-            if matched or spacing is None or learner.n_steps == max_iterations:
+            if matched or spacing is None or not learner.steps_left:
                 break
             n_steps *= 2
+    n_taken = max_iterations - learner.steps_left
     if spacing is None or (matched and not ends.have_means(check.moments.means)):
-        return Solution(model, Ending(False, learner.n_steps), np.nan, check.moments, is_trapped=True)
+        return Solution(model, Ending(False, n_taken), np.nan, check.moments, is_trapped=True)
     log_z, log_z_error = _log_partition(annealing_key, model, observed.free_fields)
     return Solution(
         model,
-        Ending(matched, learner.n_steps),
+        Ending(matched, n_taken),
         log_likelihood=float(observed.n * (mean_log_weight(model, observed.moments) - log_z)),
         moments=check.moments,
         entropy=log_z - float(check.log_weights.mean()),
