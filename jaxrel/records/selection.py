@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxrel.records.display import Tabular, columns_of, describe
+from jaxrel.records.p_values import monte_carlo_p_value
 from jaxrel.records.types import Base, PerSample
 
 if TYPE_CHECKING:
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 SYMBOLS = {"frequency": "H[K]", "optimal": "H[Q*]"}
 ROUNDING = 1e-12
 """Entropies that differ by less are equal but for rounding, so they break no tie and give no z-score."""
+LEVEL = 0.05
+"""The largest p-value that a verdict takes as evidence."""
+_FEWEST_SHUFFLES = round(1 / LEVEL) - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +41,13 @@ class SubsetScores(Tabular):
 
     def __repr__(self) -> str:
         return describe(self, "resolution", "relevance", is_batch=False)
+
+
+def _overlap_of_pairs(subsets: np.ndarray) -> float:
+    """The mean overlap of two different runs on one table, for masks `(..., runs, columns)`."""
+    n_runs = subsets.shape[-2]
+    share = subsets.mean(axis=-2)
+    return float(1 - 2 * np.mean(share * (1 - share)) * n_runs / (n_runs - 1)) if n_runs > 1 else math.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +75,16 @@ class Selection(Tabular):
     subsamples: tuple["Selection", ...] = ()
     """The same selection on random halves of the rows."""
     base: Base = None
+    excess_relevance: float | None = None
+    """With `beyond_null`, what was maximised: `relevance` less that of the same columns when shuffled."""
+    dependence: float = math.nan
+    """The H[s] that the best subset gains if each of its columns is shuffled by itself."""
+    run_dependence: np.ndarray | None = None
+    """The same for each of the first two runs."""
+    null_dependence: np.ndarray | None = None
+    """`(shuffles, 2)`: the same for two runs on each shuffled table."""
+    null_subsets: np.ndarray | None = None
+    """`(shuffles, 2, columns)`: where those runs ended."""
 
     @property
     def n(self) -> int:
@@ -95,8 +116,12 @@ class Selection(Tabular):
     @property
     def self_overlap(self) -> float:
         """The `overlap` of two different runs; NaN if there was only one."""
-        n_runs = len(self.subsets)
-        return (n_runs * self.overlap(self) - 1) / (n_runs - 1) if n_runs > 1 else math.nan
+        return _overlap_of_pairs(self.subsets)
+
+    @property
+    def null_overlap(self) -> float:
+        """The mean `self_overlap` of a shuffled table; NaN without shuffles."""
+        return math.nan if self.null_subsets is None else _overlap_of_pairs(self.null_subsets)
 
     @property
     def chance_overlap(self) -> float:
@@ -105,8 +130,56 @@ class Selection(Tabular):
         return share**2 + (1 - share) ** 2
 
     @property
+    def null_frequency(self) -> np.ndarray:
+        """The share of the runs on shuffled tables that chose each column: on the `nulls`, if there are any."""
+        subsets = np.array([null.subsets for null in self.nulls]) if self.nulls else self.null_subsets
+        return np.full(len(self.names), np.nan) if subsets is None else subsets.mean(axis=(0, 1))
+
+    @property
+    def excess_frequency(self) -> np.ndarray:
+        """How much more often each column is chosen than when shuffled: `frequency` less `null_frequency`."""
+        return self.frequency - self.null_frequency
+
+    @property
+    def n_shuffles(self) -> int:
+        """How many shuffled tables the verdict rests on."""
+        return 0 if self.null_subsets is None else len(self.null_subsets)
+
+    @property
+    def p_value(self) -> float:
+        """The chance that two runs on independent columns find as much dependence; NaN without shuffles."""
+        if self.run_dependence is None or self.null_dependence is None:
+            return math.nan
+        return float(monte_carlo_p_value(self.run_dependence.mean(), self.null_dependence.mean(axis=1)))
+
+    @property
+    def verdict(self) -> str:
+        """One sentence on whether the choice reflects more than each column's own frequencies."""
+        kind = "column" if self.gap_share is None else "site"
+        own = f"each {kind}'s own frequencies"
+        if self.null_dependence is None or self.n_shuffles < _FEWEST_SHUFFLES:
+            return f"It takes {_FEWEST_SHUFFLES} shuffles or more to tell whether the choice reflects more than {own}."
+        test = f"p = {self.p_value:.2g}, from {self.n_shuffles:,} shuffles"
+        if self.p_value > LEVEL:
+            return f"There is no evidence that the choice reflects more than {own} ({test})."
+        if monte_carlo_p_value(self.dependence, self.null_dependence.ravel()) > LEVEL:
+            return (
+                f"Some runs choose {kind}s that depend on each other ({test}), but the best {self.n} show no"
+                f" dependence, and may reflect only {own}."
+            )
+        real = self.frequency[self.best].sum()
+        shuffled = self.null_frequency[self.best].sum()
+        by_chance = self.n**2 / len(self.names)
+        is_mostly_own = shuffled >= (real + by_chance) / 2
+        reflects = "but the choice mostly reflects" if is_mostly_own else "and the choice reflects more than"
+        return (
+            f"Some of the chosen {kind}s depend on each other ({test}), {reflects} {own}:"
+            f" a run picks {real:.1f} of the best {self.n} on average, and {shuffled:.1f} after shuffling."
+        )
+
+    @property
     def null_relevance(self) -> np.ndarray:
-        """The best relevance on each shuffled table."""
+        """The best relevance of each of the `nulls`."""
         return np.array([null.relevance for null in self.nulls])
 
     @property
@@ -130,8 +203,8 @@ class Selection(Tabular):
         frame["in_best"] = np.isin(np.arange(len(self.names)), self.best)
         if self.gap_share is not None:
             frame["gap_share"] = self.gap_share
-        if self.nulls:
-            frame["null_frequency"] = np.mean([null.frequency for null in self.nulls], axis=0)
+        if not np.isnan(self.null_frequency).all():
+            frame = frame.assign(null_frequency=self.null_frequency, excess_frequency=self.excess_frequency)
         if self.subsamples:
             ranks = np.array([subsample.rank for subsample in self.subsamples])
             frame = frame.assign(best_rank=ranks.min(axis=0), worst_rank=ranks.max(axis=0))
@@ -140,8 +213,9 @@ class Selection(Tabular):
     def __repr__(self) -> str:
         has_names = self.names.tolist() != list(range(len(self.names)))
         chosen = {"best_names" if has_names else "best": self.best_names.tolist()}
+        verdict = ["chance_overlap"] if self.null_subsets is None else ["null_overlap", "p_value"]
         null = ["z_score"] if self.nulls else []
-        return describe(self, "relevance", "resolution", "self_overlap", "chance_overlap", *null, **chosen)
+        return describe(self, "relevance", "resolution", "self_overlap", *verdict, *null, **chosen)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,12 +248,23 @@ class SelectionSweep(Tabular):
         """One row per partition and size."""
         import pandas as pd
 
-        fields = "partition", "n", "relevance", "resolution", "self_overlap", "chance_overlap"
+        fields = (
+            "partition",
+            "n",
+            "relevance",
+            "resolution",
+            "self_overlap",
+            "chance_overlap",
+            "null_overlap",
+            "p_value",
+        )
         return pd.DataFrame(
             {
                 **{name: getattr(one, name) for name in fields},
                 "overlap": overlap,
                 "best": tuple(one.best_names.tolist()),
+                "null_overlap": one.null_overlap,
+                "p_value": one.p_value,
             }
             for row in self.selections.values()
             for one, overlap in zip(row, self.overlap, strict=True)
@@ -187,4 +272,5 @@ class SelectionSweep(Tabular):
 
     def __repr__(self) -> str:
         best = {name: {one.n: one.best_names.tolist() for one in row} for name, row in self.selections.items()}
-        return describe(self, "overlap", best_names=best)
+        p_values = {name: {one.n: round(one.p_value, 4) for one in row} for name, row in self.selections.items()}
+        return describe(self, "overlap", best_names=best, p_value=p_values)

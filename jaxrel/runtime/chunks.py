@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,8 @@ Mapped = TypeVar("Mapped")
 
 Task = Callable[[], int]
 """Computes one chunk, stores its results, and returns how many items that was."""
+
+_is_in_task: ContextVar[bool] = ContextVar("is_in_task", default=False)
 
 
 def budget() -> int:
@@ -93,6 +95,7 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
     devices = local_devices() if len(local_devices()) > 1 else [users_choice]
 
     def work(device: jax.Device | None, advance: Callable[[int], object]) -> None:
+        _is_in_task.set(True)
         with jax.default_device(device), scope():
             done = 0
             while not stop.is_set():
@@ -120,11 +123,16 @@ def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str,
 
 
 def map_rows(
-    function: Callable[[Rows], object], rows: Rows, item_bytes: int, label: str, progress: bool | None = None
+    function: Callable[[Rows], object],
+    rows: Rows,
+    item_bytes: int,
+    label: str,
+    progress: bool | None = None,
+    on_a_cpu: int | None = None,
 ) -> Any:
     """Apply a batched `function` to a tree of NumPy arrays in chunks of one fixed size, and join what it returns."""
     n_rows = len(jax.tree.leaves(rows)[0])
-    size = chunk_size(item_bytes, n_rows)
+    size = chunk_size(item_bytes, n_rows, on_a_cpu)
     results = {}
 
     def compute(first: int) -> int:
@@ -133,9 +141,10 @@ def map_rows(
         results[first] = jax.tree.map(lambda x: np.asarray(x)[:n], function(chunk))
         return n
 
-    if n_rows <= size:
+    if n_rows <= size or _is_in_task.get():  # inside a task, the other cores have tasks of their own
         with scope():
-            compute(0)
+            for first in range(0, max(n_rows, 1), size):
+                compute(first)
     else:
         run_tasks(
             (partial(compute, first) for first in range(0, n_rows, size)), n_rows, size * item_bytes, label, progress

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,6 +21,7 @@ from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import Table, Widths, lane_size
 from jaxrel.records.alignment import Alignment
 from jaxrel.records.selection import SubsetScores
+from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
@@ -33,17 +35,37 @@ _SUBSETS_PER_CALL = 32  # on a CPU
 _table_program = program(kernels.table_of, "n_values", "sample_size")
 
 
-def device_table(codes: np.ndarray) -> Table:
-    """`(columns, rows)` codes with equal rows joined, at a bucket's size."""
-    tally = count(np.ascontiguousarray(codes.T), block_length=1)
-    # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
-    order = np.random.default_rng(0).permutation(len(tally))
-    n_rows = bucket(len(order), 512, per_octave=1 if len(order) <= 1024 else 4)
-    rows = pad_to(pad_to(tally.states[order], n_rows, axis=0), bucket(len(codes), 64))
-    n_values = bucket(int(codes.max()) + 1, 8, per_octave=2)
-    sample_size = bucket(codes.shape[1], 512)
-    with scope():
+def device_tables(each_codes: Iterable[np.ndarray]) -> tuple[Table, ...]:
+    """Each `(columns, rows)` array of codes with equal rows joined, all at the same bucket's size."""
+    tallies = [count(np.ascontiguousarray(codes.T), block_length=1) for codes in each_codes]
+    most_rows = max(map(len, tallies))
+    n_rows = bucket(most_rows, 512, per_octave=1 if most_rows <= 1024 else 4)
+    n_values = bucket(max(int(tally.states.max()) for tally in tallies) + 1, 8, per_octave=2)
+    sample_size = bucket(max(tally.counts.sum() for tally in tallies), 512)
+
+    def table_of(tally: Tally) -> Table:
+        # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
+        order = np.random.default_rng(0).permutation(len(tally))
+        rows = pad_to(pad_to(tally.states[order], n_rows, axis=0), bucket(tally.states.shape[1], 64))
         return _table_program(rows, n_values, pad_to(tally.counts[order], n_rows), sample_size)
+
+    with scope():
+        return tuple(map(table_of, tallies))
+
+
+def device_table(codes: np.ndarray) -> Table:
+    """`device_tables` of one array."""
+    return device_tables([codes])[0]
+
+
+def stacked(tables: tuple[Table, ...]) -> Table:
+    """Inside a program: `tables` along a new first axis."""
+    return jax.tree.map(lambda *fields: jnp.stack(fields), *tables)
+
+
+def one_of_tables(tables: tuple[Table, ...], which: jax.Array) -> Table:
+    """Inside a program: `tables[which]`."""
+    return tables[0] if len(tables) == 1 else jax.tree.map(lambda field: field[which], stacked(tables))
 
 
 def counts_at_once(table: Table) -> int:
@@ -59,20 +81,28 @@ def working_bytes(table: Table) -> int:
     return 4 * entries + _BYTES_PER_ROW * len(table.weights) + _BYTES_PER_COUNT * block
 
 
-def _score(subset: jax.Array, shared: tuple[Table, Widths]) -> tuple[kernels.Spectrum, jax.Array, jax.Array]:
-    table, widths = shared
-    spectrum = kernels.subset_spectrum(table, subset, widths)
+def _score(
+    item: tuple[jax.Array, jax.Array], shared: tuple[tuple[Table, ...], Widths]
+) -> tuple[kernels.Spectrum, jax.Array, jax.Array]:
+    subset, which = item
+    tables, widths = shared
+    spectrum = kernels.subset_spectrum(one_of_tables(tables, which), subset, widths)
     return spectrum, kernels.resolution(spectrum), kernels.relevance(spectrum)
 
 
-def scores_of(
-    table: Table, subsets: np.ndarray, prior: float | None, progress: bool | None = False
+def scores_on(
+    tables: tuple[Table, ...],
+    which: np.ndarray,
+    subsets: np.ndarray,
+    prior: float | None,
+    progress: bool | None = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """H[s] and H[K] of each row of the mask `subsets`; given a `prior`, H[Q*] in place of H[K]."""
+    """H[s] and H[K] of each row of the mask `subsets`, on its table in `which`; given a `prior`, H[Q*] for H[K]."""
+    table = tables[0]
     spectra, resolution, relevance = map_loops(
         _score,
-        items=pad_to(subsets, len(table.digits)),
-        shared=(table, Widths(counts=counts_at_once(table))),
+        items=(pad_to(subsets, len(table.digits)), which),
+        shared=(tables, Widths(counts=counts_at_once(table))),
         item_bytes=working_bytes(table),
         label="subsets",
         progress=progress,
@@ -81,6 +111,13 @@ def scores_of(
     if prior is not None:
         relevance = evaluate(as_batch(spectra, "optimal_partition"), NAMED["partition_relevance"], Settings(prior))
     return resolution, relevance
+
+
+def scores_of(
+    table: Table, subsets: np.ndarray, prior: float | None, progress: bool | None = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """`scores_on` one table."""
+    return scores_on((table,), np.zeros(len(subsets), int), subsets, prior, progress)
 
 
 def prior_for(partition: str, prior: float) -> float | None:

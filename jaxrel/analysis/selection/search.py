@@ -13,15 +13,23 @@ from jaxrel import kernels
 from jaxrel.analysis.engine.statistics import NAMED, bytes_per_spectrum
 from jaxrel.analysis.inputs.columns import Columns
 from jaxrel.analysis.inputs.options import nats_per_unit
-from jaxrel.analysis.selection.scores import counts_at_once, scores_of, working_bytes
+from jaxrel.analysis.selection.scores import (
+    counts_at_once,
+    device_tables,
+    one_of_tables,
+    scores_of,
+    stacked,
+    working_bytes,
+)
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import MAX_ADDRESSES, Table, Widths, lane_size
 from jaxrel.records.selection import Selection
 from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_loops, width
 
-RUNS, RESTARTS, SHUFFLE, SUBSAMPLE = range(4)  # streams of random numbers
+RUNS, RESTARTS, SHUFFLE, SUBSAMPLE, REFERENCE = range(5)  # streams of random numbers
 _ENUMERATE = 2000  # up to this many subsets, scoring all is no slower than searching
+_N_REFERENCES = 4  # their mean adds a quarter to the variance that the table itself brings
 _N_STAGES = 2  # of restarts; the second starts from what the first has found
 _N_LEADERS = 4  # the best different subsets so far, near which a stage starts
 _MOST_RESTARTS = 32  # in a stage, which otherwise has half as many as there are runs
@@ -34,12 +42,32 @@ class Runs(NamedTuple):
     values: np.ndarray
 
 
-def _climb(start: tuple[jax.Array, jax.Array], shared: tuple[Table, int, float | None, Widths]) -> list[jax.Array]:
-    order, n = start
-    table, n_columns, prior, widths = shared
-    objective = kernels.relevance if prior is None else lambda x: kernels.optimal_partition(x, prior).relevance
-    run = kernels.search_subset(table, order, n, objective, n_columns=n_columns, widths=widths)
+class _Shared(NamedTuple):
+    tables: tuple[Table, ...]
+    references: tuple[Table, ...]
+    n_columns: int
+    prior: float | None
+    widths: Widths
+
+
+def _climb(start: tuple[jax.Array, jax.Array, jax.Array], shared: _Shared) -> list[jax.Array]:
+    order, n, which = start
+    prior = shared.prior
+    run = kernels.search_subset(
+        one_of_tables(shared.tables, which),
+        order,
+        n,
+        objective=kernels.relevance if prior is None else lambda x: kernels.optimal_partition(x, prior).relevance,
+        n_columns=shared.n_columns,
+        widths=shared.widths,
+        shuffled=stacked(shared.references) if shared.references else None,
+    )
     return [run.order, run.value]
+
+
+def reference_tables(codes: np.ndarray, generator: Callable[..., np.random.Generator]) -> tuple[Table, ...]:
+    """A few shuffles that are never searched. They tell what a subset would score if its columns were independent."""
+    return device_tables(generator(REFERENCE, i).permuted(codes, axis=1) for i in range(_N_REFERENCES))
 
 
 def _masks(indices: np.ndarray, n_columns: int) -> np.ndarray:
@@ -67,36 +95,53 @@ class Search:
     """Of Q*; None to maximise H[K]."""
     generator: Callable[..., np.random.Generator]
     """From a stream and a number within it."""
+    references: tuple[Table, ...] = ()
+    """If there are any, the search maximises relevance less its mean on these."""
 
-    def _climbs(self, starts: Iterable[np.ndarray], progress: bool | None) -> Runs:
-        """The run from each start, which is an order of the columns."""
-        n_columns = len(self.columns.names)
+    def _candidate_bytes(self, table: Table) -> int:
         recipe = NAMED["relevance" if self.prior is None else "partition_relevance"]
-        n_classes = kernels.max_classes(self.table.sample_size)
-        candidate_bytes = working_bytes(self.table) + bytes_per_spectrum([recipe], n_classes)
-        most = min(bucket(n_columns, 8, per_octave=4), MAX_ADDRESSES // lane_size(self.table))
-        widths = Widths(
-            candidates=width(most, candidate_bytes),
-            counts=counts_at_once(self.table),
+        spectrum_bytes = bytes_per_spectrum([recipe], kernels.max_classes(table.sample_size))
+        return sum(working_bytes(one) + spectrum_bytes for one in (table, *self.references))
+
+    def _widths(self, table: Table) -> Widths:
+        addressable = MAX_ADDRESSES // max(map(lane_size, (table, *self.references)))
+        most = min(bucket(len(self.columns.names), 8, per_octave=4), addressable)
+        return Widths(
+            candidates=width(most, self._candidate_bytes(table)),
+            counts=counts_at_once(table),
             columns=width(bucket(self.n - 1, 2, per_octave=4), item_bytes=1, on_a_cpu=0),
         )
+
+    def run_bytes(self, table: Table) -> int:
+        """Roughly the memory for one run."""
+        return self._widths(table).candidates * self._candidate_bytes(table)
+
+    def climbs(
+        self, tables: tuple[Table, ...], which: np.ndarray, starts: Iterable[np.ndarray], progress: bool | None
+    ) -> Runs:
+        """The run from each start, which is an order of the columns, on the table that `which` names."""
+        n_columns = len(self.columns.names)
+        widths = self._widths(tables[0])
         # A step has no loop over the candidates if an order is no longer than they are wide.
         length = widths.candidates if widths.candidates >= n_columns else len(self.table.digits)
         orders = pad_to(np.array(list(starts), np.int32), length)
         orders, values = map_loops(
             _climb,
-            items=(orders, np.full(len(orders), self.n)),
-            shared=(self.table, n_columns, self.prior, widths),
-            item_bytes=widths.candidates * candidate_bytes,
+            items=(orders, np.full(len(orders), self.n), which),
+            shared=_Shared(tables, self.references, n_columns, self.prior, widths),
+            item_bytes=self.run_bytes(tables[0]),
             label="runs",
             progress=progress,
         )
         return Runs(_masks(orders[:, : self.n], n_columns), values)
 
+    def _own_climbs(self, starts: list[np.ndarray], progress: bool | None) -> Runs:
+        return self.climbs((self.table,), np.zeros(len(starts), int), starts, progress)
+
     def runs(self, first: int, stop: int, progress: bool | None) -> Runs:
         """The runs with these numbers, each from its own random start."""
-        starts = (self.generator(RUNS, i).permutation(len(self.columns.names)) for i in range(first, stop))
-        return self._climbs(starts, progress)
+        starts = [self.generator(RUNS, i).permutation(len(self.columns.names)) for i in range(first, stop)]
+        return self._own_climbs(starts, progress)
 
     def _finalists(self, runs: Runs, progress: bool | None) -> np.ndarray:
         """All subsets if they are few; or else the best of the runs, and of restarts near their leaders."""
@@ -107,25 +152,30 @@ class Search:
         for stage in range(_N_STAGES):
             distinct, first = np.unique(runs.subsets, axis=0, return_index=True)
             leaders = distinct[np.argsort(-runs.values[first], stable=True)[:_N_LEADERS]]
-            starts = (_near(leaders[i % len(leaders)], self.generator(RESTARTS, stage, i)) for i in numbers)
-            runs = Runs(*map(np.concatenate, zip(runs, self._climbs(starts, progress), strict=True)))
+            starts = [_near(leaders[i % len(leaders)], self.generator(RESTARTS, stage, i)) for i in numbers]
+            runs = Runs(*map(np.concatenate, zip(runs, self._own_climbs(starts, progress), strict=True)))
         return runs.subsets[[runs.values.argmax()]]
 
     def selection(self, runs: Runs, base: Base, progress: bool | None) -> Selection:
         """The result, once all `runs` are done."""
         finalists = self._finalists(runs, progress)
         resolution, relevance = scores_of(self.table, finalists, self.prior)
-        best = relevance.argmax()
+        objective, run_relevance = relevance, runs.values
+        if self.references:
+            objective = relevance - np.mean([scores_of(x, finalists, self.prior)[1] for x in self.references], axis=0)
+            _, run_relevance = scores_of(self.table, runs.subsets, self.prior)
+        best = objective.argmax()
         unit = nats_per_unit(base, np.array(self.columns.codes.shape[1])).item()
         return Selection(
             best=np.flatnonzero(finalists[best]),
             relevance=relevance[best] / unit,
             resolution=resolution[best] / unit,
             subsets=runs.subsets,
-            run_relevance=runs.values / unit,
+            run_relevance=run_relevance / unit,
             names=self.columns.names,
             sample_size=self.columns.codes.shape[1],
             partition="frequency" if self.prior is None else "optimal",
             gap_share=self.columns.gap_share,
             base=base,
+            excess_relevance=objective[best] / unit if self.references else None,
         )

@@ -19,7 +19,8 @@ from jaxrel.analysis.inputs.options import (
     whole_number,
 )
 from jaxrel.analysis.selection.scores import TableData, device_table, prior_for
-from jaxrel.analysis.selection.search import SHUFFLE, SUBSAMPLE, Runs, Search
+from jaxrel.analysis.selection.search import SHUFFLE, SUBSAMPLE, Runs, Search, reference_tables
+from jaxrel.analysis.selection.verdict import RUNS_PER_TABLE, default_shuffles, with_verdict
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.records.types import Base
 from jaxrel.runtime.resumable import Job
@@ -36,11 +37,23 @@ class _Sweep:
     """The checked settings of a selection for each of some goals."""
 
     def __init__(
-        self, columns: Columns, goals: list[_Goal], n_runs: int, *, seed: Seed, base: Base, progress: bool | None
+        self,
+        columns: Columns,
+        goals: list[_Goal],
+        n_runs: int,
+        *,
+        n_shuffles: int | None,
+        beyond_null: bool,
+        seed: Seed,
+        base: Base,
+        progress: bool | None,
     ) -> None:
         self.columns = columns
         self.goals = [(whole_number("n", n, 1), prior) for n, prior in goals]
         self.n_runs = whole_number("n_runs", n_runs, 1)
+        wanted_shuffles = default_shuffles(self.n_runs) if n_shuffles is None else n_shuffles
+        self.n_shuffles = whole_number("n_shuffles", wanted_shuffles, 0)
+        self.beyond_null = beyond_null
         self.key = key_of(seed)
         self.base = base
         self.progress = progress
@@ -48,8 +61,9 @@ class _Sweep:
         nats_per_unit(base, np.array(n_rows))  # refuses a bad base before the work, not after
         if (n := max(n for n, _ in self.goals)) > n_columns:
             raise ValueError(f"n is {n:,}, but there are only {n_columns:,} columns to choose from")
-        n_cells = self.n_runs * n_columns
-        check_size(n_cells, "runs x columns", limit=MAX_RUN_CELLS, n_bytes=16 * n_cells, remedy="Lower n_runs")
+        for option, n_wanted in ("n_runs", self.n_runs), ("n_shuffles", self.n_shuffles * RUNS_PER_TABLE):
+            n_cells = n_wanted * n_columns
+            check_size(n_cells, "runs x columns", limit=MAX_RUN_CELLS, n_bytes=16 * n_cells, remedy=f"Lower {option}")
 
     def _searches(self, variant: _Variant) -> list[Search]:
         """The search of one table for each goal."""
@@ -60,7 +74,9 @@ class _Sweep:
         elif variant:  # half of the rows; drawing with replacement would make duplicates, which distort H[K]
             codes = codes[:, generator().permutation(codes.shape[1])[::2]]
         table = device_table(codes)
-        return [Search(replace(self.columns, codes=codes), table, n, prior, generator) for n, prior in self.goals]
+        columns = replace(self.columns, codes=codes)
+        references = reference_tables(codes, generator) if self.beyond_null else ()
+        return [Search(columns, table, n, prior, generator, references) for n, prior in self.goals]
 
     def _together(self, variants: list[_Variant], checkpoint: FilePath | None = None) -> list[Selection]:
         """The selection for each variant and then each goal. Replicate i is run i of them all."""
@@ -74,7 +90,8 @@ class _Sweep:
 
         # A table forgets the order of its rows, on which the other variants depend.
         rows = self.columns.codes if len(variants) > 1 else ()
-        identity = searches(variants[0])[0].table, len(self.columns.names), self.goals, self.key, variants, rows
+        own = searches(variants[0])[0]
+        identity = own.table, len(self.columns.names), self.goals, self.key, variants, rows, own.references
         found = Job(self.n_runs, identity, "runs", self.progress, checkpoint, first_segment=4).run(compute)
         return [search.selection(runs, self.base, self.progress) for search, runs in zip(each(), found, strict=True)]
 
@@ -87,6 +104,8 @@ class _Sweep:
         found = self._together(variants[:n_together], checkpoint)
         for variant in variants[n_together:]:
             found += self._together([variant])
+        for goal, search in enumerate(self._searches(()) if self.n_shuffles else ()):
+            found[goal] = with_verdict(found[goal], search, self.n_shuffles, self.progress)
         return [
             replace(whole, nulls=tuple(others[: len(nulls)]), subsamples=tuple(others[len(nulls) :]))
             for whole, *others in (found[goal :: len(self.goals)] for goal in range(len(self.goals)))
@@ -100,6 +119,8 @@ def select_variables(
     partition: str = "frequency",
     seed: Seed = 0,
     *,
+    n_shuffles: int | None = None,
+    beyond_null: bool = False,
     n_null: int = 0,
     n_subsamples: int = 0,
     prior: float = 1.0,
@@ -110,7 +131,9 @@ def select_variables(
 ) -> Selection:
     """Find the `n` columns whose rows have the greatest relevance, and rank columns by how often runs choose them.
 
-    Rows are taken as given. Near-duplicate sequences raise H[K] by themselves: see `filter_alignment`.
+    The result's `p_value` and `verdict` tell whether the choice reflects more than each column's own frequencies.
+    Rows are taken as given, and as independent. Near-duplicate sequences raise H[K] by themselves, and make columns
+    look dependent: see `filter_alignment`.
 
     Args:
         data: An alignment, or a table of discrete columns: a 2-D array, a DataFrame or a list of rows.
@@ -118,7 +141,10 @@ def select_variables(
         n_runs: Searches from random starts. Each ends where no swap of one column gains.
         partition: "frequency" to maximise H[K], or "optimal" for H[Q*].
         seed: Of the starts, the shuffles and the subsamples.
-        n_null: How often to repeat the selection with each column shuffled by itself.
+        n_shuffles: Tables with each column shuffled by itself, which get two runs each and give the verdict. By
+            default one fewer than `n_runs`, but from 24 to 99. With 0 there is no verdict.
+        beyond_null: Whether to maximise the relevance less that of the same columns when shuffled.
+        n_null: How often to repeat the whole selection with each column shuffled by itself.
         n_subsamples: How often to repeat it on half of the rows, drawn without replacement.
         checkpoint: A file in which to save the runs on the whole table, from which to resume or to add more runs.
         prior: See `score_subsets`, also for `base`, `missing` and `progress`.
@@ -127,7 +153,16 @@ def select_variables(
         The best subset that was found, and where each run ended.
     """
     goals = [(n, prior_for(partition, prior))]
-    sweep = _Sweep(as_columns(data, missing), goals, n_runs, seed=seed, base=base, progress=progress)
+    sweep = _Sweep(
+        as_columns(data, missing),
+        goals,
+        n_runs,
+        n_shuffles=n_shuffles,
+        beyond_null=beyond_null,
+        seed=seed,
+        base=base,
+        progress=progress,
+    )
     return sweep.run(n_null, n_subsamples, checkpoint, saves_all=False)[0]
 
 
@@ -138,6 +173,8 @@ def selection_sweep(
     partitions: Sequence[str] | str = PARTITIONS,
     seed: Seed = 0,
     *,
+    n_shuffles: int | None = None,
+    beyond_null: bool = False,
     n_null: int = 0,
     n_subsamples: int = 0,
     prior: float = 1.0,
@@ -148,7 +185,7 @@ def selection_sweep(
 ) -> SelectionSweep:
     """The result of `select_variables` for each n in `sizes` and each of the `partitions`.
 
-    This is figure 7 of Haimovici & Marsili. One `checkpoint` holds all runs, also those of the nulls and subsamples.
+    This is figure 7 of Haimovici & Marsili. One `checkpoint` also holds the runs for `n_null` and `n_subsamples`.
     """
     partitions = [partitions] if isinstance(partitions, str) else partitions
     sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
@@ -156,6 +193,15 @@ def selection_sweep(
     goals = [(n, priors[name]) for name in priors for n in sizes]
     if not goals:
         raise ValueError("a sweep needs at least one size and one partition")
-    sweep = _Sweep(as_columns(data, missing), goals, n_runs, seed=seed, base=base, progress=progress)
+    sweep = _Sweep(
+        as_columns(data, missing),
+        goals,
+        n_runs,
+        n_shuffles=n_shuffles,
+        beyond_null=beyond_null,
+        seed=seed,
+        base=base,
+        progress=progress,
+    )
     found = sweep.run(n_null, n_subsamples, checkpoint, saves_all=True)
     return SelectionSweep({name: tuple(x for x in found if x.partition == name) for name in priors})

@@ -41,7 +41,7 @@ def contacts(
     columns = None
     if n is not None:
         thinned = jr.filter_alignment(alignment, max_identity=options.NEAR_DUPLICATE, progress=progress)
-        columns = jr.select_variables(thinned, n, seed=seed, progress=progress)
+        columns = jr.select_variables(thinned, n, seed=seed, n_shuffles=0, progress=progress)
     result = jr.direct_couplings(
         alignment, method, columns=columns, identity=identity, min_separation=min_separation, progress=progress
     )

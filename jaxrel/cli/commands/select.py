@@ -8,7 +8,7 @@ import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
-from jaxrel.records.selection import SYMBOLS
+from jaxrel.records.selection import LEVEL, SYMBOLS
 from jaxrel.report.page import Page
 
 _MOST_ROWS = 30
@@ -29,7 +29,13 @@ def select(
     ] = None,
     n_runs: Annotated[int, typer.Option("--runs", help="Searches from random starts.")] = 100,
     partition: Annotated[Objective, typer.Option(help="Maximise H[K], H[Q*], or each.")] = "frequency",
-    n_null: Annotated[int, typer.Option("--null", help="Repeats with each column shuffled by itself.")] = 0,
+    beyond_null: Annotated[
+        bool, typer.Option("--beyond-null", help="Maximise relevance less that of the same columns when shuffled.")
+    ] = False,
+    n_shuffles: Annotated[
+        int | None, typer.Option("--shuffles", help="Shuffled tables for the verdict. [default: 24 to 99, by --runs]")
+    ] = None,
+    n_null: Annotated[int, typer.Option("--null", help="Whole repeats with each column shuffled by itself.")] = 0,
     n_subsamples: Annotated[int, typer.Option("--subsamples", help="Repeats on half the rows, to check ranks.")] = 0,
     format: options.Format = None,
     reference: options.Reference = None,
@@ -45,7 +51,7 @@ def select(
     Examples:
       jaxrel select family.fasta -n 10 --output sites.csv
       jaxrel select family.a3m -n 5 -n 10 -n 20 --partition both --plot overlap.png
-      jaxrel select survey.csv -n 4 --null 19
+      jaxrel select survey.csv -n 4 --shuffles 999
     """
     import pandas as pd
 
@@ -78,6 +84,8 @@ def select(
         sizes=n or [max(1, min(10, n_columns // 2))],
         n_runs=n_runs,
         partitions=["frequency", "optimal"] if partition == "both" else [partition],
+        n_shuffles=n_shuffles,
+        beyond_null=beyond_null,
         n_null=n_null,
         n_subsamples=n_subsamples,
         base=base,
@@ -101,6 +109,7 @@ def select(
 
 def _figures(result: "jr.Selection") -> dict[str, object]:
     figures = outputs.fields_of(result, "n", "partition", "relevance", "resolution")
+    figures |= outputs.fields_of(result, "p_value", "verdict", "n_shuffles", "null_overlap", "excess_relevance")
     figures |= outputs.fields_of(result, "self_overlap", "chance_overlap", "null_relevance", "z_score", "stability")
     return {"best": result.best_names, **figures, "columns": result.to_frame().to_dict("records")}
 
@@ -112,6 +121,9 @@ def _show_best(page: Page, result: "jr.Selection") -> None:
     kind = "columns" if result.gap_share is None else "sites"
     page.say(f"Best {result.n} {kind}: {', '.join(map(str, result.best_names))}")
     page.say(f"They have {symbol} = {result.relevance:.4f} and H[s] = {result.resolution:.4f} {page.unit}.")
+    if result.excess_relevance is not None:
+        page.say(f"Their {symbol} less that of the same {kind} when shuffled is {result.excess_relevance:.4f}.")
+    page.say(result.verdict)
     resolution_in_nats = result.resolution * nats_per_unit(page.base, np.asarray(result.sample_size))
     if resolution_in_nats > np.log(result.sample_size) - _ROUNDING:
         page.say(f"No row repeats on any {result.n} {kind} that were tried, so this choice is arbitrary. Lower -n.")
@@ -120,10 +132,10 @@ def _show_best(page: Page, result: "jr.Selection") -> None:
             f"{n_gappy} of them are mostly gaps, and barely split the sequences; --max-gaps {_MOSTLY_GAPS} drops them."
         )
     if len(result.subsets) > 1:
-        page.say(
-            f"Two runs agree on {result.self_overlap:.1%} of the {kind}, in or out;"
-            f" random subsets agree on {result.chance_overlap:.1%}."
-        )
+        yardstick = f"random subsets agree on {result.chance_overlap:.1%}"
+        if result.n_shuffles:
+            yardstick = f"two runs on a shuffled table agree on {result.null_overlap:.1%} on average"
+        page.say(f"Two runs agree on {result.self_overlap:.1%} of the {kind}, in or out; {yardstick}.")
     if result.nulls:
         page.say(
             f"With each column shuffled, the best {symbol} is {result.null_relevance.min():.4f} to"
@@ -142,22 +154,40 @@ def _show_columns(page: Page, result: "jr.Selection") -> None:
     for name, heading in (("gap_share", "Gaps"), ("null_frequency", "If shuffled")):
         if name in frame:
             cells[heading] = map("{:.0%}".format, frame[name])
+    if "excess_frequency" in frame:
+        cells["Excess"] = map("{:+.0%}".format, frame.excess_frequency)
     if result.subsamples:
         cells["Rank on halves"] = map("{:g} to {:g}".format, frame.best_rank, frame.worst_rank)
-    meaning = f"The {kind} that most runs chose. If one is chosen as often under --null, its own values explain that."
+    meaning = (
+        f"The {kind} that most runs chose. If one is chosen as often when shuffled, its own values explain that."
+        f" Any one table has favourites by chance, so an excess counts only if p is at most {LEVEL}."
+    )
     gaps = " A site with many gaps may be chosen for its pattern of gaps." if "gap_share" in frame else ""
     page.table(list(cells), zip(*cells.values(), strict=True), meaning + gaps)
     page.figure(result.plot, f"The share of the runs that chose each of the {kind}.")
 
 
 def _show_sweep(page: Page, sweep: "jr.SelectionSweep") -> None:
-    rows = []
-    for x in sweep.to_frame().itertuples():
-        values = [f"{x.relevance:.4f}", f"{x.self_overlap:.3f}", f"{x.chance_overlap:.3f}"]
-        rows.append([SYMBOLS[x.partition], str(x.n), *values, ", ".join(map(str, x.best))])
-    meaning = "The best subset of each size. A self-overlap above chance means that runs agree on which columns matter."
-    page.table(["On", "n", "Relevance", "Self-overlap", "Chance", "Best"], rows, meaning, text_column=5)
+    frame = sweep.to_frame()
+    cells = {
+        "On": frame.partition.map(SYMBOLS),
+        "n": map(str, frame.n),
+        "Relevance": map("{:.4f}".format, frame.relevance),
+    }
+    for name, heading in (
+        ("self_overlap", "Self-overlap"),
+        ("null_overlap", "If shuffled"),
+        ("chance_overlap", "Chance"),
+    ):
+        if frame[name].notna().any():
+            cells[heading] = map("{:.3f}".format, frame[name])
+    cells["Best"] = (", ".join(map(str, best)) for best in frame.best)
+    meaning = "The best subset of each size. Runs agree above chance on shuffled columns too."
+    page.table(list(cells), zip(*cells.values(), strict=True), meaning, text_column=len(cells) - 1)
     page.say(f"Relevance is in {page.unit}.")
+    for row in sweep.selections.values():
+        for one in row:
+            page.say(f"{SYMBOLS[one.partition]}, n = {one.n}. {one.verdict}")
     if len(sweep.selections) > 1:
         overlaps = ", ".join(f"{x:.3f} at n = {n}" for n, x in zip(sweep.sizes, sweep.overlap, strict=True))
         page.say(f"The selections on H[K] and on H[Q*] overlap by {overlaps}.")

@@ -43,8 +43,8 @@ def _scores(
     objective: Objective,
     widths: Widths,
 ) -> tuple[jax.Array, jax.Array]:
-    """The objective with each of `order[first:stop]` added to the `labels`, at the same places; -inf elsewhere."""
-    first, stop = span
+    """The objective with each of `order[first:stop]` added to the `labels`, at the same places. The rest is junk."""
+    _, stop = span
     lanes = widths.candidates
     group = lanes * -(-min(_FEWEST_SCORED, len(order)) // lanes)
     empty = jnp.zeros((group, max_classes(table.sample_size)), jnp.int32)
@@ -63,8 +63,7 @@ def _scores(
 
     unscored = scratch, jnp.zeros(len(order) + group)
     scratch, scores = in_blocks(score_group, unscored, span, width=group, most=len(order))
-    place = jnp.arange(len(order))
-    return scratch, jnp.where((first <= place) & (place < stop), scores[: len(order)], -jnp.inf)
+    return scratch, scores[: len(order)]
 
 
 def _swapped(order: jax.Array, one: jax.Array, other: jax.Array) -> jax.Array:
@@ -94,6 +93,12 @@ def _unsaturated(table: Table, scratch: jax.Array, order: jax.Array, n: jax.Arra
     return start.scratch, start.size
 
 
+class _Carry(NamedTuple):
+    run: SubsetSearch
+    scratch: jax.Array
+    null_scratch: jax.Array | None
+
+
 def search_subset(
     table: Table,
     order: ArrayLike,
@@ -101,24 +106,36 @@ def search_subset(
     objective: Objective = relevance,
     n_columns: ArrayLike | None = None,
     widths: Widths = NARROW,
+    shuffled: Table | None = None,
 ) -> SubsetSearch:
     """Climb from the first `n` columns of the permutation `order` to a subset that no single swap improves.
 
     The search takes one chosen column at a time, tries every other column in its place, and keeps the best. If nearly
     all rows differ on the start, it is cut short and refilled with the best columns. Entries of `order` from
     `n_columns` on are padding. Returns the run as it ended: its subset is `order[:n]`.
+
+    `shuffled` is a stack of tables, with one more leading axis. The mean objective of the same columns on those is
+    then subtracted.
     """
     order = jnp.asarray(order)
     n = jnp.asarray(n, int)
     stop = jnp.asarray(len(order) if n_columns is None else n_columns, int)
+    places = jnp.arange(len(order))
 
-    def step(carry: tuple[jax.Array, SubsetSearch]) -> tuple[jax.Array, SubsetSearch]:
-        scratch, run = carry
+    def candidates(table: Table, scratch: jax.Array, order: jax.Array, free: jax.Array) -> tuple[jax.Array, jax.Array]:
+        scratch, labels = split_by(table, scratch, order, free, widths)
+        return _scores(table, scratch, labels, order, span=(free, stop), objective=objective, widths=widths)
+
+    def step(carry: _Carry) -> _Carry:
+        run, scratch, null_scratch = carry
         free = jnp.minimum(run.size, n - 1)
         place = jnp.where(run.size < n, free, run.n_steps % n)
         order = _swapped(run.order, place, free)
-        scratch, labels = split_by(table, scratch, order, free, widths)
-        scratch, scores = _scores(table, scratch, labels, order, span=(free, stop), objective=objective, widths=widths)
+        scratch, scores = candidates(table, scratch, order, free)
+        if shuffled is not None:
+            null_scratch, null_scores = jax.vmap(candidates, (0, 0, None, None))(shuffled, null_scratch, order, free)
+            scores -= null_scores.mean(axis=0)
+        scores = jnp.where((free <= places) & (places < stop), scores, -jnp.inf)
         rounding = _ROUNDING * jnp.finfo(scores.dtype).eps
         gains = scores.max() > scores[free] + rounding
         # The first of the tied columns wins, so that the order in which a device sums decides nothing.
@@ -126,8 +143,11 @@ def search_subset(
         order = _swapped(_swapped(order, best, free), place, free)
         n_settled = jnp.where(run.size < n, 0, jnp.where(gains, 1, run.n_settled + 1))
         moved = SubsetSearch(order, value=scores[best], n_steps=run.n_steps + 1, size=free + 1, n_settled=n_settled)
-        return scratch, jax.tree.map(lambda new, old: jnp.where(run.n_settled < n, new, old), moved, run)
+        run = jax.tree.map(lambda new, old: jnp.where(run.n_settled < n, new, old), moved, run)
+        return _Carry(run, scratch, null_scratch)
 
     scratch, size = _unsaturated(table, new_scratch(table, widths), order, n)
     start = SubsetSearch(order, jnp.zeros(()), n_steps=jnp.zeros((), int), size=size, n_settled=jnp.zeros((), int))
-    return lax.while_loop(lambda carry: largest_in_batch(carry[1].n_settled < n), step, (scratch, start))[1]
+    null_scratch = None if shuffled is None else jax.vmap(new_scratch, (0, None))(shuffled, widths)
+    carry = _Carry(start, scratch, null_scratch)
+    return lax.while_loop(lambda carry: largest_in_batch(carry.run.n_settled < n), step, carry).run
