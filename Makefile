@@ -38,6 +38,8 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.probabilities
 	$(BIN)/python -m bench.search
+	$(BIN)/python -m bench.selection
+	$(BIN)/python -m bench.expected
 	$(BIN)/python -m bench.memory
 	$(BIN)/python -m bench.reading
 	$(BIN)/python -m bench.calibration

@@ -39,8 +39,8 @@ def _ascents(n: int) -> Work:
     return partial(jr.maximize_relevance, 1000, 1.0, method="ascent", n_chains=n, progress=False)
 
 
-def _selection(n_sequences: int, n: int) -> Work:
-    return partial(jr.select_variables, inputs.family(n_sequences, 53), 10, n, progress=False)
+def _selection(n_sequences: int, n: int, n_shuffles: int | None = None) -> Work:
+    return partial(jr.select_variables, inputs.family(n_sequences, 53), 10, n, n_shuffles=n_shuffles, progress=False)
 
 
 def _hidden_units() -> Work:
@@ -106,7 +106,7 @@ SCALABLE = {
         n_followed=10**5,
     ),
     "selection runs, 13,600 x 53, n = 10": Scalable(
-        partial(_selection, 13_600),
+        partial(_selection, 13_600, n_shuffles=0),
         lambda n: partial(plain.select_variables, inputs.family(13_600, 53), 10, n),
         n_timed=8,
         usual=20,

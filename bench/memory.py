@@ -18,7 +18,7 @@ def billion() -> None:
 
 
 def selection() -> None:
-    jr.select_variables(np.random.default_rng(0).integers(0, 21, (10**5, 500)), 10, 2)
+    jr.select_variables(np.random.default_rng(0).integers(0, 21, (10**5, 500)), 10, 2, n_shuffles=3)
 
 
 JOBS: dict[str, Callable[[], object]] = {

@@ -55,7 +55,7 @@ def score_subsets(size: int) -> Ways:
 
 def select_variables(size: int | str) -> Ways:
     alignment = _alignment(size)
-    return partial(jr.select_variables, alignment, 10, 20), {
+    return partial(jr.select_variables, alignment, 10, 20, n_shuffles=0), {
         "NumPy": partial(plain.select_variables, alignment.letters, 10, 20)
     }
 
@@ -63,10 +63,23 @@ def select_variables(size: int | str) -> Ways:
 job("`select_variables`, n = 10, 20 runs", "fn3", "PF00014")(select_variables)
 
 
+@job("`select_variables` with its verdict, n = 6, 20 runs; rows", 200, 10**4)
+def selection_verdict(size: int) -> Ways:
+    codes = inputs.family(size, 40)
+
+    def by_numpy() -> list[np.ndarray]:
+        """The same number of runs on as many shuffles, without their scoring."""
+        rng = np.random.default_rng(0)
+        shuffled = [plain.select_variables(rng.permuted(codes, axis=0), 6, 2, seed) for seed in range(24)]
+        return [plain.select_variables(codes, 6, 20), *shuffled]
+
+    return partial(jr.select_variables, codes, 6, 20), {"NumPy": by_numpy}
+
+
 @job("`selection_sweep`, n = 3 and 6, 10 runs; rows", 200, 2 * 10**4)
 def selection_sweep(size: int) -> Ways:
     codes = inputs.family(size, 40)
-    return partial(jr.selection_sweep, codes, (3, 6), 10, "frequency"), {
+    return partial(jr.selection_sweep, codes, (3, 6), 10, "frequency", n_shuffles=0), {
         "NumPy": lambda: [plain.select_variables(codes, n, 10) for n in (3, 6)]
     }
 

@@ -67,7 +67,7 @@ for name, unit, small, large, make, options in (
     ("rarefy", "samples", 10, 500, _table, "{} --size 5000 -s resolution"),
     ("compare", "samples", 10, 500, _groups, "{} --size 5000 --group group"),
     ("divergence", "samples", 10, 500, _table, "{}"),
-    ("select", "sequences", 100, 5000, _family, "{} -n 6 --runs 20 --no-thin"),
+    ("select", "sequences", 100, 5000, _family, "{} -n 6 --runs 20 --no-thin --shuffles 0"),
     ("contacts", "sequences", 100, 2 * 10**4, _family, "{}"),
     (
         "cluster",

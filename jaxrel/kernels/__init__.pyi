@@ -119,6 +119,8 @@ from .power_laws.synthetic import PowerLawSampler as PowerLawSampler
 from .power_laws.synthetic import draw_power_law as draw_power_law
 from .power_laws.synthetic import power_law_sampler as power_law_sampler
 from .sampling.binomial import multinomial as multinomial
+from .sampling.expected import expected_relevance as expected_relevance
+from .sampling.expected import expected_resolution as expected_resolution
 from .sampling.hypergeometric import multivariate_hypergeometric as multivariate_hypergeometric
 from .sampling.permutations import Trials as Trials
 from .sampling.permutations import circular_shift as circular_shift

@@ -31,6 +31,14 @@ def table(seed, n_columns=18):
     return np.minimum(rng.geometric(rng.uniform(0.4, 0.9, n_columns), (400, n_columns)), 8) - 1
 
 
+def sector(seed, share=0.7, n_rows=500):
+    """24 columns with the same frequencies. In a `share` of the rows, each of the first six copies a hidden letter."""
+    rng = np.random.default_rng(seed)
+    letters = rng.choice(4, (n_rows, 25), p=jr.populations.zipf(1.5, 4))
+    copies = (rng.random((n_rows, 24)) < share) & (np.arange(24) < 6)
+    return np.where(copies, letters[:, 24:], letters[:, :24])
+
+
 def planted():
     """Five columns that spell out a state with Zipf's law, after 30 columns of noise."""
     rng = np.random.default_rng(0)

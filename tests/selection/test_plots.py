@@ -46,3 +46,17 @@ def test_overlaps_are_drawn_in_order_of_size(plot):
     itself, chance = plot(jr.SelectionSweep({"frequency": (SELECTION, single)}), Figure().subplots()).lines
     np.testing.assert_allclose(itself.get_xydata(), [[1, 1], [2, 0.5]])
     np.testing.assert_allclose(chance.get_xydata(), [[1, 10 / 16], [2, 0.5]])
+
+
+def test_the_shuffles_are_drawn_beside_the_runs():
+    judged = replace(
+        SELECTION,
+        run_dependence=np.ones(2),
+        null_dependence=np.zeros((1, 2)),
+        null_subsets=np.array([[[1, 1, 0, 0], [0, 0, 1, 1]]], bool),
+    )
+    ax = judged.plot(Figure().subplots())
+    assert ax.lines[1].get_ydata().tolist() == [0.5] * 4
+    assert ax.get_title().endswith("p = 0.5")
+    _, shuffled, _ = jr.SelectionSweep({"frequency": (judged,)}).plot(Figure().subplots()).lines
+    assert shuffled.get_xydata().tolist() == [[2, 0]]

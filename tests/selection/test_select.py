@@ -15,7 +15,7 @@ from tests.oracles.subsets import entropies, partition_relevance, planted, row_c
 def test_selection_finds_the_optimum_and_runs_end_at_local_ones(seed, n):
     data = table(seed)
     value = {subset: entropies(data[:, subset])[1] for subset in combinations(range(18), n)}
-    result = jr.select_variables(data, n, seed=seed)
+    result = jr.select_variables(data, n, seed=seed, n_shuffles=0)
     assert result.relevance == pytest.approx(max(value.values()), abs=1e-12)
     assert (result.resolution, result.relevance) == pytest.approx(entropies(data[:, result.best]))
     for mask, relevance in zip(result.subsets[:5], result.run_relevance, strict=False):
@@ -25,7 +25,7 @@ def test_selection_finds_the_optimum_and_runs_end_at_local_ones(seed, n):
 
 def test_selection_on_the_optimal_partition_and_overlaps_by_their_definition(unoptimised):
     data = table(5)[:130]  # so few classes need no second program with a wider band
-    sweep = jr.selection_sweep(data, [2, 3], 12)
+    sweep = jr.selection_sweep(data, [2, 3], 12, n_shuffles=2)
     result = sweep.selections["optimal"][1]
     on_classes = sweep.selections["frequency"][1]
     for columns, value in (result.best, result.relevance), (result.subsets[0], result.run_relevance[0]):
@@ -58,7 +58,7 @@ def test_the_null_keeps_each_column_and_subsamples_repeat_no_row():
 
 
 def test_real_family(data):
-    result = jr.select_variables(jr.read_alignment(data("proteins/PF00014_mgap6.fasta.gz")), 10, 10)
+    result = jr.select_variables(jr.read_alignment(data("proteins/PF00014_mgap6.fasta.gz")), 10, 10, n_shuffles=0)
     assert result.relevance >= 4.52
 
 
@@ -132,6 +132,8 @@ def test_a_repr_shows_every_chosen_column_and_by_name_if_it_has_one():
         (lambda: jr.select_variables(table(0), 0), "n must be a whole number"),
         (lambda: jr.select_variables(table(0), 19), "only 18 columns"),
         (lambda: jr.select_variables(table(0), 2, 10**9), "limit"),
+        (lambda: jr.select_variables(table(0), 2, n_shuffles=10**9), "Lower n_shuffles"),
+        (lambda: jr.select_variables(table(0), 2, n_shuffles=-1), "n_shuffles must be a whole number"),
         (lambda: jr.select_variables(table(0), 2, partition="K"), "unknown partition"),
         (lambda: jr.select_variables(np.random.default_rng(0).random((50, 3)), 2), "column 0 looks continuous"),
         (lambda: jr.select_variables(["ACD", "AC"], 1), "differ in length"),
@@ -153,9 +155,11 @@ def test_bad_input_names_the_cause(call, cause):
 def test_wide_runs_take_the_narrow_ones_steps(accelerator, unoptimised):
     # Values past 32 take two digits, and starts with these columns are cut short and refilled.
     data = np.column_stack([table(6, 12), np.random.default_rng(0).integers(0, 70, (400, 2))])
-    narrow = jr.select_variables(data, 4, 6)
+    narrow = jr.select_variables(data, 4, 6, n_shuffles=3)
     with emulating(accelerator):
-        wide = jr.select_variables(data, 4, 6)
+        wide = jr.select_variables(data, 4, 6, n_shuffles=3)
     np.testing.assert_array_equal(wide.subsets, narrow.subsets)
     np.testing.assert_array_equal(wide.best, narrow.best)
+    np.testing.assert_array_equal(wide.null_subsets, narrow.null_subsets)
+    np.testing.assert_allclose(wide.null_dependence, narrow.null_dependence, atol=1e-5)
     np.testing.assert_allclose(wide.run_relevance, [entropies(data[:, mask])[1] for mask in wide.subsets], rtol=1e-6)

@@ -70,6 +70,11 @@ def reference_tables(codes: np.ndarray, generator: Callable[..., np.random.Gener
     return device_tables(generator(REFERENCE, i).permuted(codes, axis=1) for i in range(_N_REFERENCES))
 
 
+def is_enumerated(n_columns: int, n: int) -> bool:
+    """Whether all subsets are scored, in place of the restarts."""
+    return math.comb(n_columns, n) <= _ENUMERATE
+
+
 def _masks(indices: np.ndarray, n_columns: int) -> np.ndarray:
     masks = np.zeros((len(indices), n_columns), bool)
     np.put_along_axis(masks, indices, True, axis=1)
@@ -146,7 +151,7 @@ class Search:
     def _finalists(self, runs: Runs, progress: bool | None) -> np.ndarray:
         """All subsets if they are few; or else the best of the runs, and of restarts near their leaders."""
         n_runs, n_columns = runs.subsets.shape
-        if math.comb(n_columns, self.n) <= _ENUMERATE:
+        if is_enumerated(n_columns, self.n):
             return _masks(np.array(list(combinations(range(n_columns), self.n))), n_columns)
         numbers = range(min(math.ceil(n_runs / 2), _MOST_RESTARTS))
         for stage in range(_N_STAGES):

@@ -20,7 +20,7 @@ from jaxrel.analysis.inputs.options import (
 )
 from jaxrel.analysis.selection.scores import TableData, device_table, prior_for
 from jaxrel.analysis.selection.search import SHUFFLE, SUBSAMPLE, Runs, Search, reference_tables
-from jaxrel.analysis.selection.verdict import RUNS_PER_TABLE, default_shuffles, with_verdict
+from jaxrel.analysis.selection.verdict import RUNS_PER_TABLE, with_verdict
 from jaxrel.records.selection import Selection, SelectionSweep
 from jaxrel.records.types import Base
 from jaxrel.runtime.resumable import Job
@@ -51,8 +51,7 @@ class _Sweep:
         self.columns = columns
         self.goals = [(whole_number("n", n, 1), prior) for n, prior in goals]
         self.n_runs = whole_number("n_runs", n_runs, 1)
-        wanted_shuffles = default_shuffles(self.n_runs) if n_shuffles is None else n_shuffles
-        self.n_shuffles = whole_number("n_shuffles", wanted_shuffles, 0)
+        self.n_shuffles = None if n_shuffles is None else whole_number("n_shuffles", n_shuffles, 0)
         self.beyond_null = beyond_null
         self.key = key_of(seed)
         self.base = base
@@ -61,7 +60,7 @@ class _Sweep:
         nats_per_unit(base, np.array(n_rows))  # refuses a bad base before the work, not after
         if (n := max(n for n, _ in self.goals)) > n_columns:
             raise ValueError(f"n is {n:,}, but there are only {n_columns:,} columns to choose from")
-        for option, n_wanted in ("n_runs", self.n_runs), ("n_shuffles", self.n_shuffles * RUNS_PER_TABLE):
+        for option, n_wanted in ("n_runs", self.n_runs), ("n_shuffles", (self.n_shuffles or 0) * RUNS_PER_TABLE):
             n_cells = n_wanted * n_columns
             check_size(n_cells, "runs x columns", limit=MAX_RUN_CELLS, n_bytes=16 * n_cells, remedy=f"Lower {option}")
 
@@ -104,7 +103,7 @@ class _Sweep:
         found = self._together(variants[:n_together], checkpoint)
         for variant in variants[n_together:]:
             found += self._together([variant])
-        for goal, search in enumerate(self._searches(()) if self.n_shuffles else ()):
+        for goal, search in enumerate(self._searches(()) if self.n_shuffles != 0 else ()):
             found[goal] = with_verdict(found[goal], search, self.n_shuffles, self.progress)
         return [
             replace(whole, nulls=tuple(others[: len(nulls)]), subsamples=tuple(others[len(nulls) :]))
@@ -142,7 +141,7 @@ def select_variables(
         partition: "frequency" to maximise H[K], or "optimal" for H[Q*].
         seed: Of the starts, the shuffles and the subsamples.
         n_shuffles: Tables with each column shuffled by itself, which get two runs each and give the verdict. By
-            default one fewer than `n_runs`, but from 24 to 99. With 0 there is no verdict.
+            default from 24 to 99, growing with `n_runs`. With 0 there is no verdict.
         beyond_null: Whether to maximise the relevance less that of the same columns when shuffled.
         n_null: How often to repeat the whole selection with each column shuffled by itself.
         n_subsamples: How often to repeat it on half of the rows, drawn without replacement.

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxrel.analysis.inputs.options import nats_per_unit
 from jaxrel.analysis.selection.scores import device_tables, scores_of, scores_on
-from jaxrel.analysis.selection.search import RUNS, SHUFFLE, Search, reference_tables
+from jaxrel.analysis.selection.search import RUNS, SHUFFLE, Search, is_enumerated, reference_tables
 from jaxrel.records.selection import Selection
 from jaxrel.runtime.chunks import map_rows
 
@@ -21,9 +21,10 @@ _MOST_TABLES = 100
 _BYTES_PER_CELL = 4  # while a shuffle is built
 
 
-def default_shuffles(n_runs: int) -> int:
-    """About as many as there are runs, so that their cost follows the selection's."""
-    return min(max(n_runs, _FEWEST_TABLES), _MOST_TABLES) - 1
+def _default_shuffles(search: Search, n_runs: int) -> int:
+    """So many that their cost follows the selection's: one for each run, or for two where there are no restarts."""
+    n_tables = n_runs // 2 if is_enumerated(len(search.columns.names), search.n) else n_runs
+    return min(max(n_tables, _FEWEST_TABLES), _MOST_TABLES) - 1
 
 
 def _runs_on(numbers: np.ndarray, search: Search) -> tuple[np.ndarray, np.ndarray]:
@@ -40,9 +41,10 @@ def _runs_on(numbers: np.ndarray, search: Search) -> tuple[np.ndarray, np.ndarra
     return subsets.reshape(len(tables), RUNS_PER_TABLE, -1), resolution.reshape(len(tables), RUNS_PER_TABLE)
 
 
-def with_verdict(selection: Selection, search: Search, n_shuffles: int, progress: bool | None) -> Selection:
+def with_verdict(selection: Selection, search: Search, n_shuffles: int | None, progress: bool | None) -> Selection:
     """`selection`, with the runs on `n_shuffles` shuffles and the dependence that each found."""
     codes = search.columns.codes
+    n_shuffles = _default_shuffles(search, len(selection.subsets)) if n_shuffles is None else n_shuffles
     references = search.references or reference_tables(codes, search.generator)
     subsets, resolution = map_rows(
         partial(_runs_on, search=search),
