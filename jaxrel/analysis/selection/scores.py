@@ -21,7 +21,6 @@ from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.kernels.selection.subsets import Table, Widths, lane_size
 from jaxrel.records.alignment import Alignment
 from jaxrel.records.selection import SubsetScores
-from jaxrel.records.tally import Tally
 from jaxrel.records.types import Base
 from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
@@ -32,7 +31,12 @@ _BYTES_PER_ROW = 32  # labels, addresses and counts
 _BYTES_PER_COUNT = 24  # of the block of a histogram that is being read
 _SUBSETS_PER_CALL = 32  # on a CPU
 
-_table_program = program(kernels.table_of, "n_values", "sample_size")
+
+def _tables(contents: list[tuple[jax.Array, jax.Array]], n_values: int, sample_size: int) -> tuple[Table, ...]:
+    return tuple(kernels.table_of(rows, n_values, weights, sample_size) for rows, weights in contents)
+
+
+_tables_program = program(_tables, "n_values", "sample_size")
 
 
 def device_tables(each_codes: Iterable[np.ndarray]) -> tuple[Table, ...]:
@@ -42,15 +46,14 @@ def device_tables(each_codes: Iterable[np.ndarray]) -> tuple[Table, ...]:
     n_rows = bucket(most_rows, 512, per_octave=1 if most_rows <= 1024 else 4)
     n_values = bucket(max(int(tally.states.max()) for tally in tallies) + 1, 8, per_octave=2)
     sample_size = bucket(max(tally.counts.sum() for tally in tallies), 512)
-
-    def table_of(tally: Tally) -> Table:
+    contents = []
+    for tally in tallies:
         # Sorted rows would update the same counters one after another, which a CPU cannot overlap.
         order = np.random.default_rng(0).permutation(len(tally))
         rows = pad_to(pad_to(tally.states[order], n_rows, axis=0), bucket(tally.states.shape[1], 64))
-        return _table_program(rows, n_values, pad_to(tally.counts[order], n_rows), sample_size)
-
+        contents.append((rows, pad_to(tally.counts[order], n_rows)))
     with scope():
-        return tuple(map(table_of, tallies))
+        return _tables_program(contents, n_values, sample_size)
 
 
 def device_table(codes: np.ndarray) -> Table:
@@ -72,6 +75,11 @@ def counts_at_once(table: Table) -> int:
     """How many entries of a histogram of counts are read together."""
     # Room is left for the scratch array, which is the larger unless most rows are repeats.
     return width(table.sample_size + 1, 2 * _BYTES_PER_COUNT, on_a_cpu=BLOCK)
+
+
+def columns_at_once(n: int) -> int:
+    """The fixed length of the loop that labels rows, for subsets of up to `n` columns; 0 to leave it open."""
+    return width(bucket(n - 1, 2, per_octave=4), item_bytes=1, on_a_cpu=0)
 
 
 def working_bytes(table: Table) -> int:
@@ -99,10 +107,11 @@ def scores_on(
 ) -> tuple[np.ndarray, np.ndarray]:
     """H[s] and H[K] of each row of the mask `subsets`, on its table in `which`; given a `prior`, H[Q*] for H[K]."""
     table = tables[0]
+    widths = Widths(counts=counts_at_once(table), columns=columns_at_once(subsets.sum(axis=1).max()))
     spectra, resolution, relevance = map_loops(
         _score,
         items=(pad_to(subsets, len(table.digits)), which),
-        shared=(tables, Widths(counts=counts_at_once(table))),
+        shared=(tables, widths),
         item_bytes=working_bytes(table),
         label="subsets",
         progress=progress,
