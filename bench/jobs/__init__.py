@@ -5,7 +5,7 @@ from importlib import import_module
 from bench.job import JOBS
 
 _TOPICS = """sampling samples extrapolation counting partitions estimators informative alignments curves networks
-equilibrium couplings formats information divergence saving commands"""
+equilibrium couplings formats information divergence expected saving commands"""
 
 for topic in _TOPICS.split():
     import_module(f"bench.jobs.{topic}")

@@ -14,6 +14,7 @@ from jaxrel.analysis.engine.statistics import NAMED, bytes_per_spectrum
 from jaxrel.analysis.inputs.columns import Columns
 from jaxrel.analysis.inputs.options import nats_per_unit
 from jaxrel.analysis.selection.scores import (
+    columns_at_once,
     counts_at_once,
     device_tables,
     one_of_tables,
@@ -114,7 +115,7 @@ class Search:
         return Widths(
             candidates=width(most, self._candidate_bytes(table)),
             counts=counts_at_once(table),
-            columns=width(bucket(self.n - 1, 2, per_octave=4), item_bytes=1, on_a_cpu=0),
+            columns=columns_at_once(self.n),
         )
 
     def run_bytes(self, table: Table) -> int:
