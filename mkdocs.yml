@@ -46,6 +46,7 @@ nav:
       - dependence.md
       - simulation.md
       - informative.md
+      - training.md
       - power-laws.md
       - selection.md
       - clustering.md
@@ -71,6 +72,7 @@ nav:
       - Dependent observations: methods/dependence.md
       - Simulation: methods/simulation.md
       - Most informative samples: methods/informative.md
+      - Expected relevance: methods/training.md
       - Power laws: methods/power-laws.md
       - Choosing variables: methods/selection.md
       - Clusters: methods/clustering.md

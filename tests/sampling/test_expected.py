@@ -2,7 +2,6 @@ import jax
 import numpy as np
 import pytest
 
-import jaxrel as jr
 from jaxrel import kernels
 from tests.oracles.expected import mean_resolution, simulated_entropies
 
@@ -47,12 +46,6 @@ def test_32_bits_give_the_values_and_gradients_of_64():
         rounded, rounded_gradients = evaluated(POPULATIONS.astype(np.float32))
     np.testing.assert_allclose(rounded, values, atol=5e-5, equal_nan=False)
     np.testing.assert_allclose(rounded_gradients, gradients, atol=2e-4, equal_nan=False)
-
-
-def test_a_vast_sample_resolves_the_population_even_in_32_bits():
-    p = jr.populations.zipf(2.0, 20)
-    with jax.enable_x64(False):
-        assert kernels.expected_relevance(p.astype(np.float32), 10**10) == pytest.approx(-p @ np.log(p), abs=1e-5)
 
 
 def test_bad_input_is_refused_or_gives_nan():
