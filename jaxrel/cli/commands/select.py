@@ -158,12 +158,11 @@ def _show_columns(page: Page, result: "jr.Selection") -> None:
         cells["Excess"] = map("{:+.0%}".format, frame.excess_frequency)
     if result.subsamples:
         cells["Rank on halves"] = map("{:g} to {:g}".format, frame.best_rank, frame.worst_rank)
-    meaning = (
-        f"The {kind} that most runs chose. If one is chosen as often when shuffled, its own values explain that."
-        f" Any one table has favourites by chance, so an excess counts only if p is at most {LEVEL}."
-    )
+    meaning = f"The {kind} that most runs chose. If one is chosen as often when shuffled, its own values explain that."
     gaps = " A site with many gaps may be chosen for its pattern of gaps." if "gap_share" in frame else ""
     page.table(list(cells), zip(*cells.values(), strict=True), meaning + gaps)
+    if result.p_value > LEVEL:
+        page.say(f"Any one table has favourite {kind} by chance, so these excesses are no evidence by themselves.")
     page.figure(result.plot, f"The share of the runs that chose each of the {kind}.")
 
 
