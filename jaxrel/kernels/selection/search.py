@@ -132,7 +132,7 @@ def search_subset(
         place = jnp.where(run.size < n, free, run.n_steps % n)
         order = _swapped(run.order, place, free)
         scratch, scores = candidates(table, scratch, order, free)
-        if shuffled is not None:
+        if shuffled is not None and null_scratch is not None:
             null_scratch, null_scores = jax.vmap(candidates, (0, 0, None, None))(shuffled, null_scratch, order, free)
             scores -= null_scores.mean(axis=0)
         scores = jnp.where((free <= places) & (places < stop), scores, -jnp.inf)
