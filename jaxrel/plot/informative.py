@@ -75,7 +75,8 @@ def frontier(result: Curve, ax: Axes | None = None) -> Axes:
     """The result's points in the `relevance_plane`, in its own unit. A search also shows where its chains ended."""
     points: Mapping[str, object] = {"a point for each mu": result}
     if isinstance(result, Maximum):
-        points = {"ends of the chains": result.chains, "best sample": result}
+        best = "best sample" if result.converged else "best sample (not converged)"
+        points = {"ends of the chains": result.chains, best: result}
     return relevance_plane(result.sample_size, points, ax, base=result.base)
 
 
@@ -98,12 +99,26 @@ def chains(result: Chains, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def traces(result: Maximum, ax: Axes | None = None, n_chains: int = 64) -> Axes:
-    """The objective of up to `n_chains` chains, step by step. The search must have run with `trace=True`."""
-    if (trace := result.chains.trace) is None:
-        raise ValueError("this search kept no traces; run it with trace=True")
+def _verdict(result: Maximum) -> str:
+    verdict = "converged" if result.converged else "not converged"
+    return verdict if math.isnan(result.r_hat) else f"{verdict}, R-hat = {result.r_hat:.3f}"
+
+
+def traces(result: Maximum, ax: Axes | None = None, n_chains: int = 64, *, statistic: str = "objective") -> Axes:
+    """The objective, or one of `chains.statistics`, along up to `n_chains` chains. The title gives the verdict."""
+    chains = result.chains
+    if statistic == "objective" and chains.trace is not None:
+        steps, values = np.arange(chains.trace.shape[1]), chains.trace
+    elif statistic in chains.statistics and chains.steps is not None:
+        steps, values = chains.steps, chains.statistics[statistic]
+    else:
+        remedy = "trace=True" if statistic == "objective" else f"statistics={statistic!r}"
+        raise ValueError(f"this search kept no traces of {statistic}; run it with {remedy}")
     ax = axes_or_new(ax)
-    ax.plot(trace[:: math.ceil(len(trace) / n_chains)].T, color="tab:blue", linewidth=0.5, alpha=0.5)
-    ax.axhline(float(result.objective), color="tab:red", linestyle="--", linewidth=0.8)
-    ax.set(xlabel="step", ylabel=f"objective ({unit_name(result.base)})")
+    ax.plot(steps, values[:: math.ceil(len(values) / n_chains)].T, color="tab:blue", linewidth=0.5, alpha=0.5)
+    if statistic == "objective":
+        ax.axhline(float(result.objective), color="tab:red", linestyle="--", linewidth=0.8)
+    has_unit = statistic == "resolution" or (statistic == "objective" and not math.isnan(result.mu))
+    label = f"{statistic} ({unit_name(result.base)})" if has_unit else literal(statistic)
+    ax.set(xlabel="step", ylabel=label, title=_verdict(result))
     return ax

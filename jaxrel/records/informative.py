@@ -1,11 +1,12 @@
 """Results about most informative samples. `objective` is relevance + mu * resolution, and shares their unit."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxrel.records.display import Tabular, columns_of, describe, show, unit_name
+from jaxrel.records.display import Tabular, columns_of, describe, note_lines, show, unit_name
 from jaxrel.records.spectrum import Spectrum
 from jaxrel.records.types import Base, PerSample
 
@@ -101,6 +102,9 @@ class Chains(Tabular):
     trace: np.ndarray | None
     """The objective at the start and after each step. A chain that has stopped keeps its last value."""
     base: Base = None
+    statistics: dict[str, np.ndarray] = field(default_factory=dict)
+    """The objective, the resolution and each statistic that was asked for, with a column for each of `steps`."""
+    steps: np.ndarray | None = None
 
     plotted_by = "chains"
 
@@ -120,3 +124,24 @@ class Maximum(Curve):
 
     spectrum: Spectrum
     chains: Chains
+    converged: bool = False
+    """Of a search: that no sample should beat this one by 0.01 nats. At a temperature: that the chains have mixed."""
+    n_steps: int | None = None
+    """Of each Metropolis chain, in the last run."""
+    n_temperatures: int = 1
+    """More than one if the chains were tempered."""
+    r_hat: float = math.nan
+    """At a temperature: the greatest rank-normalised R-hat, on the second half of each of `chains.statistics`."""
+    ess_bulk: float = math.nan
+    ess_tail: float = math.nan
+    """The least effective sample sizes, likewise."""
+    notes: tuple[str, ...] = ()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row."""
+        return super().to_frame().assign(converged=self.converged)
+
+    def __repr__(self) -> str:
+        mixing = () if math.isnan(self.ess_bulk) else ("r_hat", "ess_bulk", "ess_tail")
+        shown = "mu", "objective", "resolution", "relevance", "converged", *mixing
+        return describe(self, *shown, sample_size=self.sample_size, unit=unit_name(self.base)) + note_lines(self.notes)

@@ -57,6 +57,15 @@ def _segment(compute: Callable[[int, int], Arrays], first: int, stop: int, n_hos
     return joined(list(parts)), max(label["seconds"] for label in labels)
 
 
+def _content(path: FilePath, n_hosts: int) -> bytes:
+    """The first host's checkpoint; empty if it has none yet."""
+    content = b""
+    if n_hosts == 1 or jax.process_index() == 0:
+        check_output(path)
+        content = Path(path).read_bytes() if Path(path).exists() else b""
+    return hosts.gather(content)[0] if n_hosts > 1 else content
+
+
 @dataclass(frozen=True)
 class Job:
     """`n` numbered replicates, and how to run them."""
@@ -76,6 +85,8 @@ class Job:
     """Whether the last of the `n` is the observed sample, and no replicate."""
     caveat: str = ""
     """What else to say if a checkpoint is of another job."""
+    starts_afresh: bool = False
+    """Whether to replace what the checkpoint holds, which is a job that this one supersedes."""
 
     def run(self, compute: Compute[Tree]) -> Tree:
         """The tree of all replicates."""
@@ -97,6 +108,16 @@ class Job:
         """The last state of `fold`."""
         return self._in_segments(lambda first, stop: jax.tree.leaves(compute(first, stop, False)), fold)
 
+    def is_in_checkpoint(self) -> bool:
+        """Whether the checkpoint holds some of this job, for any number of replicates."""
+        if self.checkpoint is None:
+            return False
+        content = _content(self.checkpoint, self._n_hosts(self._digest(self.n, None)))
+        if not content:
+            return False
+        made_for, _, n_planned = checkpoints.read(content, self.checkpoint)
+        return made_for in (self._digest(self.n, None), self._digest(n_planned, None))
+
     def _digest(self, n: int, fold: Fold | None) -> str:
         identity = self.identity(n) if callable(self.identity) else self.identity
         return checkpoints.digest((identity, n, self.label, fold is None))
@@ -111,12 +132,8 @@ class Job:
 
     def _resumed(self, path: FilePath, fold: Fold | None, n_hosts: int) -> Progress:
         """The progress of this job, or of one that differs only in its number of replicates."""
-        content = b""
-        if n_hosts == 1 or jax.process_index() == 0:
-            check_output(path)
-            content = Path(path).read_bytes() if Path(path).exists() else b""
-        content = hosts.gather(content)[0] if n_hosts > 1 else content
-        if not content:
+        content = _content(path, n_hosts)
+        if not content or self.starts_afresh:
             return Progress(0, [])
         made_for, (n_done, state), n_planned = checkpoints.read(content, path)
         if made_for == self._digest(self.n, fold):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import jaxrel as jr
-from jaxrel.analysis.informative.maximize import _points_program
 from jaxrel.analysis.informative.objective import objective_of
+from jaxrel.analysis.informative.run import _points_program
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.runtime.device import scope
 from tests.oracles.informative import entropy, optimal_relevance

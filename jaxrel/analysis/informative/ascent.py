@@ -139,7 +139,7 @@ class _Ascents:
     def _room_for(self, n_counts: int, n_slots: int) -> _Room:
         length = bucket(n_counts, 16, per_octave=2)
         partition = self.objective.partition
-        if partition == "frequency" and length <= max(self.most_dense, 8 * (n_slots - 2)):
+        if self.objective.is_additive and length <= max(self.most_dense, 8 * (n_slots - 2)):
             return _Room(is_dense=True, length=length)
         return _Room(is_dense=False, length=min([self.n_slots, *(n for n in _SLOTS[partition] if n >= n_slots)]))
 

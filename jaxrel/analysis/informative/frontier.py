@@ -27,6 +27,7 @@ MAX_FRONTIER_SIZE = 10**9
 MAX_EXACT_SIZE = 2**13  # the knapsack's table has M^2 entries
 MAX_MU = 100
 DEFAULT_MU = tuple(np.round(np.append(-1 + np.geomspace(0.01, 1, 21)[:-1], np.geomspace(1, 11, 26) - 1), 4).tolist())
+_LOOSE_BOUND_SIZE = 512  # up to here the dual bound can be 0.01 or more above the optimum
 _RUNGS = 1024, 3072  # a sum over counts takes the first ones singly, and the rest in runs
 _MOST_MULTIPLICITIES = 256  # of a class, tried at once; only the few smallest counts can have more
 _MOST_POINTS = 256  # of the nested searches for `greatest_relevance`, tried at once
@@ -108,6 +109,13 @@ def frontier(
         gap=gap / unit,
         base=base,
     )
+
+
+def objective_ceiling(size: int, mu: float) -> float:
+    """A value of H[K] + mu H[s] that no sample of this size exceeds, and that the best one all but reaches."""
+    if size <= _LOOSE_BOUND_SIZE:
+        return float(frontier(size, mu).objective)
+    return np.asarray(_near(size, np.array(mu), progress=False)[1]).item()
 
 
 def _papers_bounds(

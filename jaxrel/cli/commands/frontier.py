@@ -1,5 +1,6 @@
 """`jaxrel frontier`."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,6 +27,9 @@ def frontier(
         Literal["frequency", "optimal"], typer.Option(help="Maximise H[K]; or H[Q*], by search.")
     ] = "frequency",
     n_chains: Annotated[int, typer.Option("--chains", help="Chains in each search.")] = 64,
+    n_steps: Annotated[
+        int | None, typer.Option("--steps", help="Metropolis steps; by default until the search converges, to a cap.")
+    ] = None,
     base: options.Base = None,
     output: Annotated[Path | None, options.written(help="Write the table as CSV.")] = None,
 ) -> None:
@@ -40,28 +44,34 @@ def frontier(
     from jaxrel.analysis.inputs.options import check_sample_size
 
     size = check_sample_size(sample_size)
-    method = method or (None if partition == "frequency" else "metropolis")
+    method = method or (None if partition == "frequency" and n_steps is None else "metropolis")
     if replicates.checkpoint and not (method and len(mu or _MU) == 1):
         raise ValueError("--checkpoint keeps the chains of one search, so it needs --search and a single --mu")
-    points: list[jr.Frontier | jr.Maximum]
+    points: Sequence[jr.Frontier | jr.Maximum]
     if method:
         search = partial(jr.maximize_relevance, partition=partition, method=method, n_chains=n_chains, base=base)
-        points = [search(size, x, **vars(replicates)) for x in mu or _MU]
-        quality = "the best that the chains found"
+        points = searches = [search(size, x, n_steps=n_steps, **vars(replicates)) for x in mu or _MU]
+        quality = f"the best that the chains found. {_verdict(searches)}"
+        extras = [outputs.fields_of(x, "converged", "n_steps") for x in searches]
     else:
-        points = [jr.frontier(size, x, base=base, progress=replicates.progress) for x in mu or _MU]
-        gap = max(float(point.gap) for point in points if isinstance(point, jr.Frontier))
-        quality = f"within {gap:.1e} of the optimum" if gap else "optimal"
+        points = exact = [jr.frontier(size, x, base=base, progress=replicates.progress) for x in mu or _MU]
+        gap = max(float(point.gap) for point in exact)
+        quality = f"within {gap:.1e} of the optimum." if gap else "optimal."
+        extras = [{"gap": float(x.gap)} for x in exact]
     page = Page(f"The most informative samples of size {size:,}", base)
-    meaning = "Each row is a sample of the greatest relevance at its resolution. At mu = 1 it follows Zipf's law."
-    headings = ["mu", "Resolution", "Relevance", "Objective", "States", "Rarest (count: states)"]
-    page.table(headings, map(_cells, points), meaning, text_column=5)
-    page.say(f"Samples of size {size:,}, in {page.unit}. Each is {quality}.")
+    meaning = "The best sample has the greatest relevance at its resolution. At mu = 1 it follows Zipf's law."
+    verdict = ["Converged"] if method else []
+    headings = ["mu", "Resolution", "Relevance", "Objective", *verdict, "States", "Rarest (count: states)"]
+    page.table(headings, map(_cells, points), meaning, text_column=len(headings) - 1)
+    page.say(f"Samples of size {size:,}, in {page.unit}. Each is {quality}")
     found = {"most informative samples": ([x.resolution for x in points], [x.relevance for x in points])}
     meaning = "These samples, with the bounds on H[K]."
     page.figure(lambda ax: jr.plot.relevance_plane(size, found, ax, base=base), meaning)
-    names = ["mu", "resolution", "relevance", "objective", *([] if method else ["gap"])]
-    rows = [{name: float(getattr(x, name)) for name in names} | {"n_states": int(x.spectrum.n_states)} for x in points]
+    names = "mu", "resolution", "relevance", "objective"
+    rows = [
+        {name: float(getattr(x, name)) for name in names} | extra | {"n_states": int(x.spectrum.n_states)}
+        for x, extra in zip(points, extras, strict=True)
+    ]
     if output:
         import pandas as pd
 
@@ -70,7 +80,14 @@ def frontier(
     out.deliver(page, {"sample_size": size, "points": described, "seed": replicates.seed if method else None})
 
 
+def _verdict(searches: "list[jr.Maximum]") -> str:
+    if unsettled := ", ".join(f"{search.mu:g}" for search in searches if not search.converged):
+        return f"The search has not converged at mu = {unsettled}, so a better sample may exist there."
+    return "Every search has converged."
+
+
 def _cells(point: "jr.Frontier | jr.Maximum") -> list[str]:
     entropies = [f"{value:.4f}" for value in (point.resolution, point.relevance, point.objective)]
     classes = [f"{count:,}: {n_states:,}" for count, n_states in zip(*point.spectrum, strict=True)]
-    return [f"{point.mu:g}", *entropies, f"{point.spectrum.n_states:,}", ", ".join(classes[:_N_RAREST])]
+    verdict = ["yes" if point.converged else "no"] if isinstance(point, jr.Maximum) else []
+    return [f"{point.mu:g}", *entropies, *verdict, f"{point.spectrum.n_states:,}", ", ".join(classes[:_N_RAREST])]

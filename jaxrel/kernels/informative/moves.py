@@ -69,8 +69,8 @@ def passing(source: ArrayLike, target: ArrayLike, n: jax.Array) -> Move:
     return Move(_rows(source, target, source - n, target + n), _rows(-1, -1, 1, 1))
 
 
-def from_singletons(count: jax.Array, n_states: int) -> Move:
-    """The move that builds a state of this count from singletons, or with `n_states` -1 dissolves one into them."""
+def from_singletons(count: jax.Array, n_states: jax.Array) -> Move:
+    """The move that builds `n_states` states of this count from singletons, or dissolves them if that is negative."""
     return Move(_rows(count, 1, 0, 0), _rows(n_states, -n_states * count, 0, 0))
 
 

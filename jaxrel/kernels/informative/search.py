@@ -15,6 +15,7 @@ from jaxrel.kernels.sampling.bits import key_words, random_bits, scale
 from jaxrel.records.spectrum import AnyArray, Spectrum
 
 _KIND, _SOURCE, _TARGET, _AMOUNT, _VERDICT = range(5)  # what each uniform number of a step decides
+_DISSOLVE = 3  # its place among the kinds of move
 
 
 class ChainState(NamedTuple):
@@ -39,6 +40,8 @@ class Steps(NamedTuple):
     """A negative one is padding, and makes no move."""
     class_reward: jax.Array
     """What each class adds to the objective, for this step's decision alone."""
+    bulk: jax.Array
+    """A trade with singletons takes up to 1 + bulk / k^2 states of count k. Zipf's law has about M / k^2."""
 
 
 def random_start(key: jax.Array, sample_size: ArrayLike, n_states: ArrayLike, capacity: int) -> Spectrum:
@@ -55,11 +58,11 @@ def step_draws(key: jax.Array) -> jax.Array:
     return ((bits >> 9).astype(jnp.float32) + 0.5) / 2**23
 
 
-def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
+def _propose(u: jax.Array, spectrum: Spectrum, bulk: jax.Array) -> tuple[Edit, jax.Array]:
     """A move made from a step's uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
 
     A third of the moves pass any number of observations from one state to another, or to a new one. The other four
-    kinds are equally likely: join two states or split one; dissolve a state into singletons or build one from them.
+    kinds are equally likely: join two states or split one; dissolve states into singletons or build some from them.
     """
     frequency, multiplicity = spectrum
     size = spectrum.sample_size
@@ -82,19 +85,21 @@ def _propose(u: jax.Array, spectrum: Spectrum) -> tuple[Edit, jax.Array]:
     has_twin = multiplicity[source_slot] > 1
     n_singletons = jnp.where(frequency[0] == 1, multiplicity[0], 0)
     kind = jnp.maximum((6 * u[_KIND]).astype(jnp.int32) - 1, 0)
+    # The law of this number depends on the count alone, and so drops out of the odds.
+    n_traded = log_uniform(u[_TARGET], 1 + bulk / as_float(jnp.where(kind == _DISSOLVE, source, built)) ** 2)
     moves = (
         passing(source, target, n),
         passing(source, other, source),
         passing(source, 0, part),
-        from_singletons(source, -1),
-        from_singletons(built, 1),
+        from_singletons(source, -n_traded),
+        from_singletons(built, n_traded),
     )
     possible = (
         (source != target) | has_twin,
         (source != other) | has_twin,
         source > 1,
-        source > 0,
-        n_singletons >= built,
+        multiplicity[source_slot] >= n_traded,
+        n_singletons >= built * n_traded,
     )
     allowed = jax.lax.select_n(kind, *possible)
     move = jax.tree.map(partial(jax.lax.select_n, kind), *moves)
@@ -133,7 +138,7 @@ def until_a_move(
 
     def attempt(step: Steps) -> tuple[jax.Array, Edit, jax.Array]:
         u = as_float(step.draws)
-        edit, odds = _propose(u[:_VERDICT], state.spectrum)
+        edit, odds = _propose(u[:_VERDICT], state.spectrum, step.bulk)
         objective = objective_after(state, edit)
         gain = objective - state.objective + step.class_reward * edit.n_new_classes
         accepted = (odds > 0) & (gain >= step.temperature * jnp.log(u[_VERDICT] / odds))
@@ -151,6 +156,18 @@ def until_a_move(
     return after, jnp.minimum(first[0] + 1, n_steps), first[0] < n_steps
 
 
+def exchange(key: jax.Array, objectives: jax.Array, temperatures: jax.Array, parity: ArrayLike) -> jax.Array:
+    """Parallel tempering: for each rung of a ladder, the rung whose state it takes. Each keeps its own law.
+
+    The rungs whose number has this `parity` may swap with the next.
+    """
+    rung = jnp.arange(len(objectives))
+    partner = jnp.clip(jnp.where(rung % 2 == parity, rung + 1, rung - 1), 0, len(rung) - 1)
+    u = jax.random.uniform(key, rung.shape, jnp.float32)[jnp.minimum(rung, partner)]
+    log_odds = (objectives[partner] - objectives) * (1 / temperatures - 1 / temperatures[partner])
+    return jnp.where(jnp.log(u) < log_odds, partner, rung)
+
+
 def metropolis_step(
     key: jax.Array, state: ChainState, objective: Callable[[Spectrum], jax.Array], temperature: ArrayLike
 ) -> tuple[ChainState, StepInfo]:
@@ -158,7 +175,7 @@ def metropolis_step(
 
     The spectrum needs `max_classes(M) + 2` slots, as `random_start` gives it.
     """
-    steps = Steps(step_draws(key)[None], as_float(temperature)[None], jnp.zeros(1))
+    steps = Steps(step_draws(key)[None], as_float(temperature)[None], jnp.zeros(1), bulk=jnp.zeros(1))
     state = jax.tree.map(jnp.asarray, state)
     state, _, moved = until_a_move(state, steps, lambda state, edit: objective(edited(state.spectrum, edit)))
     return state, StepInfo(moved)
