@@ -16,7 +16,17 @@ def test_frontier_prints_writes_and_draws(run, tmp_path):
         json.loads(run("frontier", 30, "--mu", 1, "--json", *x)[1]) for x in (["--search", "metropolis"], [])
     )
     assert searched["points"][0]["spectrum"] == exact["points"][0]["spectrum"]
+    assert searched["points"][0]["converged"] is True
     assert run("frontier", 10.5)[::2] == (1, "jaxrel: sample_size must be a whole number of at least 1, not 10.5\n")
+
+
+def test_a_search_that_is_cut_short_says_so_in_every_output(run, tmp_path):
+    command = "frontier", 30, "--mu", 0, "--steps", 1
+    text = run(*command, "--output", tmp_path / "out.csv", "--report", tmp_path / "out.html")[1]
+    for shown in text, (tmp_path / "out.html").read_text():
+        assert "has not converged at mu = 0," in " ".join(shown.split())
+    assert pd.read_csv(tmp_path / "out.csv")["converged"].tolist() == [False]
+    assert json.loads(run(*command, "--json")[1])["points"][0]["converged"] is False
 
 
 @pytest.mark.parametrize("options", [[], ["--search", "ascent", "--mu", 2]])

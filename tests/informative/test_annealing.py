@@ -11,19 +11,43 @@ from scipy import special, stats
 
 import jaxrel as jr
 from jaxrel import kernels
+from jaxrel.analysis.informative.annealing import schedule_of
+from jaxrel.analysis.informative.effort import Effort
 from jaxrel.runtime.device import Accelerator, emulating
 from tests.oracles.informative import counts_of, integer_partitions, plain_objective
 
 
-@pytest.mark.parametrize(("size", "mu", "temperature"), [(8, 0.5, 0.6), (11, -0.5, 0.3)])
-def test_a_chain_at_fixed_temperature_has_the_boltzmann_law(size, mu, temperature):
-    chains = jr.maximize_relevance(size, mu, n_chains=8000, n_steps=500, temperature=temperature, trace=True).chains
+def boltzmann_p_value(chains, size, mu, temperature):
     seen = Counter(map(counts_of, *chains.spectrum))
     states = integer_partitions(size)
     assert set(seen) <= set(states)
     law = special.softmax([plain_objective(x, mu) / temperature for x in states])
-    assert stats.chisquare([seen[x] for x in states], 8000 * law).pvalue > 1e-4
+    return stats.chisquare([seen[x] for x in states], seen.total() * law).pvalue
+
+
+@pytest.mark.parametrize(("size", "mu", "temperature", "bulk"), [(8, 0.5, 0.6, 0), (11, -0.5, 0.3, 0), (11, 1, 0.6, 9)])
+def test_a_chain_at_fixed_temperature_has_the_boltzmann_law(size, mu, temperature, bulk, monkeypatch):
+    monkeypatch.setattr(
+        "jaxrel.analysis.informative.run.schedule_of", lambda *given: schedule_of(*given)._replace(bulk=float(bulk))
+    )
+    chains = jr.maximize_relevance(size, mu, n_chains=8000, n_steps=500, temperature=temperature, trace=True).chains
+    assert boltzmann_p_value(chains, size, mu, temperature) > 1e-4
     assert 0.1 < chains.acceptance_rate.mean() < 0.9
+
+
+def test_a_tempered_chain_keeps_the_law_of_its_own_temperature(monkeypatch):
+    monkeypatch.setattr("jaxrel.analysis.informative.maximize.default_efforts", lambda *_: [Effort(400, 3)])
+    with pytest.warns(RuntimeWarning, match="too few draws"):
+        found = jr.maximize_relevance(7, 0.5, n_chains=1500, temperature=0.25, trace=True)
+    assert found.n_temperatures == 3
+    assert boltzmann_p_value(found.chains, 7, 0.5, 0.25) > 1e-4
+
+
+def test_a_large_search_reaches_the_frontier_from_singletons_alone():
+    found = jr.maximize_relevance(10**5, 1.0, n_states=10**5, n_chains=8, n_steps=20_000)
+    assert 0 <= 13.2707 - found.objective < 0.01
+    assert found.converged
+    assert found.chains.spectrum.sample_size.tolist() == [10**5] * 8
 
 
 @pytest.mark.parametrize(("size", "mu"), [(1, 1), (2, -1), (1000, -1), (1000, -0.15), (960, 0), (1000, 0.5), (1000, 5)])
@@ -31,6 +55,7 @@ def test_the_default_search_reaches_the_frontier_and_never_beats_it(size, mu):
     found = jr.maximize_relevance(size, mu, trace=size < 64)
     best = jr.frontier(size, [mu, mu]).objective[0]
     assert -1e-12 < best - found.objective < (0.001 if mu >= 0.5 else 0.01)
+    assert (found.converged, found.n_steps) == (True, 20_000)
     assert found.chains.objective.max() <= found.objective + 1e-12
     assert (found.chains.spectrum.sample_size == size).all()
     assert found.objective == pytest.approx(plain_objective(counts_of(*found.spectrum), mu))

@@ -18,9 +18,10 @@ def test_a_base_divides_every_entropy_and_changes_no_chain(base, nats, tmp_path)
     plain = search(n_chains=5, **options)
     search(n_chains=3, checkpoint=tmp_path / "run.npz", base=10, **options)
     scaled = search(n_chains=5, checkpoint=tmp_path / "run.npz", base=base, **options)
-    np.testing.assert_allclose(scaled.to_frame(), plain.to_frame() / [1, nats, nats, nats])
+    np.testing.assert_allclose(scaled.to_frame().astype(float), plain.to_frame() / [1, nats, nats, nats, 1])
     np.testing.assert_allclose(scaled.chains.to_frame(), plain.chains.to_frame() / [nats, nats, nats, 1, 1])
     np.testing.assert_allclose(scaled.chains.trace, plain.chains.trace / nats)
+    np.testing.assert_allclose(scaled.chains.statistics["resolution"][:, -1], plain.chains.resolution / nats)
     assert scaled.base == scaled.chains.base == base
 
 
@@ -56,8 +57,15 @@ def test_the_chains_show_their_range_and_not_each_one():
         ({"n_states": 11}, "n_states"),
         ({"temperature": -1}, "temperature"),
         ({"method": "ascent", "n_steps": 5}, "metropolis"),
+        ({"method": "ascent", "statistics": "n_states"}, "metropolis"),
+        ({"objective": sum}, "not both"),
+        ({"mu": None}, "either mu"),
+        ({"mu": None, "objective": "relevance"}, "JAX function"),
+        ({"mu": None, "objective": sum, "base": 2}, "unit"),
+        ({"mu": None, "objective": lambda spectrum: spectrum.frequency}, "one number"),
+        ({"statistics": {"objective": "n_states"}}, "taken"),
     ],
 )
 def test_bad_search_options_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
-        jr.maximize_relevance(10, 1, **options)
+        jr.maximize_relevance(10, **{"mu": 1} | options)

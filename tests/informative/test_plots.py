@@ -75,3 +75,13 @@ def test_traces_are_drawn_per_chain_under_the_best(found, ax):
     np.testing.assert_array_equal([line.get_ydata() for line in traces], found.chains.trace)
     assert best.get_ydata()[0] == found.objective
     assert ax.get_ylabel() == "objective (bits)"
+
+
+def test_a_statistic_is_drawn_at_its_steps_under_the_verdict(ax):
+    drawn = jr.maximize_relevance(50, 1.0, n_chains=3, n_steps=900, temperature=0.02, trace=True)
+    lines = jr.plot.traces(drawn, ax, statistic="resolution").lines
+    np.testing.assert_array_equal([line.get_ydata() for line in lines], drawn.chains.statistics["resolution"])
+    assert lines[0].get_xdata().tolist() == list(range(0, 901, 100))
+    assert ax.get_title() == f"not converged, R-hat = {drawn.r_hat:.3f}"
+    with pytest.raises(ValueError, match="statistics='n_states'"):
+        jr.plot.traces(drawn, ax, statistic="n_states")

@@ -75,3 +75,11 @@ def test_resamples_that_ignored_the_order_are_not_mixed_with_others(tmp_path):
     path, _ = marked_copy("series_unordered", "state_0", tmp_path)
     with pytest.raises(ValueError, match="block_length=1"):
         jr.bootstrap(jr.count(SERIES), "resolution", 20, seed=1, checkpoint=path)
+
+
+def test_stored_chains_at_a_temperature_are_kept_and_get_no_verdict_without_their_draws(tmp_path):
+    path, stored = marked_copy("warm_chains", "state_4", tmp_path)
+    with pytest.warns(RuntimeWarning, match="too few draws"):
+        found = jr.maximize_relevance(60, 1.0, n_chains=4, seed=1, temperature=0.05, checkpoint=path)
+    np.testing.assert_array_equal(found.chains.n_moves, stored)
+    assert not found.converged

@@ -44,7 +44,7 @@ class Schedule(NamedTuple):
     leaning: float
     """The scale of each chain's own reward for a class, at the first step."""
     bulk: float
-    """As in `Steps`."""
+    """As `until_a_move` takes it."""
 
 
 class Chain(NamedTuple):
@@ -99,7 +99,6 @@ def _next_steps(key: jax.Array, chain: Chain, schedule: Schedule, stop: int, n: 
         draws=jax.vmap(lambda step: step_draws(jax.random.fold_in(key, step)))(step),
         temperature=jnp.where(step < stop, chain.heat * temperature, -1),
         class_reward=own_leaning * schedule.leaning * fading,
-        bulk=jnp.full(n, schedule.bulk),
     )
 
 
@@ -121,7 +120,7 @@ def _round(
         def try_steps(chain: Chain, _: None) -> tuple[Chain, _Trace]:
             first = chain.n_steps - start.n_steps
             steps = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, first, n_ahead), all_steps)
-            state, n_taken, moved = until_a_move(chain.state, steps, objective.after)
+            state, n_taken, moved = until_a_move(chain.state, steps, objective.after, schedule.bulk)
             best = jax.tree.map(partial(jnp.where, state.objective > chain.best.objective), state, chain.best)
             n_steps = jnp.minimum(chain.n_steps + n_taken, stop)
             chain = chain._replace(state=state, best=best, n_steps=n_steps, n_moves=chain.n_moves + moved)

@@ -40,8 +40,6 @@ class Steps(NamedTuple):
     """A negative one is padding, and makes no move."""
     class_reward: jax.Array
     """What each class adds to the objective, for this step's decision alone."""
-    bulk: jax.Array
-    """A trade with singletons takes up to 1 + bulk / k^2 states of count k. Zipf's law has about M / k^2."""
 
 
 def random_start(key: jax.Array, sample_size: ArrayLike, n_states: ArrayLike, capacity: int) -> Spectrum:
@@ -58,11 +56,12 @@ def step_draws(key: jax.Array) -> jax.Array:
     return ((bits >> 9).astype(jnp.float32) + 0.5) / 2**23
 
 
-def _propose(u: jax.Array, spectrum: Spectrum, bulk: jax.Array) -> tuple[Edit, jax.Array]:
+def _propose(u: jax.Array, spectrum: Spectrum, bulk: ArrayLike) -> tuple[Edit, jax.Array]:
     """A move made from a step's uniform numbers, and the chance of its reverse over its own chance (0 if impossible).
 
     A third of the moves pass any number of observations from one state to another, or to a new one. The other four
     kinds are equally likely: join two states or split one; dissolve states into singletons or build some from them.
+    Those last two trade up to 1 + bulk / k^2 states of count k at once, since Zipf's law has about M / k^2 of them.
     """
     frequency, multiplicity = spectrum
     size = spectrum.sample_size
@@ -128,17 +127,17 @@ def _earliest(numbers: jax.Array, *fields: jax.Array) -> Sequence[jax.Array]:
 
 
 def until_a_move(
-    state: ChainState, steps: Steps, objective_after: Callable[[ChainState, Edit], jax.Array]
+    state: ChainState, steps: Steps, objective_after: Callable[[ChainState, Edit], jax.Array], bulk: ArrayLike = 0
 ) -> tuple[ChainState, jax.Array, jax.Array]:
     """Take `steps` up to the first that moves. Gives the state, the number of steps taken, and whether one moved.
 
     A step that does not move leaves the state as it was, so all are tried at once, and the chain is still the one
-    that single steps would give.
+    that single steps would give. A `bulk` of about M lets a step move many rare states at once.
     """
 
     def attempt(step: Steps) -> tuple[jax.Array, Edit, jax.Array]:
         u = as_float(step.draws)
-        edit, odds = _propose(u[:_VERDICT], state.spectrum, step.bulk)
+        edit, odds = _propose(u[:_VERDICT], state.spectrum, bulk)
         objective = objective_after(state, edit)
         gain = objective - state.objective + step.class_reward * edit.n_new_classes
         accepted = (odds > 0) & (gain >= step.temperature * jnp.log(u[_VERDICT] / odds))
@@ -175,7 +174,7 @@ def metropolis_step(
 
     The spectrum needs `max_classes(M) + 2` slots, as `random_start` gives it.
     """
-    steps = Steps(step_draws(key)[None], as_float(temperature)[None], jnp.zeros(1), bulk=jnp.zeros(1))
+    steps = Steps(step_draws(key)[None], as_float(temperature)[None], jnp.zeros(1))
     state = jax.tree.map(jnp.asarray, state)
     state, _, moved = until_a_move(state, steps, lambda state, edit: objective(edited(state.spectrum, edit)))
     return state, StepInfo(moved)
