@@ -24,6 +24,11 @@ def metropolis(size: int) -> Ways:
     return partial(jr.maximize_relevance, size, 1.0), {}
 
 
+@job("`maximize_relevance`, at a temperature until converged; M", 100, 1000, growth=2)
+def at_a_temperature(size: int) -> Ways:
+    return partial(jr.maximize_relevance, size, 1.0, temperature=30 / size), {}
+
+
 @job("`frontier`, exact, 46 values of μ; M", 100, 3000, growth=2, memory=2, tolerance=1e-9)
 def exact_frontier(size: int) -> Ways:
     return lambda: jr.frontier(size).objective, {"NumPy": partial(plain.frontier, size, DEFAULT_MU)}

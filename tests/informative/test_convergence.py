@@ -100,10 +100,10 @@ def test_a_cold_run_is_tempered_and_warns_at_the_cap(hasty):
 
 
 def test_a_search_that_falls_short_is_run_again_for_longer(hasty):
-    hasty(40)
+    hasty(20)
     found = run()
-    assert not run(n_steps=40).converged
-    assert (found.converged, found.n_steps) == (True, 160)
+    assert not run(n_steps=20).converged
+    assert (found.converged, found.n_steps) == (True, 80)
 
 
 @pytest.mark.parametrize("partition", ["frequency", "optimal"])
