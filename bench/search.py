@@ -1,4 +1,4 @@
-"""How close the searches get, how chains at a temperature mix, and the memory of a huge ensemble: `python -m bench.search`."""
+"""How close the searches get, how chains mix, and the memory of a huge ensemble: `python -m bench.search`."""
 
 import resource
 import time

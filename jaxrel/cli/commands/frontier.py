@@ -1,6 +1,5 @@
 """`jaxrel frontier`."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -47,14 +46,16 @@ def frontier(
     method = method or (None if partition == "frequency" and n_steps is None else "metropolis")
     if replicates.checkpoint and not (method and len(mu or _MU) == 1):
         raise ValueError("--checkpoint keeps the chains of one search, so it needs --search and a single --mu")
-    points: Sequence[jr.Frontier | jr.Maximum]
+    points: list[jr.Frontier | jr.Maximum]
     if method:
         search = partial(jr.maximize_relevance, partition=partition, method=method, n_chains=n_chains, base=base)
-        points = searches = [search(size, x, n_steps=n_steps, **vars(replicates)) for x in mu or _MU]
+        searches = [search(size, x, n_steps=n_steps, **vars(replicates)) for x in mu or _MU]
+        points = [*searches]
         quality = f"the best that the chains found. {_verdict(searches)}"
         extras = [outputs.fields_of(x, "converged", "n_steps") for x in searches]
     else:
-        points = exact = [jr.frontier(size, x, base=base, progress=replicates.progress) for x in mu or _MU]
+        exact = [jr.frontier(size, x, base=base, progress=replicates.progress) for x in mu or _MU]
+        points = [*exact]
         gap = max(float(point.gap) for point in exact)
         quality = f"within {gap:.1e} of the optimum." if gap else "optimal."
         extras = [{"gap": float(x.gap)} for x in exact]

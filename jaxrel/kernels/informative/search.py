@@ -85,7 +85,7 @@ def _propose(u: jax.Array, spectrum: Spectrum, bulk: ArrayLike) -> tuple[Edit, j
     n_singletons = jnp.where(frequency[0] == 1, multiplicity[0], 0)
     kind = jnp.maximum((6 * u[_KIND]).astype(jnp.int32) - 1, 0)
     # The law of this number depends on the count alone, and so drops out of the odds.
-    n_traded = log_uniform(u[_TARGET], 1 + bulk / as_float(jnp.where(kind == _DISSOLVE, source, built)) ** 2)
+    n_traded = log_uniform(u[_TARGET], 1 + as_float(bulk) / as_float(jnp.where(kind == _DISSOLVE, source, built)) ** 2)
     moves = (
         passing(source, target, n),
         passing(source, other, source),
