@@ -88,7 +88,8 @@ class Run:
     def _observe(self, spectra: Spectrum) -> np.ndarray:
         """A column for the objective, one for the resolution, and one for each of `statistics`."""
         point = self.measure(spectra)
-        columns = [point.objective, point.resolution]
+        # Equal values must tie in rank, whatever the order in which a device added them up.
+        columns = [np.round(x.astype(float), 12) for x in (point.objective, point.resolution)]
         if self.statistics:
             recipes = tuple(self.statistics.values())
             compute = partial(evaluate_chunk, settings=Settings(self.objective.prior), recipes=recipes)
