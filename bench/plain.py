@@ -271,3 +271,30 @@ def exact_ising(spins: np.ndarray) -> np.ndarray:
 
     above = np.triu(minimize(loss, np.zeros(n_units**2), jac=True, method="L-BFGS-B").x.reshape(observed.shape), 1)
     return above + above.T
+
+
+def merged_groups(data: np.ndarray) -> float:
+    """The log evidence that greedy merging of columns reaches. Each pair of groups is counted once, by `bincount`."""
+    from scipy.special import gammaln
+
+    n_rows = len(data)
+    terms = gammaln(np.arange(n_rows + 1) + 0.5) - gammaln(0.5)
+
+    def score(keys: np.ndarray, n_patterns: float) -> float:
+        counts = np.bincount(keys) if n_patterns < 16 * n_rows else np.unique(keys, return_counts=True)[1]
+        return terms[counts].sum() + math.lgamma(n_patterns / 2) - math.lgamma(n_patterns / 2 + n_rows)
+
+    def union(one: int, other: int) -> tuple[np.ndarray, int]:
+        return groups[one][0] * groups[other][1] + groups[other][0], groups[one][1] * groups[other][1]
+
+    groups = {i: (column, int(column.max()) + 1) for i, column in enumerate(np.ascontiguousarray(data.T, np.intp))}
+    own = {i: score(*group) for i, group in groups.items()}
+    gains = {(i, j): score(*union(i, j)) - own[i] - own[j] for i in groups for j in range(i)}
+    while gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
+        i, j = best
+        groups[i] = union(i, j)
+        own[i] += own.pop(j) + gains[best]
+        del groups[j]
+        gains = {pair: gain for pair, gain in gains.items() if i not in pair and j not in pair}
+        gains |= {(i, k): score(*union(i, k)) - own[i] - own[k] for k in groups if k != i}
+    return sum(own.values())

@@ -25,6 +25,7 @@ from .analysis.estimators.entropy import entropy_interval as entropy_interval
 from .analysis.estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .analysis.estimators.unseen import unseen_mass as unseen_mass
 from .analysis.estimators.unseen import unseen_states as unseen_states
+from .analysis.grouping.group import group_variables as group_variables
 from .analysis.information.divergence import divergence as divergence
 from .analysis.information.mutual_information import mutual_information as mutual_information
 from .analysis.informative.frontier import frontier as frontier
@@ -78,6 +79,7 @@ from .records.estimators import UnseenStates as UnseenStates
 from .records.extrapolation import Extrapolation as Extrapolation
 from .records.extrapolation import RichnessBound as RichnessBound
 from .records.extrapolation import SizeNeeded as SizeNeeded
+from .records.grouping import VariableGroups as VariableGroups
 from .records.groups import Comparison as Comparison
 from .records.informative import Chains as Chains
 from .records.informative import Curve as Curve

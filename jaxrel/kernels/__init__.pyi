@@ -41,6 +41,7 @@ from .estimators.probabilities import ProbabilityResult as ProbabilityResult
 from .estimators.probabilities import estimate_probabilities as estimate_probabilities
 from .estimators.unseen import looks_filtered as looks_filtered
 from .estimators.unseen import unseen_block as unseen_block
+from .grouping.evidence import group_evidence as group_evidence
 from .information.coincidences import Cells as Cells
 from .information.coincidences import cells_of_table as cells_of_table
 from .information.coincidences import mutual_information as mutual_information

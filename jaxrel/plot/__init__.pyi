@@ -19,6 +19,7 @@ from .estimators import convergence as convergence
 from .estimators import entropy_interval as entropy_interval
 from .estimators import probabilities as probabilities
 from .estimators import unseen_states as unseen_states
+from .grouping import variable_groups as variable_groups
 from .groups import comparison as comparison
 from .information_plots import information as information
 from .informative import bounds as bounds

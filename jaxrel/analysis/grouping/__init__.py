@@ -1,0 +1,1 @@
+"""Groups of variables: minimally complex models."""
