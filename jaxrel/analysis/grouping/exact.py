@@ -41,11 +41,8 @@ class _Cuts:
             rows = rows[:, self.table(wanted, False).any(axis=1)[rows[0]]]
         parts = np.array_split(rows, n_parts(min(-(-rows.shape[1] // _PAIRS_PER_PART), _MOST_PARTS)), axis=1)
         room = -(-self.rows.shape[1] // self.width) * self.width
-        tables = (
-            self.table(first, -np.inf),
-            self.table(second, -np.inf),
-            None if shift is None else self.table(shift, 0),
-        )
+        shifts = None if shift is None else self.table(shift, 0)
+        tables = self.table(first, -np.inf), self.table(second, -np.inf), shifts
         with scope():
             found = parallel_map(lambda part: _convolve(*tables, pad_to(part, room), part.shape[1], self.width), parts)
         total = reduce(np.maximum if shift is None else np.add, map(np.asarray, found))

@@ -6,6 +6,7 @@ import numpy as np
 from jax import lax
 
 from jaxrel.kernels.selection.loops import in_blocks
+from jaxrel.kernels.selection.subsets import _SURE
 
 LOW_BITS = 8
 """A table of sets has a column for each value of these bits, and a row for each value of the others."""
@@ -29,7 +30,7 @@ def convolve(
     one, other = disjoint_pairs(LOW_BITS)
 
     def spread(table: jax.Array, row: jax.Array, column: np.ndarray) -> jax.Array:
-        return table[row].T.at[column].get(mode="promise_in_bounds")
+        return lax.optimization_barrier(table[row].T).at[column].get(**_SURE)
 
     def add(start: jax.Array, total: jax.Array) -> jax.Array:
         own, rest = lax.dynamic_slice_in_dim(rows, start, width, axis=1)
@@ -37,9 +38,9 @@ def convolve(
         whole = jnp.where(start + jnp.arange(width) < n_rows, own | rest, len(total))
         part = jnp.full((2**LOW_BITS, width), nothing).at[one | other]
         if shift is None:
-            return total.at[whole].max(part.max(terms, mode="promise_in_bounds").T, mode="drop")
+            return total.at[whole].max(part.max(terms, **_SURE).T, mode="drop")
         terms = jnp.exp(terms - spread(shift, own | rest, one | other))
-        return total.at[whole].add(part.add(terms, mode="promise_in_bounds").T, mode="drop")
+        return total.at[whole].add(part.add(terms, **_SURE).T, mode="drop")
 
     nothing = jnp.array(-jnp.inf if shift is None else 0, first.dtype)
     return in_blocks(add, jnp.full_like(first, nothing), (0, n_rows), width, most=rows.shape[1])

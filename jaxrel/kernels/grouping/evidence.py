@@ -8,10 +8,11 @@ import math
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.special import as_float, log_rising
-from jaxrel.kernels.selection.subsets import NARROW, Table, Widths, lane_size, new_scratch, split, split_by
+from jaxrel.kernels.selection.subsets import _SURE, NARROW, Table, Widths, lane_size, new_scratch, split, split_by
 from jaxrel.records.spectrum import Spectrum
 
 _LOG_HUGE = 70.0  # e^70 fits in float32, and adding a sample size to it changes nothing in float64
@@ -42,9 +43,10 @@ def group_evidence(spectrum: Spectrum, log_patterns: ArrayLike) -> jax.Array:
 def _summed(table: Table, terms: jax.Array, labels: jax.Array, n_labels: int) -> jax.Array:
     """For each of the `(groups, rows)` labellings, the sum of `terms` at the counts of its labels."""
     offset = n_labels * jnp.arange(len(labels), dtype=jnp.int32)[:, None]
-    counts = jnp.zeros(len(labels) * n_labels, jnp.int32).at[labels + offset]
-    counts = counts.add(table.weights, mode="promise_in_bounds", wrap_negative_indices=False)
-    found = terms.at[counts].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    # Fused into the scatter or the sum, what lies before each barrier would run one element at a time.
+    address, weights = lax.optimization_barrier(((labels + offset).ravel(), jnp.tile(table.weights, len(labels))))
+    counts = jnp.zeros(len(labels) * n_labels, jnp.int32).at[address].add(weights, **_SURE)
+    found = lax.optimization_barrier(terms.at[counts].get(**_SURE))
     return found.reshape(len(labels), n_labels).sum(axis=1)
 
 
