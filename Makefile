@@ -44,6 +44,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m bench.reading
 	$(BIN)/python -m bench.calibration
 	$(BIN)/python -m bench.groups
+	$(BIN)/python -m bench.grouping
 	$(BIN)/python -m bench.extrapolation
 	$(BIN)/python -m bench.divergence
 	$(BIN)/python -m bench.levels

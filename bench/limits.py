@@ -48,6 +48,8 @@ PAST: dict[str, Callable[[], object]] = {
     "groups": lambda: jr.compare(np.ones((202, 3), int), np.arange(202) // 2, "resolution"),
     "rows to select from": lambda: jr.select_variables(huge(np.uint8(0), 2**26, 40), 2),
     "selection runs": lambda: jr.select_variables(np.eye(9, dtype=int), 2, 10**9),
+    "columns to group": lambda: jr.group_variables(np.eye(2000, dtype=bool)),
+    "columns to group exactly": lambda: jr.group_variables(np.eye(30, dtype=bool), "exact"),
     "sequences": lambda: jr.sequence_weights(huge(np.uint8(0), 3 * 10**6, 500)),
     "points of a linkage": lambda: jr.relevance_curve(huge(0.0, 2**25, 4)),
     "series to cluster": lambda: jr.cluster_correlations(huge(0.0, 20_000, 20_000)),

@@ -41,6 +41,7 @@ ROUTES: dict[str, Callable[[], object]] = {
     "Metropolis": lambda: jr.maximize_relevance(40, 1.0, n_chains=5, n_steps=300, **QUIETLY).chains.objective,
     "selection": lambda: jr.select_variables(TABLE, 4, 3, n_shuffles=0, **QUIETLY).subsets,
     "selection's verdict": lambda: jr.select_variables(TABLE, 4, 3, n_shuffles=3, **QUIETLY).null_dependence,
+    "grouping": lambda: [jr.group_variables(TABLE[:, :10] % 2, method).together for method in ("exact", "anneal")],
     "multiscale": lambda: jr.multiscale_relevance(TRAINS, n_null=2, **QUIETLY).z_score,
     "hidden units": lambda: jr.fit_kinetic_ising(_spins(), 1, **QUIETLY).log_likelihood,
     "Ising fit": lambda: jr.fit_ising(_spins(), **QUIETLY).couplings,

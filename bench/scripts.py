@@ -119,3 +119,11 @@ def frontier(size: str) -> None:
     from bench import plain
 
     print(plain.frontier(int(size), np.linspace(-0.99, 10, 46)))
+
+
+def group(path: str) -> None:
+    import numpy as np
+
+    from bench import plain
+
+    print(plain.merged_groups(np.loadtxt(path, np.uint8, delimiter=",", skiprows=1)))

@@ -4,8 +4,8 @@ from importlib import import_module
 
 from bench.job import JOBS
 
-_TOPICS = """sampling samples extrapolation counting partitions estimators informative alignments curves networks
-equilibrium couplings formats information divergence expected saving commands"""
+_TOPICS = """sampling samples extrapolation counting partitions estimators informative alignments grouping curves
+networks equilibrium couplings formats information divergence expected saving commands"""
 
 for topic in _TOPICS.split():
     import_module(f"bench.jobs.{topic}")

@@ -14,6 +14,7 @@ import pandas as pd
 import jaxrel as jr
 from bench import inputs, plain
 from bench.job import Ways, Work, job, scratch
+from tests.oracles.grouping import sectors
 from tests.oracles.networks import random_network
 
 
@@ -68,6 +69,7 @@ for name, unit, small, large, make, options in (
     ("compare", "samples", 10, 500, _groups, "{} --size 5000 --group group"),
     ("divergence", "samples", 10, 500, _table, "{}"),
     ("select", "sequences", 100, 5000, _family, "{} -n 6 --runs 20 --no-thin --shuffles 0"),
+    ("group", "rows", 1000, 10**5, lambda n: _csv(sectors([5] * 10, 2, n, 0.7)[0], index=False), "{}"),
     ("contacts", "sequences", 100, 2 * 10**4, _family, "{}"),
     (
         "cluster",

@@ -11,7 +11,7 @@ import typer
 from jaxrel.cli.notes import Journal, keeping
 from jaxrel.cli.running import as_command
 
-_COMMANDS = """analyze entropy information rarefy compare divergence powerlaw select cluster multiscale network
+_COMMANDS = """analyze entropy information rarefy compare divergence powerlaw select group cluster multiscale network
 contacts convergence frontier"""
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

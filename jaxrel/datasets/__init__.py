@@ -5,12 +5,14 @@ from jaxrel.datasets.loaders import (
     GridCells,
     Microbiome,
     Stocks,
+    big_five,
     darwin,
     ecam,
     grid_cells,
     moving_pictures,
     retina,
     sp500,
+    supreme_court,
 )
 
 __all__ = [
@@ -18,6 +20,7 @@ __all__ = [
     "GridCells",
     "Microbiome",
     "Stocks",
+    "big_five",
     "darwin",
     "ecam",
     "fetch",
@@ -25,4 +28,5 @@ __all__ = [
     "moving_pictures",
     "retina",
     "sp500",
+    "supreme_court",
 ]

@@ -1,5 +1,7 @@
 """Where each file comes from, and getting it."""
 
+import gzip
+import hashlib
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -51,6 +53,14 @@ SOURCES = {
         "potestiolab/pymap", "dca3c009ca6c4fd0966c698c75fa6591c0c01c16", "data/",
         "Apache-2.0", "Holtzman, Giulini & Potestio 2022",
     ),
+    "surveys/US": Source(
+        "DM-Lab-UvA/MinCompSpin", "f9239bc8e3b38312017b153f41fb71e8af9ba4d1", "input/",
+        "GPL-3", "Spaeth et al.; Lee, Broedersz & Bialek 2015",
+    ),
+    "surveys/Big5": Source(
+        "DM-Lab-UvA/MinCompSpin_Python", "48119713156c52a1209c7397587d2d4f3ffb886e", "MinCompSpin_Greedy/INPUT/",
+        "GPL-3", "Open Psychometrics; de Mulatier",
+    ),
     "retina/": Source(
         "Harshahi/GangCellsVis", "9cacb7292aae02f396e4440c83f0970398e4bb3b", "",
         "CC0, by report: a third party's copy of doi:10.15479/AT:ISTA:61", "Marre et al. 2017; Tkacik et al. 2014",
@@ -82,8 +92,8 @@ def checksums() -> dict[str, str]:
 def fetch(name: str) -> Path:
     """The path of a file such as "proteins/DHFR.a2m", after checking its checksum.
 
-    With `JAXREL_DATA` set, it lies under that folder and nothing is downloaded. Otherwise it is downloaded once into
-    the user's cache, from GitHub or from the copy of it that `JAXREL_MIRROR` names.
+    With `JAXREL_DATA` set, it lies under that folder, gzipped or not, and nothing is downloaded. Otherwise it is
+    downloaded once into the user's cache, from GitHub or from the copy of it that `JAXREL_MIRROR` names.
     """
     import pooch
     from platformdirs import user_cache_path
@@ -93,10 +103,13 @@ def fetch(name: str) -> Path:
         listed = ", ".join(other for other in known if not other.startswith("gridcells/"))
         raise ValueError(f"no example file is named {name!r}; there are {listed} and those of gridcells/original")
     if folder := os.environ.get("JAXREL_DATA"):
-        path = Path(folder) / name
+        packed = Path(folder) / f"{name}.gz"
+        path = packed if packed.is_file() else Path(folder) / name
         if not path.is_file():
             raise FileNotFoundError(f"JAXREL_DATA is {folder}, which has no {name}; unset it to download the file")
-        if pooch.file_hash(path) != known[name]:
+        with (gzip.open if path == packed else open)(path, "rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        if checksum != known[name]:
             raise ValueError(f"{path} is not the published file: its checksum differs")
         return path
     start, source = next(item for item in SOURCES.items() if name.startswith(item[0]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxrel._optional import require
 from jaxrel.datasets.files import fetch
+from jaxrel.io.columns import read_columns, split_digits
 from jaxrel.io.count_tables import read_count_table
 from jaxrel.io.formats.arrays import read_arrays
 from jaxrel.io.formats.sheets import read_workbook
@@ -97,3 +98,18 @@ def retina() -> np.ndarray:
     Marre et al. 2017; Tkacik et al. 2014.
     """
     return read_arrays(fetch("retina/bint_fishmovie32_100.mat"))["bint"].transpose(0, 2, 1) > 0
+
+
+def _answers(name: str, columns: list[str]) -> "pd.DataFrame":
+    return split_digits(read_columns(fetch(f"surveys/{name}"), header=False)).set_axis(columns, axis=1)
+
+
+def supreme_court() -> "pd.DataFrame":
+    """The votes, as 0 or 1, of nine justices in 895 cases (Spaeth et al.; Lee, Broedersz & Bialek 2015)."""
+    return _answers("US_SupremeCourt_n9_N895.dat", [f"justice {number}" for number in range(1, 10)])
+
+
+def big_five() -> "pd.DataFrame":
+    """50,000 people's answers, as 0 or 1, to ten questions on each of five traits (Open Psychometrics; de Mulatier)."""
+    questions = [f"{trait}{number}" for trait in ("EXT", "EST", "AGR", "CSN", "OPN") for number in range(1, 11)]
+    return _answers("Big5-IPC1_VS3_N5e4.dat", questions)

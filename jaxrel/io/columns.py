@@ -114,3 +114,15 @@ def as_numbers(frame: "pd.DataFrame") -> "pd.DataFrame":
     path, separator = frame.attrs.get("path", "the table"), frame.attrs.get("separator", "")
     cells = Cells(path, separator, list(frame.columns), frame.index.to_numpy(), table)
     return numbers_frame(cells).set_axis(frame.index)
+
+
+def split_digits(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A lone column of equally long rows of 0s and 1s as a column for each place, from 1; any other table as it is."""
+    import pandas as pd
+
+    rows = frame.iloc[:, 0]
+    if frame.shape[1] > 1 or len(rows.iloc[0]) < 2 or not rows.str.fullmatch(f"[01]{{{len(rows.iloc[0])}}}").all():
+        return frame
+    note("read each 0 or 1 of a row as a column")
+    digits = np.frombuffer("".join(rows).encode(), np.uint8).reshape(len(rows), -1) - ord("0")
+    return pd.DataFrame(digits, frame.index, range(1, digits.shape[1] + 1))

@@ -18,6 +18,7 @@ COMMANDS = {
     "compare": "sites.csv --group soil",
     "powerlaw": "labels.txt --observations",
     "select": "table.csv -n 1 --runs 2",
+    "group": "table.csv",
     "cluster": "table.csv --holds labelings",
     "multiscale": "spikes.csv",
     "network": "table.csv",

@@ -17,6 +17,7 @@ BITS = entropy([1, 4, 7, 10], base=2)
 FUNCTIONS = {
     "analyze": ("analyze", True),
     "entropy -m plugin": ("entropy", False),
+    "group": ("group_variables", False),
     "cluster": ("relevance_curve", False),
     "network": ("coupling_significance", False),
     "network --no-test": ("fit_kinetic_ising", False),

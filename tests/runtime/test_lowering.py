@@ -43,7 +43,7 @@ def arguments(name):
             ["sample_size", "n_states", "size", "length", "n", "n_spikes", "n_ticks", "n_blocks", "top"], 5
         ),
         **dict.fromkeys(["mu", "total", "temperature", "resolution", "coverage", "duration", "exponent"], 0.5),
-        **dict.fromkeys(["minimum", "x"], 2.0),
+        **dict.fromkeys(["minimum", "x", "log_patterns"], 2.0),
         **dict.fromkeys(["present", "subset"], np.ones(8, bool)),
         **dict.fromkeys(["rows", "codes"], integers(8, 4)),
         **{"key": jax.random.key(0), "spectrum": spectrum, "weights": floats(8), "correlation": floats(8, 8)},

@@ -1,6 +1,6 @@
 """The log evidence of groups of one table's columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -30,8 +30,8 @@ class _Static(int):
     """A size that selects a program."""
 
 
-def _widths(most_columns: int) -> Widths:
-    return Widths(columns=width(most_columns, item_bytes=1, on_a_cpu=0))
+def _widths(most_columns: int, candidates: int = 1) -> Widths:
+    return Widths(candidates, columns=width(most_columns, item_bytes=1, on_a_cpu=0))
 
 
 def _few(group: tuple[jax.Array, jax.Array], shared: tuple[Table, jax.Array, int]) -> jax.Array:
@@ -92,7 +92,9 @@ class Scores:
         is_sparse = (sizes > 1) & (log_patterns > np.log(self.sample_size / 2 - 0.25))
         return np.where(self.guarded & is_sparse & (scores <= fitted), -np.inf, scores)
 
-    def _sums(self, kernel: object, groups: tuple[np.ndarray, np.ndarray], setting: object) -> np.ndarray:
+    def _sums(
+        self, kernel: Callable[..., jax.Array], groups: tuple[np.ndarray, np.ndarray], setting: object
+    ) -> np.ndarray:
         # Each size of a batch is a program. A CPU has one for all sizes but 1, and an accelerator is held to a few.
         n_groups = len(groups[0])
         size = max(n_groups, 2, width(bucket(n_groups, 256), item_bytes=1))
@@ -124,7 +126,9 @@ class Scores:
                 waiting &= ~fits
         if waiting.any():
             padded = pad_to(columns[waiting], len(self.table.digits))
-            sums[waiting] = self._sums(_any, (padded, sizes[waiting]), _widths(bucket(sizes.max(), 4)))
+            # With the room of several candidates, one pass splits the rows by several columns of a small alphabet.
+            widths = _widths(bucket(sizes.max(), 4), candidates=max(16 // self.table.base, 1))
+            sums[waiting] = self._sums(_any, (padded, sizes[waiting]), widths)
         return self._scores(sums, sizes, log_patterns, fitted=np.sum(self.fitted[columns], axis=1, where=is_member))
 
     def of_all(self, progress: bool | None) -> np.ndarray:

@@ -8,6 +8,7 @@ import typer
 
 import jaxrel as jr
 from jaxrel.cli import options, outputs, reading
+from jaxrel.cli.variables import read_variables
 from jaxrel.records.selection import LEVEL, SYMBOLS
 from jaxrel.report.page import Page
 
@@ -55,30 +56,17 @@ def select(
     """
     import pandas as pd
 
-    from jaxrel.io.alignments import is_alignment
-    from jaxrel.io.columns import read_cells, without_gaps
-
     page = Page(f"Critical Variable Selection: {file.name}", base)
-    if format or is_alignment(file, how.encoding):
-        if how.columns:
-            raise ValueError("--column is for tables; choose an alignment's sites with --reference and --max-gaps")
-        alignment = jr.read_alignment(file, format, reference=reference, encoding=how.encoding)
-        max_identity = max_identity if thin else None
-        data = jr.filter_alignment(alignment, max_gaps, max_identity, progress=replicates.progress)
-        n_rows, n_columns = data.letters.shape
-        n_dropped = len(alignment.names) - n_rows
-        page.say(f"{n_rows:,} sequences of {n_columns:,} sites, after dropping {n_dropped:,} near-duplicates.")
-        page.say(f"Sites are numbered by {alignment.numbering}.")
-        numbering = alignment.numbering
-    else:
-        if reference or max_gaps is not None:
-            raise ValueError(f"{file} was read as a table, so it has no --reference or --max-gaps; name its --format")
-        table = read_cells(file, how.columns or (), how.layout)
-        data = complete = without_gaps(table, how.missing).to_frame()
-        n_rows, n_columns = complete.shape
-        n_dropped = len(table.lines) - n_rows
-        page.say(f"{n_rows:,} rows of {n_columns:,} columns.")
-        numbering = None
+    data, (n_rows, n_columns), n_dropped, numbering = read_variables(
+        file,
+        how,
+        page,
+        format=format,
+        reference=reference,
+        max_gaps=max_gaps,
+        max_identity=max_identity if thin else None,
+        progress=replicates.progress,
+    )
     sweep = jr.selection_sweep(
         data,
         sizes=n or [max(1, min(10, n_columns // 2))],
