@@ -49,6 +49,7 @@ nav:
       - training.md
       - power-laws.md
       - selection.md
+      - grouping.md
       - clustering.md
       - spikes.md
       - networks.md
@@ -75,6 +76,7 @@ nav:
       - Expected relevance: methods/training.md
       - Power laws: methods/power-laws.md
       - Choosing variables: methods/selection.md
+      - Grouping variables: methods/grouping.md
       - Clusters: methods/clustering.md
       - Multiscale relevance: methods/spikes.md
       - Networks: methods/networks.md

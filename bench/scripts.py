@@ -122,8 +122,6 @@ def frontier(size: str) -> None:
 
 
 def group(path: str) -> None:
-    import numpy as np
-
     from bench import plain
 
     print(plain.merged_groups(np.loadtxt(path, np.uint8, delimiter=",", skiprows=1)))

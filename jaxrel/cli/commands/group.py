@@ -80,7 +80,7 @@ def _show(page: Page, result: "jr.VariableGroups", kind: str) -> None:
     else:
         page.say("This is the best partition that a search found. It is not certain, and its chances are rough.")
     page.say(
-        f"Being apart does not show that {kind} are independent, only that these rows cannot pay for joining them."
+        f"Being apart does not show that {kind} are independent, only that these rows do not support a join."
     )
     for note in result.notes:
         page.say(f"Note: {note}.")
