@@ -41,13 +41,13 @@ def group_evidence(spectrum: Spectrum, log_patterns: ArrayLike) -> jax.Array:
 
 
 def _summed(table: Table, terms: jax.Array, labels: jax.Array, n_labels: int) -> jax.Array:
-    """For each of the `(groups, rows)` labellings, the sum of `terms` at the counts of its labels."""
-    offset = n_labels * jnp.arange(len(labels), dtype=jnp.int32)[:, None]
+    """For each labelling of the rows, the sum of `terms` at its counts. They lie end to end, with `n_labels` each."""
+    n_groups = len(labels) // len(table.weights)
     # Fused into the scatter or the sum, what lies before each barrier would run one element at a time.
-    address, weights = lax.optimization_barrier(((labels + offset).ravel(), jnp.tile(table.weights, len(labels))))
-    counts = jnp.zeros(len(labels) * n_labels, jnp.int32).at[address].add(weights, **_SURE)
+    labels, weights = lax.optimization_barrier((labels, jnp.tile(table.weights, n_groups)))
+    counts = jnp.zeros(n_groups * n_labels, jnp.int32).at[labels].add(weights, **_SURE)
     found = lax.optimization_barrier(terms.at[counts].get(**_SURE))
-    return found.reshape(len(labels), n_labels).sum(axis=1)
+    return found.reshape(n_groups, n_labels).sum(axis=1)
 
 
 def sum_of_few_patterns(
@@ -58,7 +58,7 @@ def sum_of_few_patterns(
     for column, stride in zip(columns, strides, strict=True):
         for place, digit in enumerate(table.digits[column]):
             number += stride * table.base**place * digit
-    return _summed(table, terms, number[None], n_patterns)[0]
+    return _summed(table, terms, number, n_patterns)[0]
 
 
 def sum_of_any_patterns(
@@ -66,7 +66,7 @@ def sum_of_any_patterns(
 ) -> jax.Array:
     """The same sum for the first `n` `columns`, however many patterns they can form."""
     _, labels = split_by(table, new_scratch(table, widths), columns, n, widths)
-    return _summed(table, terms, labels[None], len(labels))[0]
+    return _summed(table, terms, labels, len(labels))[0]
 
 
 def sums_of_extensions(
@@ -77,12 +77,9 @@ def sums_of_extensions(
     Each further column doubles the labellings, so a subset costs one split.
     """
     scratch = jnp.zeros(max(2**n_low // 2, 1) * lane_size(table), jnp.int32)
-    scratch, first = split_by(table, scratch, columns, n, widths)
-    labels = first[None]
-    for column in table.digits[:n_low]:
-        offset = len(first) * jnp.arange(len(labels), dtype=jnp.int32)[:, None]
-        finer = labels
-        for digit in column:
-            scratch, finer = split(table, scratch, finer + offset, digit[None, None])
-        labels = jnp.concatenate([labels, finer])
-    return _summed(table, terms, labels, len(first))
+    scratch, labels = split_by(table, scratch, columns, n, widths)
+    for column in range(n_low):
+        digits = lax.optimization_barrier(jnp.tile(table.digits[column, None], 2**column))
+        scratch, finer = split(table, scratch, labels, digits)
+        labels = lax.optimization_barrier(jnp.concatenate([labels, len(labels) + finer]))
+    return _summed(table, terms, labels, len(table.weights))
