@@ -7,6 +7,7 @@ from itertools import chain
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from scipy.special import entr
 
 from jaxrel.analysis.selection.scores import device_table, working_bytes
@@ -17,9 +18,9 @@ from jaxrel.runtime.chunks import map_loops, width
 from jaxrel.runtime.device import program, scope
 
 _FEW_PATTERNS = (2, 512), (6, 512), (12, 4096)  # the most columns and patterns of each program that counts directly
-_MOST_DOUBLINGS = 5
+_MOST_DOUBLINGS = 4
 _MOST_ADDRESSES = 2**24  # of the labellings that doubling holds at once
-_GROUPS_PER_CALL = 16  # on a CPU
+_GROUPS_PER_CALL = 128  # on a CPU
 
 _count_terms = program(evidence.count_terms)
 _normaliser = program(evidence.normaliser)
@@ -34,14 +35,20 @@ def _widths(most_columns: int, candidates: int = 1) -> Widths:
     return Widths(candidates, columns=width(most_columns, item_bytes=1, on_a_cpu=0))
 
 
+def _nothing() -> jax.Array:
+    return jnp.zeros(())
+
+
 def _few(group: tuple[jax.Array, jax.Array], shared: tuple[Table, jax.Array, int]) -> jax.Array:
     table, terms, n_patterns = shared
-    return evidence.sum_of_few_patterns(table, terms, *group, n_patterns)
+    is_padding = group[1][0] == 0
+    return lax.cond(is_padding, _nothing, lambda: evidence.sum_of_few_patterns(table, terms, *group, n_patterns))
 
 
 def _any(group: tuple[jax.Array, jax.Array], shared: tuple[Table, jax.Array, Widths]) -> jax.Array:
     table, terms, widths = shared
-    return evidence.sum_of_any_patterns(table, terms, *group, widths)
+    is_padding = group[1] == 0
+    return lax.cond(is_padding, _nothing, lambda: evidence.sum_of_any_patterns(table, terms, *group, widths))
 
 
 def _extensions(number: jax.Array, shared: tuple[Table, jax.Array, int, Widths]) -> jax.Array:
@@ -82,6 +89,10 @@ class Scores:
         self.with_copy = sums - self._normaliser(2 * np.log(self.n_letters))
         """The score of each column together with an exact copy of itself."""
 
+    def _item_bytes(self) -> int:
+        """Of one group in a call. On a CPU the groups take turns, and so share their working space."""
+        return working_bytes(self.table) // width(1, item_bytes=1, on_a_cpu=_GROUPS_PER_CALL)
+
     def _normaliser(self, log_patterns: np.ndarray) -> np.ndarray:
         with scope():
             padded = pad_to(log_patterns, bucket(len(log_patterns), 4096))
@@ -102,7 +113,7 @@ class Scores:
             kernel,
             items=tuple(pad_to(x, size, axis=0, dtype=np.int32) for x in groups),
             shared=(self.table, self.terms, setting),
-            item_bytes=working_bytes(self.table),
+            item_bytes=self._item_bytes(),
             label="groups",
             progress=False,
             per_call=_GROUPS_PER_CALL,
@@ -139,7 +150,7 @@ class Scores:
             _extensions,
             items=np.arange(2**n_high, dtype=np.int32),
             shared=(self.table, self.terms, _Static(n_low), _widths(n_high)),
-            item_bytes=2**n_low * working_bytes(self.table),
+            item_bytes=2**n_low * self._item_bytes(),
             label="subsets",
             progress=progress,
             per_call=_GROUPS_PER_CALL,

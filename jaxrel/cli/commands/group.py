@@ -79,9 +79,7 @@ def _show(page: Page, result: "jr.VariableGroups", kind: str) -> None:
         page.say("Every partition was weighed.")
     else:
         page.say("This is the best partition that a search found. It is not certain, and its chances are rough.")
-    page.say(
-        f"Being apart does not show that {kind} are independent, only that these rows do not support a join."
-    )
+    page.say(f"Being apart does not show that {kind} are independent, only that these rows do not support a join.")
     for note in result.notes:
         page.say(f"Note: {note}.")
     page.figure(result.plot, f"The chance that two {kind} share a group. Frames mark the groups.")
