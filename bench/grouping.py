@@ -15,7 +15,7 @@ def independent(n_columns: int, n_letters: int, n_rows: int, seed: int) -> np.nd
 def main() -> None:
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
     print(f"| Columns | Letters | Rows | Tables of {len(seeds)} with a group | Unguarded |\n|--:|--:|--:|--:|--:|")
-    for n, n_letters, n_rows in (6, 2, 500), (12, 2, 500), (12, 2, 50), (6, 21, 500):
+    for n, n_letters, n_rows in (6, 2, 500), (12, 2, 500), (12, 2, 50), (6, 21, 500), (40, 2, 500):
         tables = [independent(n, n_letters, n_rows, seed) for seed in seeds]
         counts = [sum(jr.group_variables(x, guarded=guard).n_groups < n for x in tables) for guard in (True, False)]
         print(f"| {n} | {n_letters} | {n_rows} | {counts[0]} | {counts[1]} |", flush=True)

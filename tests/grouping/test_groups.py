@@ -92,6 +92,12 @@ def test_the_guard_refuses_a_group_that_only_predicts_uniform_rows():
     np.testing.assert_allclose(jr.group_variables(rows).together, np.eye(5), atol=1e-9)
 
 
+def test_the_guard_refuses_the_large_groups_that_chance_gives_in_few_rows():
+    tables = np.random.default_rng(0).integers(0, 2, (5, 50, 12))
+    assert max(np.bincount(jr.group_variables(rows).labels).max() for rows in tables) <= 4
+    assert min(np.bincount(jr.group_variables(rows, guarded=False).labels).max() for rows in tables) > 4
+
+
 def test_the_guard_refuses_the_pairs_that_chance_gives_among_many_columns():
     rows = np.random.default_rng(0).integers(0, 2, (500, 30))
     assert jr.group_variables(rows, guarded=False, n_chains=1, n_steps=4).n_groups < 30

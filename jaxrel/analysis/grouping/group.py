@@ -1,7 +1,5 @@
 """The partition of a table's columns with the greatest evidence: minimally complex models (de Mulatier & Marsili)."""
 
-import math
-
 import numpy as np
 
 from jaxrel.analysis.grouping.annealing import Group, anneal, labels_of
@@ -39,12 +37,12 @@ def _gains(groups: list[Group], scores: Scores) -> dict[Group, float]:
     return {group: score - scores.alone[list(group)].sum() for group, score in zip(several, joint, strict=True)}
 
 
-def _notes(scores: Scores, n_by_chance: int, has_grouped_sites: bool) -> tuple[str, ...]:
+def _notes(scores: Scores, n_weak: int, *, drops_weak: bool, has_grouped_sites: bool) -> tuple[str, ...]:
     notes = []
-    if n_by_chance:
+    if n_weak:
         notes.append(
-            f"left apart {n_by_chance:,} weak group{'s' * (n_by_chance > 1)}, as chance alone gives such groups among"
-            f" {scores.n_columns:,} columns"
+            f"{'left apart' if drops_weak else 'do not trust'} {n_weak:,} weak group{'s' * (n_weak > 1)}: chance alone"
+            f" gives such gains among {scores.n_columns:,} columns"
         )
     n_patterns = np.median(scores.n_letters) ** 2
     if scores.sample_size < _ROWS_PER_PATTERN * n_patterns:
@@ -115,12 +113,14 @@ def group_variables(
         found, chances = anneal(scores, n_chains, n_steps, generator, progress)
 
     gains = _gains(found, scores)
-    charges_chance = guarded and n > _FEW_COLUMNS
+    weak = [group for group, gain in gains.items() if gain <= scores.log_tries[len(group)]]
+    drops_weak = guarded and n > _FEW_COLUMNS
     kept = {
         frozenset(varying[member] for member in group): gain
         for group, gain in gains.items()
-        if not charges_chance or gain > math.log(math.comb(n, len(group)))
+        if not (drops_weak and group in weak)
     }
+    has_grouped_sites = bool(kept) and columns.gap_share is not None
     lone = set(range(n_columns)).difference(*kept)
     groups = sorted([*kept, *(frozenset([column]) for column in lone)], key=min)
     together = np.zeros((n_columns, n_columns))
@@ -134,5 +134,5 @@ def group_variables(
         gains=np.array([kept.get(group, 0.0) for group in groups]),
         names=columns.names,
         sample_size=sample_size,
-        notes=_notes(scores, len(gains) - len(kept), has_grouped_sites=bool(kept) and columns.gap_share is not None),
+        notes=_notes(scores, len(weak), drops_weak=drops_weak, has_grouped_sites=has_grouped_sites),
     )

@@ -1,5 +1,6 @@
 """The log evidence of groups of one table's columns."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -71,7 +72,8 @@ class Scores:
 
     A group with far more patterns than rows predicts that all patterns are equally likely. That beats columns which are
     independent and nearly uniform, since they pay for their parameters. So if `guarded`, a group with at most two rows
-    for each possible pattern scores -inf, unless it beats independent columns that are given their frequencies free.
+    for each possible pattern scores -inf, unless it beats independent columns that are given their frequencies free,
+    and by more than the best of so many groups would by chance.
     """
 
     def __init__(self, codes: np.ndarray, counts: Sequence[np.ndarray], guarded: bool) -> None:
@@ -79,6 +81,8 @@ class Scores:
         self.guarded = guarded
         self.n_letters = np.array([len(column) for column in counts])
         self.fitted = np.array([-self.sample_size * entr(column / self.sample_size).sum() for column in counts])
+        self.log_tries = np.array([math.log(math.comb(len(codes), size)) for size in range(len(codes) + 1)])
+        """By size: the logarithm of the number of groups."""
         table = device_table(codes)
         self.table = replace(table, base=min(table.base, bucket(self.n_letters.max(), 2)))
         with scope():
@@ -101,7 +105,8 @@ class Scores:
     def _scores(self, sums: np.ndarray, sizes: np.ndarray, log_patterns: np.ndarray, fitted: np.ndarray) -> np.ndarray:
         scores = sums - self._normaliser(log_patterns)
         is_sparse = (sizes > 1) & (log_patterns > np.log(self.sample_size / 2 - 0.25))
-        return np.where(self.guarded & is_sparse & (scores <= fitted), -np.inf, scores)
+        is_chance = scores <= fitted + np.log(self.n_columns) + self.log_tries[sizes]
+        return np.where(self.guarded & is_sparse & is_chance, -np.inf, scores)
 
     def _sums(
         self, kernel: Callable[..., jax.Array], groups: tuple[np.ndarray, np.ndarray], setting: object
