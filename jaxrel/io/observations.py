@@ -83,8 +83,10 @@ def _record(
             row, column = np.argwhere(empty)[0]
             if missing == "raise":
                 raise empty_cell(table.path, block.lines[row], table.name(positions[column]))
-            dropped.append((block.lines[row], empty.any(axis=1).sum()))
-            if not len((whole := block.where(~empty.any(axis=1))).lines):
+            has_gap = empty.max(axis=1)
+            dropped.append((block.lines[row], has_gap.sum()))
+            whole = block.where(~has_gap)
+            if has_gap.all():
                 continue
         states.take(whole.take(positions))
         if trial is not None:

@@ -62,5 +62,5 @@ class VariableGroups(Tabular):
     def __repr__(self) -> str:
         several = [group for group in self.groups if len(group) > 1]
         n_alone = self.n_groups - len(several)
-        shown = {"joined": several, "n_alone": n_alone, "log_evidence": round(self.log_evidence, 4)}
-        return describe(self, "is_exact", **shown) + note_lines(self.notes)
+        shown = describe(self, "is_exact", joined=several, n_alone=n_alone, log_evidence=round(self.log_evidence, 4))
+        return shown + note_lines(self.notes)

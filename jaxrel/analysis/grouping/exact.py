@@ -38,7 +38,7 @@ class _Cuts:
         """Sets of `first` that are not `wanted` may be left out."""
         rows = self.rows[:, : 3 ** max(len(first).bit_length() - 1 - LOW_BITS, 0)]
         if wanted is not None:
-            rows = rows[:, self.table(wanted, False).any(axis=1)[rows[0]]]
+            rows = rows[:, self.table(wanted, False).max(axis=1)[rows[0]]]
         parts = np.array_split(rows, n_parts(min(-(-rows.shape[1] // _PAIRS_PER_PART), _MOST_PARTS)), axis=1)
         room = -(-self.rows.shape[1] // self.width) * self.width
         shifts = None if shift is None else self.table(shift, 0)

@@ -33,7 +33,9 @@ def _without_holes(codes: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
 def _gains(groups: list[Group], scores: Scores) -> dict[Group, float]:
     """The log evidence of each group of several columns, less that of its columns alone."""
     several = [group for group in groups if len(group) > 1]
-    joint = scores.of(several) if several else []
+    if not several:
+        return {}
+    joint = scores.of(several)
     return {group: score - scores.alone[list(group)].sum() for group, score in zip(several, joint, strict=True)}
 
 

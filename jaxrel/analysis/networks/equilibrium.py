@@ -233,9 +233,12 @@ def fit_ising(
         notes.append(_trap_note(l2, potential))
     elif l2 > penalties[0]:
         notes.append(f"l2 was raised to {l2:g}, as a weaker penalty left modes that trapped the chains")
+    matches = compare_moments(observed, solution.moments) if solution.moments else {}
     return IsingFit(
         **without_trend(solution.model, observed)._asdict(),
-        **(compare_moments(observed, solution.moments) if solution.moments else {}),
+        rates=matches.get("rates"),
+        covariances=matches.get("covariances"),
+        activity=matches.get("activity"),
         log_likelihood=solution.log_likelihood,
         entropy=solution.entropy,
         entropy_error=solution.entropy_error,

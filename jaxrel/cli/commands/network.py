@@ -135,8 +135,12 @@ def network(
     if equilibrium:
         result = jr.fit_ising(
             spins,
+            method=fitting.method,
             potential=potential,
-            **outputs.fields_of(fitting, "method", "l2", "max_iterations", "seed", "progress"),
+            l2=fitting.l2,
+            max_iterations=fitting.max_iterations,
+            seed=fitting.seed,
+            progress=fitting.progress,
         )
         show_equilibrium(page, result, top)
         figures = {"units": result.labels, **_figures(result), "mismatch": result.mismatch}
