@@ -14,6 +14,7 @@ COMMANDS = {
     "analyze": "labels.txt --resamples 0",
     "entropy": "labels.txt",
     "information": "table.csv --method plugin --permutations 99",
+    "divergence": "sites.csv",
     "rarefy": "sites.csv -s resolution",
     "compare": "sites.csv --group soil",
     "powerlaw": "labels.txt --observations",

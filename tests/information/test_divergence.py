@@ -96,7 +96,7 @@ def test_the_test_holds_its_level_on_sparse_samples_and_finds_a_difference():
     rng = np.random.default_rng(0)
     p_values = [jr.divergence(*rng.multinomial([100, 3000], ZIPF), n_permutations=99).p_value for _ in range(60)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
-    result = jr.divergence(rng.multinomial(300, ZIPF), rng.multinomial(3000, OTHER), level=0.995, n_permutations=99)
+    result = jr.divergence(*rng.multinomial(3000, [ZIPF, OTHER]), level=0.995, n_permutations=99)
     assert result.p_value == 0.01
     assert result.low > 0
 

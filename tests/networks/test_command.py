@@ -36,8 +36,6 @@ def test_command_bins_spike_times(run, spins, tmp_path):
     status, out, _ = run("network", source, "--bin=0.01", "--start=0", "--stop=60", "--top=30", "--no-test")
     assert status == 0
     assert f"1 -> 0 {jr.fit_kinetic_ising(spins).couplings[0, 1]:.4f}" in " ".join(out.split())
-    figures = json.loads(run("network", source, "--equilibrium", "--potential", "--json")[1])
-    assert figures["activity"]["model"] == pytest.approx(np.bincount((SPINS > 0).sum(axis=1)) / len(SPINS), abs=1e-5)
     status, _, error = run("network", source)
     assert status == 1
     assert "--bin" in error

@@ -38,7 +38,7 @@ def test_rows_that_fill_the_memory_come_in_several_stacks_with_the_same_draws():
     np.testing.assert_allclose(recording.result, jr.bootstrap(rows, "relevance", 9).samples, rtol=1e-12)
 
 
-@pytest.mark.filterwarnings("ignore:the fit has not converged")
+@pytest.mark.filterwarnings("ignore:the fit (has not converged|is not settled)")
 @pytest.mark.parametrize("name", BUDGETS)
 def test_a_job_stays_within_its_budget(name):
     budget = BUDGETS[name]
@@ -46,6 +46,8 @@ def test_a_job_stays_within_its_budget(name):
     fewer = {"n_chains": 100} if name.startswith("ascent") else {}
     if name.startswith("`select_variables`"):  # likewise; four tables in turn would already break the budget
         fewer = {"n_shuffles": 3}
+    if name.startswith("`fit_kinetic_ising`"):  # one round of starts; the two in turn would already break the budget
+        fewer = {"n_starts": 2}
     steps = Recording().run(partial(budget.build(), **fewer)).steps
     assert 0 < steps.trips <= budget.trips
     assert steps.waits <= budget.waits

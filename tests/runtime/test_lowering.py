@@ -45,6 +45,7 @@ def arguments(name):
         **dict.fromkeys(["mu", "total", "temperature", "resolution", "coverage", "duration", "exponent"], 0.5),
         **dict.fromkeys(["minimum", "x", "log_patterns"], 2.0),
         **dict.fromkeys(["present", "subset"], np.ones(8, bool)),
+        "probabilities": floats(8),
         **dict.fromkeys(["rows", "codes"], integers(8, 4)),
         **{"key": jax.random.key(0), "spectrum": spectrum, "weights": floats(8), "correlation": floats(8, 8)},
         **{"couplings": floats(3, 3), "fields": floats(3), "spins": floats(8, 3), "outside": floats(8, 3)},
@@ -83,7 +84,7 @@ def arguments(name):
             kernels.resampler(spectrum) if name == "resample" else kernels.power_law_sampler(spectrum, 2, 2)
         )
     static = STATIC | {
-        "draw_ising": {"sample_size": 8},
+        **{name: {"sample_size": 8} for name in ("draw_ising", "expected_relevance", "expected_resolution")},
         "hidden_field_spins": {"sample_size": 8},
         "hill_number": {"order": 2},
         "ring_regression": {"n_sources": 2},
