@@ -30,6 +30,8 @@ class VariableGroups(Tabular):
     """
     gains: np.ndarray
     """The log evidence of each group, less that of its columns alone."""
+    is_weak: np.ndarray
+    """Of each column: whether it is in a group, but joined no more strongly than chance often gives."""
     names: np.ndarray
     """Of the columns; for an alignment, its `positions`."""
     sample_size: int
@@ -47,6 +49,12 @@ class VariableGroups(Tabular):
         return [self.names[self.labels == label].tolist() for label in range(self.n_groups)]
 
     @property
+    def firm_groups(self) -> list[list[object]]:
+        """The groups to report: those of several columns, without the columns that are weakly joined."""
+        groups = (self.names[(self.labels == label) & ~self.is_weak].tolist() for label in range(self.n_groups))
+        return [group for group in groups if len(group) > 1]
+
+    @property
     def cohesion(self) -> np.ndarray:
         """For each column, the mean of `together` with the others of its group; NaN if it is alone."""
         mates = (self.labels[:, None] == self.labels) & ~np.eye(len(self.labels), dtype=bool)
@@ -57,10 +65,12 @@ class VariableGroups(Tabular):
         import pandas as pd
 
         of_group = {"group_size": np.bincount(self.labels)[self.labels], "group_gain": self.gains[self.labels]}
-        return pd.DataFrame({"column": self.names, "group": self.labels, **of_group, "cohesion": self.cohesion})
+        of_column = {"cohesion": self.cohesion, "is_weak": self.is_weak}
+        return pd.DataFrame({"column": self.names, "group": self.labels, **of_group, **of_column})
 
     def __repr__(self) -> str:
-        several = [group for group in self.groups if len(group) > 1]
-        n_alone = self.n_groups - len(several)
-        shown = describe(self, "is_exact", joined=several, n_alone=n_alone, log_evidence=round(self.log_evidence, 4))
-        return shown + note_lines(self.notes)
+        shown: dict[str, object] = {"joined": self.firm_groups}
+        if self.is_weak.any():
+            shown["weakly_joined"] = self.names[self.is_weak].tolist()
+        shown |= {"n_alone": int(np.sum(np.bincount(self.labels) == 1)), "log_evidence": round(self.log_evidence, 4)}
+        return describe(self, "is_exact", is_batch=False, **shown) + note_lines(self.notes)

@@ -104,6 +104,42 @@ def test_the_guard_refuses_the_pairs_that_chance_gives_among_many_columns():
     assert jr.group_variables(rows, n_chains=1, n_steps=4).n_groups == 30
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_letters"), [(50, 12, 2), (60, 10, 5), (60, 6, 3), (30, 4, 2)])
+def test_independent_columns_of_few_rows_seldom_have_a_firm_group(n_rows, n_columns, n_letters):
+    results = list(map(jr.group_variables, np.random.default_rng(0).integers(0, n_letters, (20, n_rows, n_columns))))
+    assert sum(bool(result.firm_groups) for result in results) <= 2
+    assert n_columns <= 8 or sum(result.n_groups < n_columns for result in results) <= 2
+
+
+def test_independent_columns_do_not_hang_on_to_a_sector():
+    tables = [sectors([3] + [1] * 9, 2, 200, 0.6, seed)[0] for seed in range(20)]
+    assert any(len(jr.group_variables(rows, guarded=False).groups[0]) > 3 for rows in tables)
+    for rows in tables:
+        result = jr.group_variables(rows)
+        assert result.groups[0] == [0, 1, 2]
+        assert result.log_evidence == pytest.approx(evidence_of_labels(rows, result.labels), rel=1e-12)
+
+
+def test_a_weak_group_of_a_small_table_does_not_read_as_a_discovery(run, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (60, 6)), columns=list("abcdef"))
+    result = jr.group_variables(frame)
+    assert result.n_groups < 6
+    assert result.is_weak.tolist() == (result.to_frame().group_size > 1).tolist()
+    assert repr(result).startswith("VariableGroups(joined=[], weakly_joined=[")
+    assert not result.plot().patches
+    frame.to_csv(tmp_path / "noise.csv", index=False)
+    out = run("group", tmp_path / "noise.csv")[1]
+    assert "No group of columns stands out from chance." in out
+    assert "Gain" not in out
+
+
+@pytest.mark.parametrize("rows", [[[0], [1], [1]], [[0, 1, 2]], [[0, 1], [0, 2]]])
+def test_one_column_or_one_row_has_nothing_to_group(rows):
+    result = jr.group_variables(rows)
+    assert result.labels.tolist() == list(range(len(rows[0])))
+    assert result.notes == ("fewer than two columns vary, so there is nothing to group",)
+
+
 def test_a_dropped_row_takes_its_letter_with_it_and_the_result_is_kept(tmp_path):
     frame = pd.DataFrame(weak(0), columns=list("$bcdefg"), dtype=float)
     frame.loc[400] = [-1, np.nan, 0, 0, 0, 0, 0]
@@ -113,7 +149,7 @@ def test_a_dropped_row_takes_its_letter_with_it_and_the_result_is_kept(tmp_path)
     assert result.log_evidence == pytest.approx(enumerated(weak(0))[1])
     jr.save(result, tmp_path / "groups.npz")
     assert jr.load(tmp_path / "groups.npz").groups == result.groups
-    assert len(jr.plot.variable_groups(result).patches) == sum(len(group) > 1 for group in result.groups)
+    assert len(jr.plot.variable_groups(result).patches) == len(result.firm_groups) > 0
 
 
 def test_too_many_columns_are_refused():

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxrel.analysis.grouping.annealing import Group, anneal, labels_of
+from jaxrel.analysis.grouping.annealing import anneal, labels_of
+from jaxrel.analysis.grouping.chance import beyond_chance, gains_of
 from jaxrel.analysis.grouping.exact import search_all
 from jaxrel.analysis.grouping.scores import Scores
 from jaxrel.analysis.inputs.columns import as_columns
@@ -16,7 +17,7 @@ MAX_EXACT_COLUMNS = 24
 MAX_CHAINS = 256
 _USUAL_EXACT_COLUMNS = 20
 _USUAL_EXACT_WORK = 2**33  # subsets x distinct rows
-_FEW_COLUMNS = 8  # up to here there are too few groups to choose among for chance to be charged for
+_FEW_COLUMNS = 8  # up to here weak joins are marked, and not undone
 _ROWS_PER_PATTERN = 50  # of a pair of columns; with fewer, a dependence that is plain to a test is often not joined
 
 
@@ -30,21 +31,15 @@ def _without_holes(codes: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return np.stack(renumbered), [seen[seen > 0] for seen in counts]
 
 
-def _gains(groups: list[Group], scores: Scores) -> dict[Group, float]:
-    """The log evidence of each group of several columns, less that of its columns alone."""
-    several = [group for group in groups if len(group) > 1]
-    if not several:
-        return {}
-    joint = scores.of(several)
-    return {group: score - scores.alone[list(group)].sum() for group, score in zip(several, joint, strict=True)}
-
-
 def _notes(scores: Scores, n_weak: int, *, drops_weak: bool, has_grouped_sites: bool) -> tuple[str, ...]:
+    if scores.n_columns == 1:
+        return ("fewer than two columns vary, so there is nothing to group",)
     notes = []
     if n_weak:
+        weak = f"{n_weak:,} weakly joined column{'s' * (n_weak > 1)}"
         notes.append(
-            f"{'left apart' if drops_weak else 'do not trust'} {n_weak:,} weak group{'s' * (n_weak > 1)}: chance alone"
-            f" gives such gains among {scores.n_columns:,} columns"
+            f"{'left apart' if drops_weak else 'do not report the'} {weak}: among {scores.n_columns:,} columns, chance"
+            " alone often gives joins as strong"
         )
     n_patterns = np.median(scores.n_letters) ** 2
     if scores.sample_size < _ROWS_PER_PATTERN * n_patterns:
@@ -80,8 +75,9 @@ def group_variables(
         data: An alignment, or a table of discrete columns: a 2-D array, a DataFrame or a list of rows.
         method: "exact" weighs every partition, and "anneal" searches among them. "auto" is exact up to 20 columns, or
             a few less if over 8,192 rows differ.
-        guarded: Whether to refuse two kinds of group that the evidence finds among independent columns: one with too
-            many patterns to show anything, and, past 8 columns, one that is weak for the number of groups tried.
+        guarded: Whether to refuse what the evidence finds among independent columns too: a group with too many
+            patterns to show anything and, past 8 columns, a join that is weak for the number tried. A weak join
+            that is kept is marked in `is_weak`.
         n_chains: Of the annealing.
         n_steps: Of each chain. A step scores every move, and can change every group.
         seed: Of the annealing.
@@ -114,13 +110,14 @@ def group_variables(
     else:
         found, chances = anneal(scores, n_chains, n_steps, generator, progress)
 
-    gains = _gains(found, scores)
-    weak = [group for group, gain in gains.items() if gain <= scores.log_tries[len(group)]]
+    several = [group for group in found if len(group) > 1]
+    firm = beyond_chance(several, scores)
+    weak = [varying[member] for member in frozenset().union(*several).difference(*firm)]
     drops_weak = guarded and n > _FEW_COLUMNS
+    joined = firm if drops_weak else several
     kept = {
         frozenset(varying[member] for member in group): gain
-        for group, gain in gains.items()
-        if not (drops_weak and group in weak)
+        for group, gain in zip(joined, gains_of(joined, scores), strict=True)
     }
     has_grouped_sites = bool(kept) and columns.gap_share is not None
     lone = set(range(n_columns)).difference(*kept)
@@ -134,6 +131,7 @@ def group_variables(
         is_exact=is_exact,
         together=together,
         gains=np.array([kept.get(group, 0.0) for group in groups]),
+        is_weak=np.isin(np.arange(n_columns), [] if drops_weak else weak),
         names=columns.names,
         sample_size=sample_size,
         notes=_notes(scores, len(weak), drops_weak=drops_weak, has_grouped_sites=has_grouped_sites),

@@ -79,6 +79,7 @@ class Scores:
     def __init__(self, codes: np.ndarray, counts: Sequence[np.ndarray], guarded: bool) -> None:
         self.n_columns, self.sample_size = codes.shape
         self.guarded = guarded
+        self.counts = counts
         self.n_letters = np.array([len(column) for column in counts])
         self.fitted = np.array([-self.sample_size * entr(column / self.sample_size).sum() for column in counts])
         self.log_tries = np.array([math.log(math.comb(len(codes), size)) for size in range(len(codes) + 1)])

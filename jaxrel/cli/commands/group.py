@@ -56,23 +56,33 @@ def group(
     if output:
         jr.io.write_csv(result.to_frame(), output)
     figures = outputs.fields_of(result, "names", "labels", "groups", "gains", "log_evidence", "is_exact", "together")
-    figures |= outputs.fields_of(result, "n_groups", "sample_size", "notes")
+    figures |= outputs.fields_of(result, "is_weak", "firm_groups", "n_groups", "sample_size", "notes")
     out.deliver(page, {**figures, "n_dropped": table.n_dropped, "numbering": table.numbering, "seed": seed})
+
+
+def _listed(names: np.ndarray) -> str:
+    return ", ".join(map(printable, names.tolist()))
 
 
 def _show(page: Page, result: "jr.VariableGroups", kind: str) -> None:
     cohesion = result.cohesion
     rows = []
-    for label, names in enumerate(result.groups):
-        if len(names) > 1:
-            figures = f"{result.gains[label]:,.1f}", f"{cohesion[result.labels == label].min():.0%}"
-            rows.append([str(label), str(len(names)), *figures, ", ".join(map(printable, names))])
+    for label in range(result.n_groups):
+        if (is_firm := (result.labels == label) & ~result.is_weak).sum() > 1:
+            figures = f"{result.gains[label]:,.1f}", f"{cohesion[is_firm].min():.0%}"
+            rows.append([str(label), str(is_firm.sum()), *figures, _listed(result.names[is_firm])])
     if rows:
         meaning = (
             f"Gain is the group's log evidence over that of its {kind} alone, in nats. Cohesion is the chance that its"
             " most doubtful member shares a group with one of the others."
         )
         page.table(["Group", "Size", "Gain", "Cohesion", kind.title()], rows, meaning, text_column=4)
+    else:
+        page.say(f"No group of {kind} stands out from chance.")
+    if result.is_weak.any():
+        page.say(
+            f"The best partition has weak joins, which may be chance, of: {_listed(result.names[result.is_weak])}."
+        )
     n_alone = np.isnan(cohesion).sum()
     page.say(f"{n_alone:,} of the {len(cohesion):,} {kind} stay alone. The log evidence is {result.log_evidence:,.4f}.")
     if result.is_exact:
@@ -82,4 +92,4 @@ def _show(page: Page, result: "jr.VariableGroups", kind: str) -> None:
     page.say(f"Being apart does not show that {kind} are independent, only that these rows do not support a join.")
     for note in result.notes:
         page.say(f"Note: {note}.")
-    page.figure(result.plot, f"The chance that two {kind} share a group. Frames mark the groups.")
+    page.figure(result.plot, f"The chance that two {kind} share a group. Frames mark the firm groups.")
