@@ -10,6 +10,8 @@ from jaxrel.report.page import Page
 if TYPE_CHECKING:
     import pandas as pd
 
+_LIKE_MISSING = "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"
+
 
 class Variables(NamedTuple):
     """Discrete columns, as the library takes them."""
@@ -53,4 +55,9 @@ def read_variables(
     frame = without_gaps(table, how.missing).to_frame()
     frame = frame if how.columns else split_digits(frame)
     page.say(f"{len(frame):,} rows of {frame.shape[1]:,} columns.")
+    if how.missing != "state" and (n_cells := frame.isin(_LIKE_MISSING).to_numpy().sum()):
+        page.say(
+            f"Words such as NA count as values ({n_cells:,} of the cells), so columns that are missing in the same rows"
+            " look dependent. To leave those rows out, empty the cells and pass --missing drop."
+        )
     return Variables(frame, frame.shape, len(table.lines) - len(frame), numbering=None)

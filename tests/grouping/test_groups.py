@@ -175,3 +175,8 @@ def test_the_command_reads_rows_of_digits_and_alignments(run, tmp_path):
     out = run("group", tmp_path / "a.fasta", "--no-thin", "--method=anneal", "--report", tmp_path / "r.html")[1]
     assert "not certain" in out
     assert "5, 6, 7" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_the_command_says_that_words_for_missing_values_are_counted(run, tmp_path):
+    (tmp_path / "r.csv").write_text("a,b\n" + "0,1\n1,1\n0,0\n1,0\nNA,NA\n" * 20)
+    assert "count as values (40 of the cells)" in " ".join(run("group", tmp_path / "r.csv")[1].split())
