@@ -1,6 +1,7 @@
 """What the tests, the examples in the docs and the notebooks share."""
 
 import gc
+import importlib
 import os
 import shutil
 import sys
@@ -51,4 +52,5 @@ def pytest_runtest_teardown(item, nextitem):
     is_last_of_file = nextitem is not None and nextitem.path != item.path
     if is_last_of_file and "jax" in sys.modules and maps.exists() and maps.read_bytes().count(b"\n") > 35_000:
         sys.modules["jax"].clear_caches()
+        importlib.import_module("jaxrel.runtime.executables").forget()
         gc.collect()

@@ -55,6 +55,7 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divide every number of items by this")
     parser.add_argument("--output", type=Path, help="a file for the table")
     options = parser.parse_args()
+    jax.config.update("jax_enable_compilation_cache", False)  # so that a first call compiles
     routes, jobs = (
         [name for name in names if not options.words or any(word in name for word in options.words)]
         for names in (ROUTES, SCALABLE)

@@ -23,9 +23,14 @@ class Times(NamedTuple):
     warm: float
 
 
+def keep_no_programs() -> None:
+    """So that a first call compiles, whatever ran before."""
+    jax.config.update("jax_enable_compilation_cache", False)
+
+
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where nothing is compiled and no memory is taken yet."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=keep_no_programs) as pool:
         return pool.submit(function, *arguments).result()
 
 

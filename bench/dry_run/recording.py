@@ -81,8 +81,7 @@ class Recording:
 
     def _call(self, program: device.Program, arguments: tuple[Any, ...]) -> Any:
         start = time.perf_counter()
-        names = list(inspect.signature(program.function).parameters) if program.static else []
-        static = {i: x for i, (x, name) in enumerate(zip(arguments, names, strict=False)) if name in program.static}
+        static = {i: x for i, x in enumerate(arguments) if i in program.static}
         traced = {i: x for i, x in enumerate(arguments) if i not in static}
         leaves, tree = jax.tree.flatten(traced)
         key = program, tuple(static.items()), tree, tuple(map(jax.typeof, leaves))

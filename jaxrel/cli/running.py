@@ -1,7 +1,6 @@
-"""What happens around every command: its options are gathered, its files checked and its programs kept."""
+"""What happens around every command: its options are gathered and its files checked."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, is_dataclass
 from functools import partial, update_wrapper
 from inspect import Parameter, Signature, signature
@@ -26,8 +25,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         _check_files(values, written)
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        with _program_cache():
-            function(**values)
+        function(**values)
 
     vars(command)["__signature__"] = Signature([signature(command).parameters["context"], *options])
     return update_wrapper(command, function, assigned=("__name__", "__doc__"))
@@ -69,17 +67,3 @@ def _check_files(values: Mapping[str, object], written: list[str]) -> None:
         if name in written and isinstance(value, Path):
             check_output(value, *taken)
         taken += [path for path in (value if isinstance(value, list) else [value]) if isinstance(path, Path)]
-
-
-def _program_cache() -> AbstractContextManager[object]:
-    """Keep compiled programs in the user's own cache folder, so that later runs start quickly."""
-    from platformdirs import user_cache_path
-
-    from jaxrel.runtime.disk_cache import programs_kept_in
-
-    folder = user_cache_path("jaxrel") / "programs"
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # whoever can write here can run code
-    except OSError:  # with no folder to write to, every run compiles
-        return nullcontext()
-    return programs_kept_in(folder)

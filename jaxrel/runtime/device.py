@@ -1,17 +1,17 @@
 """Which device runs a program, in which precision, and how it is compiled."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax._src import xla_bridge
+from jax._src import config, xla_bridge
 
-from jaxrel.runtime.disk_cache import traced
+from jaxrel.runtime.executables import Signature, run
 
 _CPU_OPTIONS = {
     # XLA stops at 256-bit vectors unless told otherwise. Processors without wider ones ignore this.
@@ -138,19 +138,20 @@ class Program:
 
     def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
         self.function = function
-        self.static = static
-        cpu = wraps(function)(lambda *args: traced(function, "cpu", *args))
-        other = wraps(function)(lambda *args: traced(function, None, *args))
-        self._for_cpu = jax.jit(cpu, static_argnames=static, compiler_options=_CPU_OPTIONS)
-        self._for_others = jax.jit(other, static_argnames=static)
+        self.static = [list(inspect.signature(function).parameters).index(name) for name in static]
+        """The positions of the arguments that select a program."""
 
-    def __call__(self, *args: object) -> Any:
-        if on_cpu():
-            return self._for_cpu(*args)
-        for leaf in () if _has_64_bits() else jax.tree.leaves(args):
+    def __call__(self, *args: Any) -> Any:
+        static = tuple((i, type(x), x) for i, x in enumerate(args) if i in self.static)
+        leaves, tree = jax.tree.flatten([x for i, x in enumerate(args) if i not in self.static])
+        if config.disable_jit.value or any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+            return self.function(*args)
+        for leaf in () if _has_64_bits() else leaves:
             if isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "iu" and leaf.dtype.itemsize == 8:
                 check_fits(int(np.abs(leaf).max(initial=0)), "a number in the input")
-        return self._for_others(*args)
+        options = tuple(_CPU_OPTIONS.items()) if on_cpu() else ()
+        signature = Signature(self.function, static, tree, tuple(map(jax.typeof, leaves)), options)
+        return run(signature, leaves, current_device())
 
 
 def program(function: Callable[..., object], *static: str) -> Program:

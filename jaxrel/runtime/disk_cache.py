@@ -1,80 +1,122 @@
-"""Programs on disk. JAX keeps the compiled ones, but finds one only after tracing it, so we keep the traces too."""
+"""Compiled programs on disk, so that a later process neither traces nor compiles them.
+
+The cache only ever saves time: if an entry or the folder cannot be used, the program is compiled.
+"""
 
 import hashlib
+import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from itertools import count
+from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 import jax
+import numpy as np
+from jax._src.lib import xla_client
+from jax.experimental import serialize_executable
+from jax.stages import Compiled
 
 from jaxrel._atomic_write import whole_file
+from jaxrel.runtime.descriptions import PACKAGE, ForeignError, describe
 
-Output = TypeVar("Output")
+MOST_BYTES = 2**30
 
-_folder: Path | None = None
+_SUFFIX = ".program"
+_LIBRARIES = "jax", "jaxlib", "numpy", "optax", "scipy"
+_COMPILER_VARIABLES = "XLA_FLAGS", "LIBTPU_INIT_ARGS"
 
 
-@contextmanager
-def programs_kept_in(folder: Path) -> Iterator[None]:
-    """Keep programs in `folder`, unless the user has chosen another for JAX. This changes JAX's global settings.
+def _source_digest() -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(PACKAGE.rglob("*.py")))).hexdigest()
 
-    A trace is known by its function's name and jaxrel's source, so no function of the user's may run meanwhile.
-    """
-    global _folder
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+_SOURCE = _source_digest()
+
+
+def folder() -> Path | None:
+    """Where programs are kept; None if the user wants none kept. JAX's two settings for its own cache decide."""
     chosen = jax.config.values["jax_compilation_cache_dir"]
-    if jax.config.values["jax_enable_compilation_cache"] and chosen and "://" not in chosen:
-        _folder = Path(chosen)
-    try:
-        yield
-    finally:
-        _folder = None
+    if not jax.config.values["jax_enable_compilation_cache"] or chosen == "" or "://" in (chosen or ""):
+        return None
+    if chosen:
+        return Path(chosen).expanduser() / "jaxrel-programs"
+    from platformdirs import user_cache_path
+
+    return user_cache_path("jaxrel") / "programs"
+
+
+def _is_private(path: Path) -> bool:
+    """Whether only this user can write here. Whoever can write a program can run code."""
+    status = path.stat()
+    return not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
 
 
 @cache
-def _source_digest() -> bytes:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+def _machine(device: jax.Device) -> object:
+    """What an executable is tied to. Unlike machines often share a home folder."""
+    return (
+        sys.version,
+        [version(name) for name in _LIBRARIES],
+        [os.environ.get(name) for name in _COMPILER_VARIABLES],
+        (device.id, device.device_kind, device.client.platform_version),
+        xla_client.get_topology_for_devices([device]).fingerprint(),
+        np.show_config(mode="dicts")["SIMD Extensions"],
+    )
 
 
-def _name(*call: object) -> str:
-    import cloudpickle
+def _entry(identity: object, device: jax.Device) -> Path | None:
+    """The file for this program, if it can have one."""
+    with suppress(ForeignError, ImportError, OSError, jax.errors.JaxRuntimeError):
+        if place := folder():
+            settings = sorted(item for item in jax.config.values.items() if item[0] != "jax_default_device")
+            key = repr((_SOURCE, _machine(device), settings, describe(identity)))
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if _is_private(place):
+                return place / f"{hashlib.sha256(key.encode()).hexdigest()}{_SUFFIX}"
+    return None
 
-    settings = {name: value for name, value in jax.config.values.items() if name != "jax_default_device"}
-    versions = [sys.modules[name].__version__ for name in ("jax", "jaxlib", "numpy", "optax") if name in sys.modules]
-    description = _source_digest(), versions, repr(settings), call
-    return f"{hashlib.sha256(cloudpickle.dumps(description)).hexdigest()}.trace"
+
+def _load(path: Path, device: jax.Device) -> Compiled | None:
+    with suppress(Exception):
+        content, in_tree, out_tree = pickle.loads(zlib.decompress(path.read_bytes()))  # zlib checks that it is whole
+        compiled = serialize_executable.deserialize_and_load(content, in_tree, out_tree, device.client, [device])
+        with suppress(OSError):
+            path.touch()
+        return compiled
+    return None
 
 
-def traced(function: Callable[..., Output], platform: str | None, *arguments: object) -> Output:
-    """Inside `jit`: `function(*arguments)`, from its stored trace if there is one. No `platform` is JAX's default."""
-    if _folder is None:
-        return function(*arguments)
-    leaves, tree = jax.tree.flatten(arguments)
-    inputs = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer)}
-    types = [repr(jax.typeof(leaf)) if i in inputs else leaf for i, leaf in enumerate(leaves)]
-    path = _folder / _name(function, tree, list(inputs), types, platform or jax.default_backend())
-    out_tree = None
+def _store(path: Path, compiled: Compiled) -> None:
+    if _source_digest() != _SOURCE:  # an upgrade under a running process, which now holds parts of both versions
+        return
+    content = zlib.compress(pickle.dumps(serialize_executable.serialize(compiled)), level=1)
+    path.unlink(missing_ok=True)  # a damaged entry may not even be writable
+    with whole_file(path) as draft:
+        draft.write_bytes(content)
 
-    def flat(*values: jax.Array) -> list[jax.Array]:
-        nonlocal out_tree
-        given = dict(zip(inputs, values, strict=True))
-        outputs, out_tree = jax.tree.flatten(function(*jax.tree.unflatten(tree, map(given.get, count(), leaves))))
-        return outputs
 
-    try:
-        module, out_tree = pickle.loads(zlib.decompress(path.read_bytes()))  # which checks that it is whole
-    except (OSError, zlib.error):
-        export = jax.export.export(jax.jit(flat), platforms=[platform] if platform else None)
-        module = export(*inputs.values()).serialize()
-        with suppress(OSError), whole_file(path) as draft:
-            draft.write_bytes(zlib.compress(pickle.dumps((module, out_tree))))
-    return jax.tree.unflatten(out_tree, jax.export.deserialize(module).call(*inputs.values()))
+def _evict(place: Path) -> None:
+    """Delete the entries that were used longest ago, until the rest fit."""
+    entries = [(path.stat(), path) for path in place.glob(f"*{_SUFFIX}")]
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: entry[0].st_mtime, reverse=True):
+        total += status.st_size
+        if total > MOST_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def kept(build: Callable[[], Compiled], identity: object, device: jax.Device) -> Compiled:
+    """The stored program for `identity`, or else that of `build`, which is then stored."""
+    path = _entry(identity, device)
+    if path and (stored := _load(path, device)):
+        return stored
+    compiled = build()
+    if path:
+        with suppress(Exception):  # a full disk, or a program that this device cannot serialise
+            _store(path, compiled)
+            _evict(path.parent)
+    return compiled

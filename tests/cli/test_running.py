@@ -81,8 +81,3 @@ def test_a_wrong_choice_lists_the_right_ones(run_small):
     status, _, err = run_small("select", "--partition", "best")
     assert status == 2
     assert "'--partition': 'best' is not one of frequency, optimal, both" in err
-
-
-def test_a_cache_folder_that_cannot_be_made_stops_nothing(run_small, labels, monkeypatch):
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: labels)
-    assert run_small("entropy")[0] == 0

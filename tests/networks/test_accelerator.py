@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxrel as jr
-from jaxrel.analysis.networks import hidden
+from jaxrel.analysis.networks import hidden, simulate_kinetic
 from jaxrel.runtime import data_passes, device
 from jaxrel.runtime.device import scope
 from tests.networks.models import TRUTH
@@ -21,9 +21,12 @@ def test_an_accelerator_filters_trials_side_by_side_with_the_same_draws(spins, l
 
 
 def test_an_accelerator_leaves_a_few_trials_to_the_host(whole, monkeypatch):
-    monkeypatch.setattr("jaxrel.analysis.networks.simulate_kinetic._block._for_others", None)
+    on_cpu = []
+    block = simulate_kinetic._block
+    monkeypatch.setattr(simulate_kinetic, "_block", lambda *args: on_cpu.append(device.on_cpu()) or block(*args))
     with device.emulating(device.Accelerator("gpu", 2**30)):
         np.testing.assert_array_equal(jr.simulate_kinetic_ising(TRUTH, 6000), whole)
+    assert set(on_cpu) == {True}
 
 
 @pytest.fixture
