@@ -4,6 +4,7 @@ The cache only ever saves time: if an entry or the folder cannot be used, the pr
 """
 
 import hashlib
+import math
 import os
 import pickle
 import sys
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from jax._src import config
 from jax._src.lib import xla_client
 from jax.experimental import serialize_executable
 from jax.stages import Compiled
@@ -109,14 +111,17 @@ def _evict(place: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def kept(build: Callable[[], Compiled], identity: object, device: jax.Device) -> Compiled:
-    """The stored program for `identity`, or else that of `build`, which is then stored."""
+def kept(build: Callable[[str], Compiled], identity: object, device: jax.Device) -> Compiled:
+    """The stored program for `identity`, or else that of `build`, which is given a suffix for the program's name."""
     path = _entry(identity, device)
-    if path and (stored := _load(path, device)):
+    if path is None:
+        return build("")
+    if stored := _load(path, device):
         return stored
-    compiled = build()
-    if path:
-        with suppress(Exception):  # a full disk, or a program that this device cannot serialise
-            _store(path, compiled)
-            _evict(path.parent)
+    # A program that came from JAX's own cache would be stored without its machine code. So JAX must never hold these.
+    with config.persistent_cache_min_compile_time_secs(math.inf):
+        compiled = build("_kept")
+    with suppress(Exception):  # a full disk, or a program that this device cannot serialise
+        _store(path, compiled)
+        _evict(path.parent)
     return compiled

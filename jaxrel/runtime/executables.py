@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -27,17 +27,16 @@ class Signature(NamedTuple):
     options: tuple[tuple[str, object], ...]
     """The compiler's."""
 
-    def apply(self, *leaves: object) -> object:
-        """Call the function."""
-        arguments = list(jax.tree.unflatten(self.tree, leaves))
-        for position, _, value in self.static:
-            arguments.insert(position, value)
-        return self.function(*arguments)
-
-    def compile(self, leaves: Sequence[object]) -> Compiled:
+    def compile(self, leaves: Sequence[object], suffix: str) -> Compiled:
         """A new function is traced each time, so that JAX's caches let go of the program when we do."""
-        flat = lambda *leaves: self.apply(*leaves)  # noqa: E731
-        flat.__name__ = getattr(self.function, "__name__", "program")
+
+        def flat(*leaves: object) -> object:
+            arguments = list(jax.tree.unflatten(self.tree, leaves))
+            for position, _, value in self.static:
+                arguments.insert(position, value)
+            return self.function(*arguments)
+
+        flat.__name__ = getattr(self.function, "__name__", "program") + suffix
         return jax.jit(flat, compiler_options=dict(self.options)).lower(*leaves).compile()
 
 
@@ -62,7 +61,7 @@ def run(signature: Signature, leaves: Sequence[Any], device: jax.Device) -> Any:
         slot = _slot(signature, placed, device, trace_context())
     with slot.lock:
         if slot.compiled is None:
-            slot.compiled = disk_cache.kept(lambda: signature.compile(leaves), (signature, placed), device)
+            slot.compiled = disk_cache.kept(partial(signature.compile, leaves), (signature, placed), device)
     return slot.compiled(*leaves)
 
 

@@ -224,7 +224,7 @@ def test_two_processes_share_a_cache_and_a_third_compiles_nothing(tmp_path, with
     expected = pytest.approx(jr.bootstrap(COUNTS, "relevance", 20).samples.sum())
     with ThreadPoolExecutor(2) as pool:
         assert [total for total, _ in pool.map(run, range(2))] == [expected] * 2
-    if with_jaxs_cache:  # ours are then stored from programs that JAX has loaded
+    if with_jaxs_cache:  # it must not stand in for ours, which could then not be stored whole
         for path in list(tmp_path.rglob("*.program")):
             path.unlink()
         assert run() == (expected, True)
