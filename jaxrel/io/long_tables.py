@@ -92,7 +92,8 @@ def _is_pooled(roles: Roles, keys: _Keys) -> bool:
     """Whether the states recur in samples that the user asked to ignore. Any other samples are an error."""
     others, ignored = roles.others, roles.positions(roles.choices.ignore)
     numbered = [i for i in roles.edges if i not in others and i not in roles.data]
-    if not (others := others or numbered) or len(roles.edges) + len(ignored) < 2 or roles.choices.samples == "columns":
+    others = others or numbered
+    if not others or len({*others, *numbered, *ignored}) < 2 or roles.choices.samples == "columns":
         return False
     state = max(others, key=lambda i: (bool(STATES.fullmatch(roles.heading(i))), keys.count(i)))
     if keys.count(state) == len(keys.cells.lines):
