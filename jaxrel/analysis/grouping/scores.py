@@ -21,7 +21,8 @@ from jaxrel.runtime.device import program, scope
 _FEW_PATTERNS = (2, 512), (6, 512), (12, 4096)  # the most columns and patterns of each program that counts directly
 _MOST_DOUBLINGS = 4
 _MOST_ADDRESSES = 2**24  # of the labellings that doubling holds at once
-_GROUPS_PER_CALL = 128  # on a CPU
+_GROUPS_PER_CALL = 16, 128  # on a CPU: the fewest and the most
+_ROWS_PER_CALL = 2**20  # over all its groups; a few dozen groups of many rows should still reach every core
 
 _count_terms = program(evidence.count_terms)
 _normaliser = program(evidence.normaliser)
@@ -86,6 +87,7 @@ class Scores:
         """By size: the logarithm of the number of groups."""
         table = device_table(codes)
         self.table = replace(table, base=min(table.base, bucket(self.n_letters.max(), 2)))
+        self._per_call = int(np.clip(_ROWS_PER_CALL // len(table.weights), *_GROUPS_PER_CALL))
         with scope():
             self.terms = _count_terms(np.arange(table.sample_size + 1))
         terms = np.asarray(self.terms, float)
@@ -96,7 +98,7 @@ class Scores:
 
     def _item_bytes(self) -> int:
         """Of one group in a call. On a CPU the groups take turns, and so share their working space."""
-        return working_bytes(self.table) // width(1, item_bytes=1, on_a_cpu=_GROUPS_PER_CALL)
+        return working_bytes(self.table) // width(1, item_bytes=1, on_a_cpu=self._per_call)
 
     def _normaliser(self, log_patterns: np.ndarray) -> np.ndarray:
         with scope():
@@ -122,7 +124,7 @@ class Scores:
             item_bytes=self._item_bytes(),
             label="groups",
             progress=False,
-            per_call=_GROUPS_PER_CALL,
+            per_call=self._per_call,
         )[:n_groups]
 
     def of(self, groups: Sequence[Collection[int]]) -> np.ndarray:
@@ -159,7 +161,7 @@ class Scores:
             item_bytes=2**n_low * self._item_bytes(),
             label="subsets",
             progress=progress,
-            per_call=_GROUPS_PER_CALL,
+            per_call=self._per_call,
         )
         return self._scores(
             sums.ravel()[: 2**self.n_columns],
