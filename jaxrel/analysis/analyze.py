@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.comparing.extrapolation import extrapolation_of
+from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.ensembles import RunOptions
 from jaxrel.analysis.engine.statistics import NAMED, evaluate
 from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
@@ -21,8 +22,13 @@ from jaxrel.kernels.sampling.tables.multinomial import check_states
 from jaxrel.records.extrapolation import Extrapolation
 from jaxrel.records.summary import Analysis
 from jaxrel.records.types import Base
+from jaxrel.runtime.background import in_background
+from jaxrel.runtime.device import briefly
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
+_MOST_BRIEF_CLASSES = (
+    1024  # in all samples together; up to here, all but the bootstrap takes far longer to compile than to run
+)
 
 
 def _outlook(batch: Batch, filtered: np.ndarray, progress: bool | None) -> dict[str, Extrapolation]:
@@ -65,32 +71,42 @@ def analyze(
     batch = as_batch(counts, "optimal_partition")
     batch.require_dense()
     unit = nats_per_unit(base, batch.spectrum.sample_size)
-    resampled = {}
+    ensemble = None
     if whole_number("n_resamples", n_resamples, 0):
         check_states(int(batch.spectrum.n_states.max()), ". Ask for 0 resamples to skip the bootstrap")
         options = RunOptions(progress, checkpoint)
         ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=options, base=base)
-        resampled = bootstraps(batch, ensemble)
-    resolution = evaluate(batch, NAMED["resolution"])
-    greatest, uniform = relevance_scale(batch.spectrum.sample_size, resolution)
-    entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=progress)
-    filtered = np.ravel(entropy.filtered)
-    return Analysis(
-        supported=supported_of(batch, base, progress),
-        probabilities=probabilities_of(batch, filtered, progress),
-        outlook=_outlook(batch, filtered, progress),
-        sample_size=batch.unflatten(batch.spectrum.sample_size),
-        n_states=batch.unflatten(batch.spectrum.n_states),
-        n_classes=batch.unflatten(batch.spectrum.n_classes),
-        resolution=batch.unflatten(resolution / unit),
-        relevance=batch.unflatten(evaluate(batch, NAMED["relevance"]) / unit),
-        greatest_relevance=batch.unflatten(greatest / unit),
-        uniform_relevance=batch.unflatten(uniform / unit),
-        unseen_mass=unseen_mass,
-        entropy=entropy,
-        partition=partition_by(batch, SEARCHES["exact"], prior, base, progress),
-        bootstrap=resampled,
-        names=batch.names,
-        states=batch.states,
-        base=base,
-    )
+    series_of(batch)  # the order is tested here, once, and not by each thread
+    is_brief = batch.padded().frequency.size <= _MOST_BRIEF_CLASSES
+    shown = False if is_brief else progress
+    with in_background(when=is_brief) as start:
+        supported = start(lambda: supported_of(batch, base, shown))
+        partition = start(lambda: partition_by(batch, SEARCHES["exact"], prior, base, shown))
+        resolution = evaluate(batch, NAMED["resolution"])
+        scale = start(lambda: relevance_scale(batch.spectrum.sample_size, resolution))
+        with briefly(is_brief):
+            entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=shown)
+        filtered = np.ravel(entropy.filtered)
+        probabilities = start(lambda: probabilities_of(batch, filtered, shown))
+        outlook = start(lambda: _outlook(batch, filtered, shown))
+        resampled = bootstraps(batch, ensemble) if ensemble else {}
+        greatest, uniform = scale()
+        return Analysis(
+            supported=supported(),
+            probabilities=probabilities(),
+            outlook=outlook(),
+            sample_size=batch.unflatten(batch.spectrum.sample_size),
+            n_states=batch.unflatten(batch.spectrum.n_states),
+            n_classes=batch.unflatten(batch.spectrum.n_classes),
+            resolution=batch.unflatten(resolution / unit),
+            relevance=batch.unflatten(evaluate(batch, NAMED["relevance"]) / unit),
+            greatest_relevance=batch.unflatten(greatest / unit),
+            uniform_relevance=batch.unflatten(uniform / unit),
+            unseen_mass=unseen_mass,
+            entropy=entropy,
+            partition=partition(),
+            bootstrap=resampled,
+            names=batch.names,
+            states=batch.states,
+            base=base,
+        )

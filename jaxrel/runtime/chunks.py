@@ -65,20 +65,20 @@ def width(n_items: int, item_bytes: int, on_a_cpu: int = 1) -> int:
     return on_a_cpu if on_cpu() else max(1, min(n_items, budget() // int(item_bytes)))
 
 
-def _n_cores() -> int:
+def n_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def chunks_per_call(size: int, n_items: int) -> int:
     """How many chunks a program should take in turn. That spares a CPU trips through Python, if each core has many."""
-    return 4 if on_cpu() and -(-n_items // size) >= 16 * max(_n_cores(), len(local_devices())) else 1
+    return 4 if on_cpu() and -(-n_items // size) >= 16 * max(n_cores(), len(local_devices())) else 1
 
 
 def _n_threads(chunk_bytes: int) -> int:
     # XLA runs a loop on one core, so a CPU takes a thread per core. On an accelerator a second thread
     # queues the next chunk while the first fetches its results.
     n_devices = len(local_devices())
-    return max(1, min(max(_n_cores(), n_devices), CPU_BUDGET_BYTES // chunk_bytes)) if on_cpu() else 2 * n_devices
+    return max(1, min(max(n_cores(), n_devices), CPU_BUDGET_BYTES // chunk_bytes)) if on_cpu() else 2 * n_devices
 
 
 def run_tasks(tasks: Iterable[Task], n_items: int, chunk_bytes: int, label: str, progress: bool | None = None) -> None:

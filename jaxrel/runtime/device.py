@@ -20,6 +20,11 @@ _CPU_OPTIONS = {
     # The second pass drops optimisation barriers before fusion in JAX 0.10, where they are needed.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
+# These spare a CPU up to three quarters of the compiling, and make a program about seven times slower.
+_BRIEF_OPTIONS: dict[str, object] = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_count": 1}
+if jax.__version_info__ < (0, 11):
+    _BRIEF_OPTIONS["xla_cpu_use_fusion_emitters"] = False
+_MOST_BRIEF_VALUES = 2**15  # in a program's arguments
 
 
 class Accelerator(NamedTuple):
@@ -133,6 +138,26 @@ def scope() -> Iterator[None]:
         yield
 
 
+_is_brief: ContextVar[bool] = ContextVar("is_brief", default=False)
+
+
+@contextmanager
+def briefly(when: bool = True) -> Iterator[None]:
+    """For programs that run once or twice: those with small arguments are not worth optimising."""
+    token = _is_brief.set(when)
+    try:
+        yield
+    finally:
+        _is_brief.reset(token)
+
+
+def _compiler_options(leaves: list[Any]) -> tuple[tuple[str, object], ...]:
+    if not on_cpu():
+        return ()
+    is_brief = _is_brief.get() and sum(map(np.size, leaves)) <= _MOST_BRIEF_VALUES
+    return (*_CPU_OPTIONS.items(), *(_BRIEF_OPTIONS.items() if is_brief else ()))
+
+
 class Program:
     """A function that is compiled for whichever device is current when it is called."""
 
@@ -149,8 +174,7 @@ class Program:
         for leaf in () if _has_64_bits() else leaves:
             if isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "iu" and leaf.dtype.itemsize == 8:
                 check_fits(int(np.abs(leaf).max(initial=0)), "a number in the input")
-        options = tuple(_CPU_OPTIONS.items()) if on_cpu() else ()
-        signature = Signature(self.function, static, tree, tuple(map(jax.typeof, leaves)), options)
+        signature = Signature(self.function, static, tree, tuple(map(jax.typeof, leaves)), _compiler_options(leaves))
         return run(signature, leaves, current_device())
 
 

@@ -170,7 +170,9 @@ def extrapolation_of(
     dependent = _dependent(batch)
     results = {}
     for name, statistic in kernel_names.items():
-        ends = _independent_curves(batch, grid, statistic, level, method, progress)
+        ends = np.empty((3, *grid.shape))
+        if len(dependent) < batch.n_rows:
+            ends = _independent_curves(batch, grid, statistic, level, method, progress)
         for row, series in dependent.items():
             ends[:, row] = _series_curve(series, grid[row], statistic, level, method)
         ends[1:, filtered] = np.nan

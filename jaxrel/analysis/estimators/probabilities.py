@@ -52,8 +52,13 @@ def _of_series(series: Series) -> tuple[np.ndarray, float, bool]:
 
 def probabilities_of(batch: Batch, filtered: np.ndarray, progress: bool | None = None) -> Probabilities:
     """`estimate_probabilities` of checked input, without its warnings. `filtered` marks rows that lost rare states."""
-    per_class, unseen, _, converged = map(np.array, evaluate(batch, _FIT, progress=progress))
-    for row, series in series_of(batch).items():
+    dependent = series_of(batch)
+    if len(dependent) < batch.n_rows:
+        per_class, unseen, _, converged = map(np.array, evaluate(batch, _FIT, progress=progress))
+    else:
+        per_class = np.zeros(batch.spectrum.frequency.shape)
+        unseen, converged = np.zeros(batch.n_rows), np.zeros(batch.n_rows, bool)
+    for row, series in dependent.items():
         of_series, unseen[row], converged[row] = _of_series(series)
         per_class[row, : len(of_series)] = of_series
     shares = batch.spectrum.frequency / batch.spectrum.sample_size[:, None]
