@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxrel import kernels
 from jaxrel._atomic_write import FilePath
 from jaxrel.analysis.comparing.extrapolation import extrapolation_of
 from jaxrel.analysis.dependence.order import series_of
 from jaxrel.analysis.engine.ensembles import RunOptions
-from jaxrel.analysis.engine.statistics import NAMED, evaluate
+from jaxrel.analysis.engine.statistics import Recipe, evaluate
 from jaxrel.analysis.estimators.entropy import DEFAULT_LEVEL, population_of
 from jaxrel.analysis.estimators.probabilities import probabilities_of
 from jaxrel.analysis.informative.frontier import relevance_scale
@@ -26,9 +27,11 @@ from jaxrel.runtime.background import in_background
 from jaxrel.runtime.device import briefly
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
-_MOST_BRIEF_CLASSES = (
-    1024  # in all samples together; up to here, all but the bootstrap takes far longer to compile than to run
-)
+_PLANE = Recipe(lambda x: (kernels.resolution(x.spectrum), kernels.relevance(x.spectrum)))
+# Of the classes of all samples together. Up to the first, the parts other than the bootstrap take milliseconds. Up to
+# the second they take a second or two, so that they need no progress bar and do not hold up Ctrl-C.
+_MOST_BRIEF = 2**10
+_MOST_IN_BACKGROUND = 2**15
 
 
 def _outlook(batch: Batch, filtered: np.ndarray, progress: bool | None) -> dict[str, Extrapolation]:
@@ -77,19 +80,20 @@ def analyze(
         options = RunOptions(progress, checkpoint)
         ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=options, base=base)
     series_of(batch)  # the order is tested here, once, and not by each thread
-    is_brief = batch.padded().frequency.size <= _MOST_BRIEF_CLASSES
-    shown = False if is_brief else progress
-    with in_background(when=is_brief) as start:
+    n_classes = batch.padded().frequency.size
+    is_short = n_classes <= _MOST_IN_BACKGROUND
+    shown = False if is_short else progress
+    with briefly(n_classes <= _MOST_BRIEF), in_background(when=is_short) as start:
         supported = start(lambda: supported_of(batch, base, shown))
         partition = start(lambda: partition_by(batch, SEARCHES["exact"], prior, base, shown))
-        resolution = evaluate(batch, NAMED["resolution"])
+        resolution, relevance = evaluate(batch, _PLANE)
         scale = start(lambda: relevance_scale(batch.spectrum.sample_size, resolution))
-        with briefly(is_brief):
-            entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=shown)
+        entropy, unseen_mass = population_of(batch, DEFAULT_LEVEL, base=base, progress=shown)
         filtered = np.ravel(entropy.filtered)
         probabilities = start(lambda: probabilities_of(batch, filtered, shown))
         outlook = start(lambda: _outlook(batch, filtered, shown))
-        resampled = bootstraps(batch, ensemble) if ensemble else {}
+        with briefly(False):
+            resampled = bootstraps(batch, ensemble) if ensemble else {}
         greatest, uniform = scale()
         return Analysis(
             supported=supported(),
@@ -99,7 +103,7 @@ def analyze(
             n_states=batch.unflatten(batch.spectrum.n_states),
             n_classes=batch.unflatten(batch.spectrum.n_classes),
             resolution=batch.unflatten(resolution / unit),
-            relevance=batch.unflatten(evaluate(batch, NAMED["relevance"]) / unit),
+            relevance=batch.unflatten(relevance / unit),
             greatest_relevance=batch.unflatten(greatest / unit),
             uniform_relevance=batch.unflatten(uniform / unit),
             unseen_mass=unseen_mass,

@@ -1,4 +1,4 @@
-"""Brief work beside the caller's own, so that its programs are compiled or loaded side by side."""
+"""Short work beside the caller's own, so that its programs are compiled or loaded side by side."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,6 @@ from typing import Protocol, TypeVar
 import jax
 
 from jaxrel.runtime.chunks import n_cores
-from jaxrel.runtime.device import briefly
 
 Result = TypeVar("Result")
 
@@ -22,14 +21,14 @@ class Start(Protocol):
 
 @contextmanager
 def in_background(when: bool) -> Iterator[Start]:
-    """A way to start work `briefly` in another thread. Unless `when`, work is done as usual once it is waited for."""
+    """A way to start work in another thread. Unless `when`, work is done as usual once it is waited for."""
     if not when:
         yield lambda work: work
         return
     device = jax.default_device.value
 
     def perform(work: Callable[[], Result]) -> Result:
-        with jax.default_device(device), briefly():
+        with jax.default_device(device):
             return work()
 
     pool = ThreadPoolExecutor(n_cores())

@@ -24,6 +24,7 @@ from jaxrel.analysis.inputs.batch import Batch
 from jaxrel.analysis.inputs.counts import Counts, as_batch
 from jaxrel.analysis.inputs.options import Seed, key_of, nats_per_unit
 from jaxrel.analysis.partitions.tempering import resample_dispersion
+from jaxrel.analysis.sampling.shared_sizes import shared_sizes
 from jaxrel.kernels.sampling.tables.multinomial import check_states, plan_resampling
 from jaxrel.kernels.sampling.tables.sampler import BRIEF, BYTES_PER_STATE
 from jaxrel.records.dependence import Series
@@ -64,12 +65,16 @@ def resamples(
         units = units._replace(filtered=filtered_rows(batch))
 
     dependent = series_of(batch)
+    sizes = shared_sizes(batch.spectrum, n) if batch.n_rows > 1 else {}
 
     def source_of(row: int) -> Source:
         sample = batch.sample(row)
         if row in dependent:
             return block_source(dependent[row], sample)
-        return sampler_source(plan_resampling(sample), sample, is_brief=n * batch.n_rows < BRIEF)
+        sampler = plan_resampling(sample)
+        return sampler_source(
+            sampler.at_least(sizes[row]) if sizes else sampler, sample, is_brief=n * batch.n_rows < BRIEF
+        )
 
     draws = SourceDraws(
         source_of,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -17,6 +18,14 @@ BLOCK = 512  # single draws that share a stream of random bits
 _TABLE_PER_DRAW = 256  # past this, clearing a slot for each state of the tail costs more than hashing the draws
 _SMALL = 2**14  # states, up to which padding one sampler to another costs an accelerator less than another call
 BRIEF = 1000  # replicates, below which compiling costs far more than padding
+
+
+class Sizes(NamedTuple):
+    """Those of a sampler's static sizes that change no draw."""
+
+    n_slots: int
+    n_sorted: int
+    n_classes: int
 
 
 @jax.tree_util.register_dataclass
@@ -92,17 +101,26 @@ class Sampler:
         n_heavy = 0 if self.heavy is None else len(self.heavy)
         return n_heavy, self.tail and (len(self.tail.groups), len(self.tail.tables)), size_class
 
+    def at_least(self, sizes: Sizes) -> "Sampler":
+        """The same sampler, padded to `sizes` where it is smaller."""
+        return replace(
+            self,
+            states=_at_least(self.states, sizes.n_slots),
+            n_sorted=max(self.n_sorted, sizes.n_sorted),
+            n_classes=max(self.n_classes, sizes.n_classes),
+        )
+
     def rounded_up(self) -> "Sampler":
         """The same sampler at `coarse_sizes`. It is slower, but shares its program with more."""
         room = 0 if self.tail is None else self.tail.room
-        n_slots, n_sorted, n_classes = coarse_sizes(max(self.states.shape[1], room), self.n_sorted, self.n_classes)
+        sizes = coarse_sizes(max(self.states.shape[1], room), self.n_sorted, self.n_classes)
         tail = self.tail and replace(
             self.tail,
             groups=_at_least(self.tail.groups, 512),
             tables=_at_least(self.tail.tables, 512 * TAIL_GROUP),
-            room=n_slots,
+            room=sizes.n_slots,
         )
-        return replace(self, states=_at_least(self.states, n_slots), n_sorted=n_sorted, n_classes=n_classes, tail=tail)
+        return replace(self.at_least(sizes), tail=tail)
 
     def on_device(self) -> "Sampler":
         """The sampler on the device, with tables of a size that most samplers share."""
@@ -137,10 +155,10 @@ def at_common_sizes(samplers: Sequence[Sampler]) -> list[Sampler]:
     ]
 
 
-def coarse_sizes(n_slots: int, n_sorted: int, n_classes: int) -> tuple[int, int, int]:
+def coarse_sizes(n_slots: int, n_sorted: int, n_classes: int) -> Sizes:
     """The first of four sets of sizes that holds these, or else these."""
     for level in range(4):
-        sizes = 1024 << 2 * level, 32 << level, 64 << level
-        if n_slots <= sizes[0] and n_sorted <= sizes[1] and n_classes <= sizes[2]:
+        sizes = Sizes(1024 << 2 * level, 32 << level, 64 << level)
+        if n_slots <= sizes.n_slots and n_sorted <= sizes.n_sorted and n_classes <= sizes.n_classes:
             return sizes
-    return n_slots, n_sorted, n_classes
+    return Sizes(n_slots, n_sorted, n_classes)
