@@ -5,7 +5,7 @@ A CPU regroups the chains by that room after every round. A wide device keeps th
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,8 @@ _DENSE_COUNTS = 2048  # up to here the dense step pays, however few of the count
 _DENSE_COUNTS_ON_A_CPU = 128
 _CROWD = 2**15  # chains, whose work at each step takes a GPU some ten times as long as the launches
 _MOVES_PER_CHAIN = 64  # about what a step of one chain has to score
+
+Rows = TypeVar("Rows")
 
 
 class _Needs(NamedTuple):
@@ -84,6 +86,11 @@ def _needs_of(spectra: Spectrum) -> _Needs:
     return _Needs(frequency.max(axis=1) + longest_move + 3, spectra.n_classes.astype(jnp.int32) + 2)
 
 
+def _choose(condition: AnyArray, chosen: Rows, otherwise: Rows) -> Rows:
+    """For each chain, its part of one tree or of the other."""
+    return jax.tree.map(lambda x, y: jnp.where(condition, x.T, y.T).T, chosen, otherwise)
+
+
 def _round(
     chains: _Chain, objective: Objective, room: _Room, width: int, keep_gains: bool
 ) -> tuple[_Chain, jax.Array | None]:
@@ -99,8 +106,12 @@ def _round(
         step = partial(kernels.general_ascent_step, None, objective=objective, n_moves=width)
         start = state._replace(spectrum=Spectrum(*(field[:, : room.length] for field in state.spectrum)))
 
+    nothing = jax.tree.map(jnp.zeros_like, start)
+
     def advance(before: _Totals, _: None) -> tuple[_Totals, jax.Array | None]:
-        after, info = jax.vmap(step)(before.state)
+        # A chain that has finished goes in empty, so that none of its moves is scored again.
+        after, info = jax.vmap(step)(_choose(before.is_active, before.state, nothing))
+        after = _choose(before.is_active, after, before.state)
         is_active = info.moved | ~info.fits
         totals = _Totals(after, before.n_moves + info.moved, before.gain + info.gain, is_active)
         return totals, info.gain if keep_gains else None
@@ -116,7 +127,7 @@ def _round(
         end = end._replace(spectrum=Spectrum(*(jnp.pad(field, padding) for field in end.spectrum)))
     after = _Chain(end, n_moves, _needs_of(end.spectrum), is_active)
     # The room was chosen for the active chains, and may have cut the others short.
-    kept = jax.tree.map(lambda new, old: jnp.where(chains.is_active, new.T, old.T).T, after, chains)
+    kept = _choose(chains.is_active, after, chains)
     return kept, None if gains is None else jnp.where(chains.is_active, gains, 0).T
 
 

@@ -75,9 +75,10 @@ class Batch:
         return len(self.spectrum.frequency)
 
     def padded(self) -> Spectrum:
-        """The spectra at a bucket's width, which is closer for a large batch."""
+        """The spectra at a bucket's width, which is closer for many spectra or long ones."""
         width = self.spectrum.frequency.shape[1]
-        width = fine_bucket(width, coarse_below=128) if self.n_rows >= 1000 else bucket(width, 64)
+        is_long_work = self.n_rows >= 1000 or width > 2048
+        width = fine_bucket(width, coarse_below=128) if is_long_work else bucket(width, 64)
         return Spectrum(*(pad_to(field, width) for field in self.spectrum))
 
     def sample(self, row: int) -> Spectrum:

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.control import redo_unless, unwrapped
-from jaxrel.kernels.numerics.special import as_float
+from jaxrel.kernels.numerics.scans import running_count
+from jaxrel.kernels.numerics.special import as_float, log
 from jaxrel.records.spectrum import Spectrum
 
 
@@ -33,7 +34,7 @@ def states_seen(spectrum: Spectrum, times: ArrayLike) -> jax.Array:
 def entropy_sum(mass: jax.Array, probability: jax.Array) -> jax.Array:
     """-sum(mass * log(probability)), where terms of no mass count for nothing."""
     # Mask before the log: masking its output would still give NaN gradients.
-    total = -jnp.sum(jax.lax.optimization_barrier(mass * jnp.log(jnp.where(mass > 0, probability, 1))))
+    total = -jnp.sum(jax.lax.optimization_barrier(mass * log(jnp.where(mass > 0, probability, 1))))
     return jnp.where(total == 0, total - total, total)  # -0.0 becomes 0.0
 
 
@@ -62,7 +63,7 @@ def pack_classes(frequency: jax.Array, multiplicity: jax.Array, n_classes: int) 
     Entries of frequency 0 are skipped. An entry of no multiplicity must not share a frequency with another.
     """
     seen = (multiplicity > 0) & (frequency > 0)
-    slot = jnp.cumsum(seen & (frequency != jnp.pad(frequency[:-1], (1, 0))), dtype=jnp.int32) - 1
+    slot = running_count(seen & (frequency != jnp.pad(frequency[:-1], (1, 0)))) - 1
     target = jnp.where(seen, slot, n_classes)
     packed = Spectrum(
         jnp.zeros(n_classes, frequency.dtype).at[target].set(frequency, mode="drop"),

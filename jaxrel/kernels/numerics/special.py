@@ -30,26 +30,37 @@ def _polynomial(coefficients: tuple[float, ...], x: jax.Array) -> jax.Array:
     return reduce(lambda value, pair: value * square + pair, pairs)
 
 
-@jax.custom_jvp
-@jax.jit
-def log1p(x: jax.Array) -> jax.Array:
-    """log(1 + x) for finite x, to a few units in the last place; finite also where x has rounded to -1.
-
-    On a CPU, XLA's own float64 logarithm is a scalar call, five times slower than this arithmetic,
-    and the exact partition spends most of its time here.
-    """
+def _logarithm(x: jax.Array, less_one: jax.Array) -> jax.Array:
+    """log(x) for finite x > 0. Near 1 it relies on `less_one`, which is x - 1 and may be more precise."""
     info = jnp.finfo(x.dtype)
-    shifted = jnp.maximum(1 + x, info.epsneg)
     integer = jnp.dtype(f"int{info.bits}")
-    bits = lax.bitcast_convert_type(shifted, integer)
+    bits = lax.bitcast_convert_type(x, integer)
     exponent = (bits - lax.bitcast_convert_type(jnp.asarray(math.sqrt(0.5), x.dtype), integer)) >> info.nmant
     mantissa = lax.bitcast_convert_type(bits - (exponent << info.nmant), x.dtype)
-    excess = jnp.where(exponent == 0, x, mantissa - 1)
+    excess = jnp.where(exponent == 0, less_one, mantissa - 1)
     ratio = excess / (2 + excess)
     series = tuple(2 / n for n in range(19 if info.bits == 64 else 11, 0, -2))  # 2 atanh(ratio), |ratio| < 0.172
     return ratio * _polynomial(series, ratio * ratio) + exponent.astype(x.dtype) * math.log(2)
 
 
+@jax.custom_jvp
+@jax.jit
+def log(x: jax.Array) -> jax.Array:
+    """log(x) for finite x > 0, to a few units in the last place.
+
+    On a CPU, XLA's own float64 logarithm is a scalar call, five times slower than this arithmetic.
+    """
+    return _logarithm(x, x - 1)
+
+
+@jax.custom_jvp
+@jax.jit
+def log1p(x: jax.Array) -> jax.Array:
+    """log(1 + x), as `log` finds it; finite also where x has rounded to -1."""
+    return _logarithm(jnp.maximum(1 + x, jnp.finfo(x.dtype).epsneg), x)
+
+
+log.defjvps(lambda tangent, _, x: tangent / x)
 log1p.defjvps(lambda tangent, _, x: tangent / (1 + x))
 
 
@@ -88,7 +99,7 @@ def rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
 @jax.jit
 def log_rising(start: jax.Array, steps: jax.Array) -> jax.Array:
     """lgamma(x + n) - lgamma(x), for x > 0 and x + n >= 1."""
-    return steps * (jnp.log(start + steps) - 1) + rising_rest(start, steps)
+    return steps * (log(start + steps) - 1) + rising_rest(start, steps)
 
 
 @jax.jit

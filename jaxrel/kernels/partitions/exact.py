@@ -36,7 +36,7 @@ from jaxrel.records.spectrum import Spectrum
 NARROW = 4  # the `at_once` that suits a CPU
 WIDE = 8  # and an accelerator
 _TABLE_ENTRIES = 2**22  # a larger table of block scores is computed piece by piece, in every round
-_PIECE_LENGTH = 32
+_PIECE_LENGTHS = 32, 128  # the least and the most
 _ROUNDING = 0.01  # nats by which a start must be beaten, so that rounding cannot certify too narrow a band
 
 
@@ -53,7 +53,8 @@ class Band(NamedTuple):
     def width(self, n_slots: int, level: int) -> int:
         """The band to try at each level. Level 0 suits broad spectra; a band of `n_slots` leaves nothing out."""
         first = min(max(math.ceil(self.reach * math.sqrt(n_slots)) - self.less, self.least), self.most)
-        return min(n_slots, first * 3**level)
+        width = first * 3**level
+        return n_slots if level and 2 * width > n_slots else min(n_slots, width)
 
 
 OPTIMAL_BAND = Band(reach=1.55, least=16, most=384)
@@ -80,11 +81,17 @@ def _scores(classes: Classes, first: jax.Array | int, length: int, width: int) -
     def below(distance: jax.Array | int) -> Block:
         return Block(*(_rows(field, first + width - distance, length) for field in padded))
 
-    def widen(block: Block, distance: jax.Array) -> tuple[Block, jax.Array]:
-        return merge(below(distance), block, prior), search_score(block, classes)
+    def widen(step: jax.Array, state: tuple[Block, jax.Array]) -> tuple[Block, jax.Array]:
+        block, table = state
+        row = search_score(block, classes)[None]
+        table = lax.dynamic_update_slice_in_dim(table, row, width - 1 - step, 0, allow_negative_indices=False)
+        return merge(below(step + 1), block, prior), table
 
     last = below(0)
-    wider, table = lax.scan(widen, last, jnp.arange(width, 0, -1, dtype=jnp.int32), reverse=True)
+    n_steps: jax.Array | int = width
+    if length < len(classes.slot):  # no block starts before the first class, or ends after the last
+        n_steps = jnp.where(first < classes.n_classes.max(), jnp.minimum(first + length, width), 0)
+    wider, table = lax.fori_loop(0, n_steps, widen, (last, jnp.zeros((width, *last.total.shape))))
     # For a >= 1/2 the scores obey the quadrangle inequality: a start that is beaten by a later start stays
     # beaten as the end moves on. For a < 1/2 it can catch up, by at most this much.
     recovery = jnp.maximum(0.5 - prior, 0) * log1p((wider.total - last.total) / (last.total + prior - 0.5))
@@ -226,7 +233,8 @@ def _best_charge(
 
 def _search_batch(classes: Classes, width: int, table_entries: int, at_once: int) -> tuple[jax.Array, jax.Array]:
     n_slots, n_spectra = classes.slot.shape
-    length = n_slots if n_slots * width <= table_entries else min(n_slots, _PIECE_LENGTH)
+    fitting = table_entries // width
+    length = n_slots if n_slots <= fitting else min(n_slots, int(np.clip(fitting, *_PIECE_LENGTHS)))
     length += -length % at_once
     firsts = jnp.arange(0, n_slots, length, dtype=jnp.int32)
     whole = _scores(classes, 0, length, width) if len(firsts) == 1 else None
