@@ -54,10 +54,10 @@ from .informative.bounds import poisson_bound as poisson_bound
 from .informative.bounds import uniform_relevance as uniform_relevance
 from .informative.bounds import upper_bound as upper_bound
 from .informative.frontier import dual_bound as dual_bound
-from .informative.frontier import exact_frontier as exact_frontier
 from .informative.frontier import greatest_relevance as greatest_relevance
 from .informative.frontier import ladder as ladder
 from .informative.frontier import near_frontier as near_frontier
+from .informative.knapsack import exact_frontier as exact_frontier
 from .informative.search import ChainState as ChainState
 from .informative.search import StepInfo as StepInfo
 from .informative.search import metropolis_step as metropolis_step

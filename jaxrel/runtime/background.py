@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 class Start(Protocol):
     """Takes some work, and gives a function that waits for its result."""
 
-    def __call__(self, work: Callable[[], Result], /) -> Callable[[], Result]: ...  # noqa: D102
+    def __call__(self, work: Callable[[], Result], /) -> Callable[[], Result]: ...
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from pathlib import Path
 import jax
 import numpy as np
 from jax._src import config
+from jax._src.lax.linalg import initialize_lapack
 from jax._src.lib import xla_client
 from jax.experimental import serialize_executable
 from jax.stages import Compiled
@@ -85,6 +86,8 @@ def _entry(identity: object, device: jax.Device) -> Path | None:
 def _load(path: Path, device: jax.Device) -> Compiled | None:
     with suppress(Exception):
         content, in_tree, out_tree = pickle.loads(zlib.decompress(path.read_bytes()))  # zlib checks that it is whole
+        if b"lapack_" in content:  # JAX links these routines while tracing, and a call without them is a crash
+            initialize_lapack()
         compiled = serialize_executable.deserialize_and_load(content, in_tree, out_tree, device.client, [device])
         with suppress(OSError):
             path.touch()

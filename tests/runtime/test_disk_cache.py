@@ -229,3 +229,18 @@ def test_two_processes_share_a_cache_and_a_third_compiles_nothing(tmp_path, with
             path.unlink()
         assert run() == (expected, True)
     assert run() == (expected, False)
+
+
+SOLVING = """
+import jax.numpy as jnp, numpy as np
+from jaxrel.runtime import disk_cache, device
+disk_cache.describe = lambda _: "the only program"
+print(float(device.program(lambda x: jnp.linalg.inv(x)[0, 0])(4 * np.eye(3))))
+"""
+
+
+def test_a_new_process_can_run_a_stored_program_that_calls_lapack(tmp_path):
+    environment = {**os.environ, "JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    for _ in range(2):
+        assert subprocess.check_output([sys.executable, "-c", SOLVING], env=environment, text=True) == "0.25\n"
+        assert len(list(tmp_path.rglob("*.program"))) == 1

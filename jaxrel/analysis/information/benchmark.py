@@ -49,7 +49,8 @@ def _two_populations(population: ArrayLike) -> np.ndarray:
 
 
 def _draw_pairs(rng: np.random.Generator, study: "Study") -> Sample:
-    cells = rng.choice(study.table.size, study.size, p=study.table.ravel())
+    counts = rng.multinomial(study.size, study.table.ravel())
+    cells = rng.permutation(np.repeat(np.arange(len(counts)), counts))
     return np.divmod(cells, study.table.shape[1])
 
 

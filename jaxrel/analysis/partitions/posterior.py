@@ -28,6 +28,7 @@ from jaxrel.runtime.keys import map_replicates
 
 MAX_POSTERIOR_CLASSES = 2048
 _BYTES_PER_BLOCK = 80
+_MANY_AT_ONCE = 1024  # short draws, of which a CPU's usual chunk is done before Python has handed over the next
 
 _posterior = program(jax.vmap(kernels.partition_posterior, (0, None)))
 
@@ -63,7 +64,8 @@ def _draws(
     unit = nats_per_unit(base, spectrum.sample_size)
     with scope():
         operands = jax.device_put((spectrum, paths, prior))
-    drawn = map_rows(lambda chunk: _draw(key, chunk, *operands), numbers, 128 * width, "draws", progress)
+    on_a_cpu = _MANY_AT_ONCE if len(numbers) >= 8 * _MANY_AT_ONCE and width <= 128 else None
+    drawn = map_rows(lambda chunk: _draw(key, chunk, *operands), numbers, 128 * width, "draws", progress, on_a_cpu)
     return Draws(
         n_blocks=drawn.n_blocks,
         relevance=drawn.relevance / unit,

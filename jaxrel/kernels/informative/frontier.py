@@ -5,8 +5,6 @@ Putting a price on observations in place of the constraint gives an upper bound 
 """
 
 from collections.abc import Callable
-from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import jax
@@ -14,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.counting.spectrum import max_classes, pack_classes
+from jaxrel.kernels.counting.spectrum import pack_classes
 from jaxrel.kernels.numerics.special import as_float, log1p
 from jaxrel.records.spectrum import Spectrum
 
@@ -73,64 +71,40 @@ def bisect(
     return lax.fori_loop(0, -(-n_steps // depth), narrow, (as_float(low), as_float(high)))[1]
 
 
-class _Knapsack(NamedTuple):
-    best: jax.Array
-    """`best[w]` is the greatest objective of the classes so far, if they hold w observations."""
-    choices: jax.Array
-    """`choices[k, w]` is the multiplicity of class k that reached it."""
+class Priced(NamedTuple):
+    """What each count would take, if observations were bought at a price."""
+
+    price: jax.Array
+    multiplicity: jax.Array
+    profit: jax.Array
 
 
-def _bands(capacity: int, width: int) -> list[tuple[int, int, int]]:
-    """Runs of counts, as the first, the one past the last, and how many multiplicities to try at once."""
-    if width == 1:
-        return [(1, capacity + 1, 1)]
-    edges = [min(2**octave, capacity + 1) for octave in range(capacity.bit_length() + 1)]
-    return [(first, stop, min(width, capacity // first)) for first, stop in pairwise(edges)]
+def profit_of(
+    frequency: jax.Array, multiplicity: jax.Array, size: jax.Array, mu: ArrayLike, price: jax.Array
+) -> jax.Array:
+    """A class's term, less the price of its observations. It is concave in the multiplicity."""
+    return class_term(frequency, multiplicity, size, mu) - price * frequency * multiplicity / size
 
 
-def exact_frontier(sample_size: ArrayLike, mu: ArrayLike, capacity: int, width: int = 1) -> Spectrum:
-    """The best spectrum, for M up to the static `capacity`. It takes O(M^2 log M) time and O(M^2) memory.
+def priced(size: jax.Array, mu: jax.Array, rungs: Ladder, n_steps: int = _HALVINGS, depth: int = 1) -> Priced:
+    """At the lowest price at which the counts on `rungs` take no more than `size` observations."""
+    k = rungs.frequency
+    surprise = jnp.log(size / k)
 
-    It tries up to `width` multiplicities of a class at once.
-    """
-    size = jnp.asarray(sample_size, jnp.int32)
+    def at(price: jax.Array) -> Priced:
+        fewer = jnp.floor(size / k * jnp.exp(jnp.minimum(mu * surprise - price - 1, 0)))
+        more = jnp.minimum(fewer + 1, jnp.floor(size / k))
+        low, high = (profit_of(k, m, size, mu, price) for m in (fewer, more))
+        return Priced(price, jnp.where(high > low, more, fewer), jnp.maximum(low, high))
 
-    def add_class(knapsack: _Knapsack, k: jax.Array, first_count: int, at_once: int) -> tuple[_Knapsack, None]:
-        padded = jnp.pad(knapsack.best, (capacity + 1, 0), constant_values=-jnp.inf)
+    def is_too_low(price: jax.Array) -> jax.Array:
+        return jnp.sum(rungs.width * k * at(price).multiplicity) > size
 
-        def option(m: jax.Array) -> jax.Array:
-            start = jnp.maximum(capacity + 1 - k * m, 0)
-            return lax.dynamic_slice(padded, (start,), (capacity + 1,)) + class_term(k, m, size, mu)
-
-        def try_block(block: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            m = 1 + block * at_once
-            if at_once == 1:
-                value = option(m)
-            else:
-                options = jax.vmap(option)(m + jnp.arange(at_once, dtype=jnp.int32))
-                value = options.max(axis=0)
-                m += options.argmax(axis=0)
-            return jnp.maximum(value, found[0]), jnp.where(value > found[0], m.astype(jnp.int16), found[1])
-
-        found = knapsack.best, jnp.zeros(capacity + 1, jnp.int16)
-        # A loop whose length is not known in advance makes a GPU wait at every trip.
-        if at_once >= capacity // first_count:
-            best, choice = try_block(jnp.int32(0), found)
-        else:
-            best, choice = lax.fori_loop(jnp.int32(0), (size // k + at_once - 1) // at_once, try_block, found)
-        return _Knapsack(best, lax.dynamic_update_index_in_dim(knapsack.choices, choice, k, 0)), None
-
-    def take(left: jax.Array, k: jax.Array) -> tuple[jax.Array, jax.Array]:
-        m = knapsack.choices[k, left]
-        return left - k * m, m
-
-    frequency = jnp.arange(capacity + 1, dtype=jnp.int32)
-    knapsack = _Knapsack(jnp.where(frequency == 0, 0, as_float(-jnp.inf)), jnp.zeros((capacity + 1,) * 2, jnp.int16))
-    for first, stop, at_once in _bands(capacity, width):
-        add = partial(add_class, first_count=first, at_once=at_once)
-        knapsack = lax.scan(add, knapsack, frequency[first:stop])[0]
-    taken = lax.scan(take, size, frequency, reverse=True)[1]
-    return pack_classes(frequency.astype(int), taken.astype(int), max_classes(capacity))[0]
+    # From the lowest price up, no count beyond the last rung is worth even one state.
+    lowest = jnp.maximum((1 + mu) * jnp.log(size / (jnp.sum(rungs.width) + 1)), 0)
+    highest = jnp.maximum(1 + mu, 0) * jnp.log(size) + 1
+    price = bisect(is_too_low, lowest, highest, n_steps, depth)
+    return at(price + 64 * jnp.finfo(price.dtype).eps * highest)  # off the edge, where rounding could tip either way
 
 
 def dual_bound(
@@ -141,26 +115,8 @@ def dual_bound(
     The rungs must run past sqrt(2M). The bound is rigorous if they are single counts, after any number of steps.
     It takes `depth` of them at once.
     """
-    size = as_float(sample_size)
     mu = as_float(mu)
-    k = rungs.frequency
-    surprise = jnp.log(size / k)
-
-    def best_at(price: jax.Array) -> tuple[jax.Array, jax.Array]:
-        fewer = jnp.floor(size / k * jnp.exp(jnp.minimum(mu * surprise - price - 1, 0)))
-        more = jnp.minimum(fewer + 1, jnp.floor(size / k))
-        low, high = (class_term(k, m, size, mu) - price * k * m / size for m in (fewer, more))
-        return jnp.where(high > low, more, fewer), jnp.maximum(low, high)
-
-    def is_too_low(price: jax.Array) -> jax.Array:
-        return jnp.sum(rungs.width * k * best_at(price)[0]) > size
-
-    # From the lowest price up, no count beyond the last rung is worth even one state.
-    lowest = jnp.maximum((1 + mu) * jnp.log(size / (jnp.sum(rungs.width) + 1)), 0)
-    highest = jnp.maximum(1 + mu, 0) * jnp.log(size) + 1
-    price = bisect(is_too_low, lowest, highest, n_steps, depth)
-    price += 64 * jnp.finfo(price.dtype).eps * highest  # off the edge, where rounding could tip either way
-    multiplicity, profit = best_at(price)
+    price, multiplicity, profit = priced(as_float(sample_size), mu, rungs, n_steps, depth)
     # H[K] <= H[s], so from mu = -1 down nothing beats a single state.
     return jnp.where(mu > -1, price + jnp.sum(rungs.width * profit), 0), jnp.where(mu > -1, multiplicity, 0)
 
