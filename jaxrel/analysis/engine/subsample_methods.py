@@ -93,8 +93,10 @@ def methods(spectra: Spectrum, size: np.ndarray, is_brief: bool) -> Iterator[Met
 
     def sizes(chosen: np.ndarray, n_slots: int) -> tuple[int, Room]:
         room = _room(Spectrum(*(field[chosen] for field in spectra)), size[chosen])
-        n_slots, *rest = coarse_sizes(n_slots, *room) if is_brief else (n_slots, *room)
-        return n_slots, Room(*rest)
+        if not is_brief:
+            return n_slots, room
+        coarse = coarse_sizes(n_slots, *room)
+        return coarse.n_slots, Room(coarse.n_sorted, coarse.n_classes)
 
     if (chosen := np.flatnonzero(by_tables)).size:
         n_slots, room = sizes(chosen, fine_bucket(max(n_states[chosen].max(), 128), coarse_below=1024))

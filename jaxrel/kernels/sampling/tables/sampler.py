@@ -26,6 +26,9 @@ class Sizes(NamedTuple):
     n_slots: int
     n_sorted: int
     n_classes: int
+    n_entries: int = 0
+    """Of its tables."""
+    n_light_classes: int = 0
 
 
 @jax.tree_util.register_dataclass
@@ -105,6 +108,8 @@ class Sampler:
         """The same sampler, padded to `sizes` where it is smaller."""
         return replace(
             self,
+            tables=_at_least(self.tables, sizes.n_entries),
+            classes=_at_least(self.classes, sizes.n_light_classes),
             states=_at_least(self.states, sizes.n_slots),
             n_sorted=max(self.n_sorted, sizes.n_sorted),
             n_classes=max(self.n_classes, sizes.n_classes),
@@ -133,24 +138,17 @@ def _at_least(array: AnyArray, size: int) -> AnyArray:
 
 def at_common_sizes(samplers: Sequence[Sampler]) -> list[Sampler]:
     """Samplers of one `kind`, padded to the same shapes. Each makes the same draws as before."""
-    n_entries = bucket(max(len(sampler.tables) for sampler in samplers), 2**14)
-    n_light_classes = max(sampler.classes.shape[1] for sampler in samplers)
-    n_states = max(sampler.states.shape[1] for sampler in samplers)
-    n_sorted = max(sampler.n_sorted for sampler in samplers)
-    n_classes = max(sampler.n_classes for sampler in samplers)
+    sizes = Sizes(
+        n_slots=max(sampler.states.shape[1] for sampler in samplers),
+        n_sorted=max(sampler.n_sorted for sampler in samplers),
+        n_classes=max(sampler.n_classes for sampler in samplers),
+        n_entries=bucket(max(len(sampler.tables) for sampler in samplers), 2**14),
+        n_light_classes=max(sampler.classes.shape[1] for sampler in samplers),
+    )
     n_blocks = max(sampler.n_blocks for sampler in samplers)
     room = max(sampler.tail.room if sampler.tail else 0 for sampler in samplers)
     return [
-        replace(
-            sampler,
-            tables=_at_least(sampler.tables, n_entries),
-            classes=_at_least(sampler.classes, n_light_classes),
-            states=_at_least(sampler.states, n_states),
-            n_sorted=n_sorted,
-            n_classes=n_classes,
-            n_blocks=n_blocks,
-            tail=sampler.tail and replace(sampler.tail, room=room),
-        )
+        replace(sampler.at_least(sizes), n_blocks=n_blocks, tail=sampler.tail and replace(sampler.tail, room=room))
         for sampler in samplers
     ]
 
