@@ -32,6 +32,7 @@ gallery: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench
+	$(BIN)/python -m bench.first_calls
 	$(BIN)/python -m bench.small_calls
 	$(BIN)/python -m bench.growth
 	$(BIN)/python -m bench.limits

@@ -4,7 +4,6 @@ import statistics
 import sys
 from collections.abc import Callable
 
-import jax
 import numpy as np
 import scipy.stats
 
@@ -12,7 +11,7 @@ import jaxrel as jr
 from bench import baselines
 from bench.job import timed
 from bench.jobs.commands import book, python
-from bench.timing import in_new_process
+from bench.timing import in_new_process, n_compiled
 
 CALLS: dict[str, Callable[[np.ndarray], object]] = {
     "resolution": jr.resolution,
@@ -31,12 +30,14 @@ CALLS: dict[str, Callable[[np.ndarray], object]] = {
 
 def n_programs(name: str) -> int:
     """How many programs 200 samples compile. They have 100 to 100,000 observations of 30 to 100,000 states."""
-    events, rng = [], np.random.default_rng(0)
-    jax.monitoring.register_event_duration_secs_listener(lambda event, _, **__: events.append(event))
-    for size, n_states in (10 ** rng.uniform((2, 1.5), 5, (200, 2))).astype(int):
-        counts = rng.multinomial(size, baselines.zipf(rng.uniform(0.9, 1.5), n_states))
-        CALLS[name](counts[counts > 0])
-    return events.count("/jax/core/compile/backend_compile_duration")
+    rng = np.random.default_rng(0)
+
+    def call_each() -> None:
+        for size, n_states in (10 ** rng.uniform((2, 1.5), 5, (200, 2))).astype(int):
+            counts = rng.multinomial(size, baselines.zipf(rng.uniform(0.9, 1.5), n_states))
+            CALLS[name](counts[counts > 0])
+
+    return n_compiled(call_each)
 
 
 def ratio(ours: Callable[[], object], theirs: Callable[[], object]) -> float:

@@ -30,8 +30,16 @@ def keep_no_programs() -> None:
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where nothing is compiled and no memory is taken yet."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=keep_no_programs) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), initializer=keep_no_programs) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def n_compiled(work: Callable[[], object]) -> int:
+    """How many programs `work` compiles."""
+    events = []
+    jax.monitoring.register_event_duration_secs_listener(lambda event, _, **__: events.append(event))
+    work()
+    return events.count("/jax/core/compile/backend_compile_duration")
 
 
 def measure(name: str, size: int | str) -> list[Times]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaxrel as jr
+from bench import plain
 from jaxrel import kernels
 from jaxrel.analysis.informative.frontier import relevance_scale
 from jaxrel.kernels.informative.frontier import bisect
@@ -27,6 +28,12 @@ def test_the_frontier_equals_enumeration():
         best = jr.frontier(size, MU)
         np.testing.assert_allclose(best.objective, enumerated_frontier(size, MU), atol=1e-12)
         assert (best.spectrum.sample_size == size).all()
+
+
+@pytest.mark.parametrize("size", [97, 128, 611])
+def test_the_dual_bound_never_rules_out_the_best_sample(size):
+    mu = np.append(np.expm1(np.random.default_rng(size).uniform(-4, 4.5, 60)), [-100, -1, 100])
+    np.testing.assert_allclose(jr.frontier(size, mu).objective, plain.frontier(size, mu), atol=1e-11)
 
 
 def test_a_wide_knapsack_equals_enumeration():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from jaxrel.kernels.numerics import special
+from jaxrel.kernels.numerics.scans import running_count
 from jaxrel.kernels.numerics.sizes import bucket
 
 
@@ -18,7 +19,19 @@ def test_log1p_is_good_to_a_few_units_in_the_last_place(bits):
     np.testing.assert_allclose(special.log1p(x), exactly(mpmath.log1p, x), rtol=4 * jnp.finfo(x.dtype).eps)
 
 
-def test_log1p_has_its_gradient():
+def test_log_is_good_to_a_few_units_in_the_last_place(bits):
+    x = jnp.asarray(np.r_[np.logspace(-37, 37, 400), 1 + np.logspace(-15, 0, 50), np.linspace(0.6, 1.5, 300), 1])
+    np.testing.assert_allclose(special.log(x), exactly(mpmath.log, x), rtol=4 * jnp.finfo(x.dtype).eps)
+
+
+@pytest.mark.parametrize("size", [1, 32, 1100])
+def test_running_counts_equal_numpys(size):
+    flags = np.random.default_rng(0).random((3, size)) < [[0.3], [0], [1]]
+    np.testing.assert_array_equal(jax.jit(jax.vmap(running_count))(flags), flags.cumsum(axis=1))
+
+
+def test_the_logarithms_have_their_gradients():
+    assert jax.grad(special.log)(4.0) == pytest.approx(0.25)
     assert jax.grad(special.log1p)(3.0) == pytest.approx(0.25)
 
 

@@ -17,6 +17,16 @@ def narrow_search(spectra, prior):
     return jax.vmap(lambda spectrum: exact._search(classes_of(spectrum, prior), 7))(spectra)
 
 
+def test_a_search_in_pieces_equals_the_cubic_programme(x64):
+    rng = np.random.default_rng(0)
+    rows = [classes(rng.poisson(rng.choice(means, size))) for means, size in (([900], 60), ([500, 700], 80), ([3], 9))]
+    in_pieces = jax.jit(jax.vmap(lambda spectrum: exact._search(classes_of(spectrum, 1.0), 128, table_entries=1)))
+    certified, opens = in_pieces(padded(rows, 128))
+    assert certified.all()
+    for row, found in zip(rows, opens, strict=True):
+        np.testing.assert_array_equal(np.cumsum(found)[: len(row[0])] - 1, cubic_programme(*row, 1.0))
+
+
 @pytest.mark.parametrize("prior", PRIORS)
 def test_a_narrow_band_is_either_right_or_says_so(prior, x64):
     rng = np.random.default_rng(5)

@@ -18,7 +18,7 @@ from jaxrel.runtime import chunks, device
 
 ENSEMBLES = list(ROUTES)[: list(ROUTES).index("ascent")]  # the other routes are tested with their topics
 NOT_ON_A_BARE_MACHINE = (
-    "chardet cloudpickle jinja2 matplotlib platformdirs pooch pyhmmer python_calamine regex rich sklearn tqdm typer"
+    "chardet jinja2 matplotlib platformdirs pooch pyhmmer python_calamine regex rich sklearn tqdm typer"
 )
 
 

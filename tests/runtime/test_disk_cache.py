@@ -65,6 +65,14 @@ def test_a_program_is_found_again_only_by_the_same_call(folder, compiled):
     assert folder.stat().st_mode & 0o077 == 0
 
 
+def test_every_program_of_an_analysis_is_found_again(compiled):
+    first = jr.analyze(COUNTS, n_resamples=20)
+    executables.forget()
+    compiled.clear()
+    assert jr.analyze(COUNTS, n_resamples=20).to_frame().equals(first.to_frame())
+    assert not compiled
+
+
 def test_a_damaged_entry_is_replaced(folder, compiled):
     check_a_new_run()
     (path,) = folder.iterdir()

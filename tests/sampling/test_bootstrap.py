@@ -12,11 +12,14 @@ from scipy import stats
 
 import jaxrel as jr
 from jaxrel import kernels
+from jaxrel.analysis.sampling.shared_sizes import shared_sizes
 from jaxrel.kernels.numerics.sizes import pad_to
 from jaxrel.kernels.sampling import bits as random_bits
 from jaxrel.kernels.sampling.resample import draw_counts
 from jaxrel.kernels.sampling.tables import alias
 from jaxrel.kernels.sampling.tables import multinomial as plan
+from jaxrel.kernels.sampling.tables.multinomial import plan_resampling
+from jaxrel.kernels.sampling.tables.sampler import Sampler
 from tests.oracles.spectra import classes, fits_law, zipf
 
 LEVEL = 1e-4
@@ -200,3 +203,16 @@ def test_degenerate_samples_give_numbers(counts, resolution):
     assert (result.partition.n_blocks, result.partition.entropy) == pytest.approx((1, resolution))
     assert np.isfinite([spread.samples for spread in result.bootstrap.values()]).all()
     assert (result.bootstrap["resolution"].standard_error == 0) == (len(counts) == 1)
+
+
+def test_uneven_rows_share_few_sizes_and_draw_as_they_would_at_their_own(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = rng.multinomial(np.geomspace(1e3, 1e5, 100).astype(int), jr.populations.zipf(1.2, 20_000))
+    spectra = jr.spectrum(table)
+    sizes = shared_sizes(spectra, 1000)
+    padded = [plan_resampling(jr.spectrum(row)).at_least(sizes[i]) for i, row in enumerate(table)]
+    assert len({(sampler.n_slots, sampler.n_sorted, sampler.n_classes) for sampler in padded}) == 2
+
+    shared = jr.bootstrap(table[[0, 99]], "n_classes", 8).samples
+    monkeypatch.setattr(Sampler, "at_least", lambda sampler, _: sampler)
+    np.testing.assert_array_equal(jr.bootstrap(table[[0, 99]], "n_classes", 8).samples, shared)

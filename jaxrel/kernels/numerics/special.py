@@ -87,13 +87,23 @@ def _remainder_slope(x: jax.Array) -> jax.Array:
     return -t * t * (1 / 12 + t * t * _polynomial(tuple((n + 2 - i) * c for i, c in enumerate(_REMAINDER)), t))
 
 
+def _rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
+    return (start - 0.5) * log1p(steps * (1 / start)) + remainder(start + steps)
+
+
 @jax.jit
 def rising_rest(start: jax.Array, steps: jax.Array) -> jax.Array:
     """lgamma(x + n) - lgamma(x) less its leading terms n log(x + n) - n, for x > 0 and x + n >= 1.
 
     Callers cancel the leading terms by hand. What is left is small, so it survives float32.
     """
-    return (start - 0.5) * log1p(steps * (1 / start)) + remainder(start + steps) - _remainder_anywhere(start)
+    return _rising_rest(start, steps) - _remainder_anywhere(start)
+
+
+@jax.jit
+def rising_rest_from_one(start: jax.Array, steps: jax.Array) -> jax.Array:
+    """`rising_rest` for x >= 1, which spares it a logarithm."""
+    return _rising_rest(start, steps) - remainder(start)
 
 
 @jax.jit

@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxrel.kernels.numerics.control import unwrapped
 from jaxrel.kernels.numerics.scans import running
-from jaxrel.kernels.numerics.special import as_float, log1p, rising_rest
+from jaxrel.kernels.numerics.special import as_float, log1p, rising_rest_from_one
 from jaxrel.kernels.sampling.bits import key_words, random_shares
 
 ATTEMPTS = 8  # made at once for each cut, where the cuts are side by side
@@ -40,7 +40,7 @@ def _attempt(shares: list[jax.Array], n: jax.Array, few: jax.Array, many: jax.Ar
     cells = jnp.stack([mode + 1, many - n + mode + 1, few - mode + 1, n - mode + 1])
     cells, steps = lax.optimization_barrier((cells, jnp.stack([step, step, -step, -step])))
     odds = (cells[2] * cells[3] - cells[0] * cells[1] - step * (total + 4)) / ((cells[0] + step) * (cells[1] + step))
-    log_ratio = step * log1p(odds) - sum(lax.optimization_barrier(rising_rest(cells, steps)))
+    log_ratio = step * log1p(odds) - sum(lax.optimization_barrier(rising_rest_from_one(cells, steps)))
     accept = lax.optimization_barrier((mean == 0) | (inside & (u * u <= jnp.exp(log_ratio))))
     return mode.astype(int) + step.astype(int), accept
 
