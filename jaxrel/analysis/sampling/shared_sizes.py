@@ -33,7 +33,7 @@ def _groups(costs: np.ndarray, n_resamples: int) -> list[np.ndarray]:
 def shared_sizes(spectra: Spectrum, n_resamples: int) -> dict[int, Sizes]:
     """For each row, sizes that nearly always hold the resamples of all the rows of its group."""
     n_states, n_classes = spectra.n_states, spectra.n_classes
-    sizes = {}
+    sizes: dict[int, Sizes] = {}
     for rows in _groups(n_states + _CLASS_COST * n_classes.astype(float), n_resamples):
         most_classes = n_classes[rows].max()
         frequency, multiplicity = (field[rows, :most_classes] for field in spectra)
