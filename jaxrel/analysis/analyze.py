@@ -28,10 +28,10 @@ from jaxrel.runtime.device import briefly
 
 _RESAMPLED = ["resolution", "relevance", "n_blocks", "partition_relevance", "partition_entropy"]
 _PLANE = Recipe(lambda x: (kernels.resolution(x.spectrum), kernels.relevance(x.spectrum)))
-# Of the classes of all samples together. Up to the first, the parts other than the bootstrap take milliseconds. Up to
-# the second they take a second or two, so that they need no progress bar and do not hold up Ctrl-C.
-_MOST_BRIEF = 2**10
-_MOST_IN_BACKGROUND = 2**15
+# Up to this many classes in all samples together, the parts other than the bootstrap take milliseconds.
+_MOST_BRIEF_CLASSES = 2**10
+# Up to this many pairs of classes they take a second or two, so that they need no bar and do not hold up Ctrl-C.
+_MOST_BACKGROUND_PAIRS = 2**23
 
 
 def _outlook(batch: Batch, filtered: np.ndarray, progress: bool | None) -> dict[str, Extrapolation]:
@@ -80,10 +80,10 @@ def analyze(
         options = RunOptions(progress, checkpoint)
         ensemble = resamples(batch, _RESAMPLED, n_resamples, seed, prior=prior, options=options, base=base)
     series_of(batch)  # the order is tested here, once, and not by each thread
-    n_classes = batch.padded().frequency.size
-    is_short = n_classes <= _MOST_IN_BACKGROUND
+    n_rows, n_classes = batch.padded().frequency.shape
+    is_short = n_rows * n_classes**2 <= _MOST_BACKGROUND_PAIRS
     shown = False if is_short else progress
-    with briefly(n_classes <= _MOST_BRIEF), in_background(when=is_short) as start:
+    with briefly(n_rows * n_classes <= _MOST_BRIEF_CLASSES), in_background(when=is_short) as start:
         supported = start(lambda: supported_of(batch, base, shown))
         partition = start(lambda: partition_by(batch, SEARCHES["exact"], prior, base, shown))
         resolution, relevance = evaluate(batch, _PLANE)

@@ -73,7 +73,7 @@ def _machine(device: jax.Device) -> object:
 
 def _entry(identity: object, device: jax.Device) -> Path | None:
     """The file for this program, if it can have one."""
-    with suppress(ForeignError, ImportError, OSError, jax.errors.JaxRuntimeError):
+    with suppress(ForeignError, ImportError, OSError, RuntimeError):  # the last, if there is no home folder
         if place := folder():
             settings = sorted(item for item in jax.config.values.items() if item[0] != "jax_default_device")
             key = repr((_SOURCE, _machine(device), settings, describe(identity)))
@@ -101,6 +101,7 @@ def _store(path: Path, compiled: Compiled) -> None:
     content = zlib.compress(pickle.dumps(serialize_executable.serialize(compiled)), level=1)
     path.unlink(missing_ok=True)  # a damaged entry may not even be writable
     with whole_file(path) as draft:
+        draft.chmod(0o600)
         draft.write_bytes(content)
 
 

@@ -1,7 +1,9 @@
 """Compiled programs, on disk and in memory."""
 
 import errno
+import importlib
 import os
+import pkgutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +16,12 @@ import pytest
 from scipy.stats import entropy
 
 import jaxrel as jr
-from jaxrel import kernels
+from jaxrel import analysis, kernels
 from jaxrel.analysis.engine.statistics import NAMED
 from jaxrel.kernels.selection.subsets import Widths
 from jaxrel.runtime import disk_cache, executables
 from jaxrel.runtime.descriptions import ForeignError, describe
-from jaxrel.runtime.device import program, scope
+from jaxrel.runtime.device import Program, program, scope
 
 COUNTS = [5, 3, 1, 1]
 
@@ -62,7 +64,14 @@ def test_a_program_is_found_again_only_by_the_same_call(folder, compiled):
         check_a_new_run(np.arange(1, 500))
         assert jr.relevance(COUNTS) == pytest.approx(entropy([5, 3, 2]))
     assert len(compiled) == len(list(folder.iterdir())) == 3
-    assert folder.stat().st_mode & 0o077 == 0
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (folder, *folder.iterdir()))
+
+
+def test_every_program_of_the_package_can_be_stored():
+    """`program(jax.vmap(f))` cannot, since that function's code is JAX's. It needs a lambda around it."""
+    modules = [importlib.import_module(x.name) for x in pkgutil.walk_packages(analysis.__path__, "jaxrel.analysis.")]
+    programs = {x for module in modules for x in vars(module).values() if isinstance(x, Program)}
+    assert len({describe(x.function) for x in programs}) > 50
 
 
 def test_every_program_of_an_analysis_is_found_again(compiled):
@@ -134,6 +143,11 @@ def test_a_folder_that_cannot_be_made_costs_only_time(folder):
     folder.write_text("a file")
     check_a_new_run()
     assert folder.read_text() == "a file"
+
+
+def test_a_missing_home_folder_costs_only_time(setting):
+    setting("jax_compilation_cache_dir", "~no-such-user")
+    check_a_new_run()
 
 
 @pytest.mark.parametrize(

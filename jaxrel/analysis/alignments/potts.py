@@ -28,7 +28,7 @@ def _penalised(point: jax.Array, frame: Pair, l2: float, value: jax.Array, gradi
 
 _model = program(potts_at)
 _frequencies = program(letter_frequencies, "n_letters")
-_likelihood = program(jax.value_and_grad(lambda model, chunk: potts_pseudolikelihood(*model, *chunk)))
+_likelihood = program(lambda model, chunk: jax.value_and_grad(lambda x: potts_pseudolikelihood(*x, *chunk))(model))
 
 
 def _independent_columns(single: np.ndarray, size: float, l2: float) -> tuple[np.ndarray, np.ndarray]:

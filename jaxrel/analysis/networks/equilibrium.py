@@ -74,7 +74,7 @@ def _exact_moments(model: IsingModel) -> tuple[jax.Array, IsingMoments]:
 
 
 _cost_program = program(_penalty_less)
-_pseudo_program = program(jax.value_and_grad(_pseudo))
+_pseudo_program = program(lambda point, frame, chunk: jax.value_and_grad(_pseudo)(point, frame, chunk))
 _model_program = program(ising_at)
 
 

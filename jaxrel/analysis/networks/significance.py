@@ -33,8 +33,8 @@ _MOST_PAIRS = 2**18  # at a time; the sums of a pair take 2 kB
 _LEAST_USED = 0.5  # of the steps; with less, trials are so unequal that they may be no repeats at all
 
 _regression = program(ring_regression, "n_sources")
-_turned_sums = program(jax.vmap(turned_sums, (None, 0)))
-_p_values = program(jax.vmap(surrogate_p_value, (0, None)))
+_turned_sums = program(lambda regression, tile: jax.vmap(turned_sums, (None, 0))(regression, tile))
+_p_values = program(lambda pairs, drawn: jax.vmap(surrogate_p_value, (0, None))(pairs, drawn))
 
 
 class FitOptions(TypedDict, total=False):

@@ -22,8 +22,8 @@ PENALTIES = 8.0, 5.0, 4.0, 3.0, 2.0, 1.0, 0.0  # in standard errors: from where 
 _HELD_OUT = 0.2
 _TOLERANCE = 1e-4  # nats for each unit, which leaves about 0.01 standard errors in its couplings
 
-_start = program(jax.vmap(start_lasso))
-_step = program(jax.vmap(lasso_step))
+_start = program(lambda points: jax.vmap(start_lasso)(points))
+_step = program(lambda *by_unit: jax.vmap(lasso_step)(*by_unit))
 
 
 def check_l1(l1: float | Literal["auto"]) -> float | Literal["auto"]:

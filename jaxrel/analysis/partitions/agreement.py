@@ -17,7 +17,7 @@ from jaxrel.records.types import PerSample
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.device import program
 
-_rand_index = program(jax.vmap(kernels.adjusted_rand_index))
+_rand_index = program(lambda *pairs: jax.vmap(kernels.adjusted_rand_index)(*pairs))
 
 
 def _by_state(given: Partition | ArrayLike) -> tuple[np.ma.MaskedArray, list[Hashable] | None]:

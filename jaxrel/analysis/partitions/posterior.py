@@ -30,7 +30,7 @@ MAX_POSTERIOR_CLASSES = 2048
 _BYTES_PER_BLOCK = 80
 _MANY_AT_ONCE = 1024  # short draws, of which a CPU's usual chunk is done before Python has handed over the next
 
-_posterior = program(jax.vmap(kernels.partition_posterior, (0, None)))
+_posterior = program(lambda spectra, prior: jax.vmap(kernels.partition_posterior, (0, None))(spectra, prior))
 
 
 @program
