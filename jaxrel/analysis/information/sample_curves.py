@@ -44,7 +44,7 @@ def _own_curve(x: SpectrumContext) -> tuple[jax.Array, ...]:
 
 
 _OWN_CURVE = Recipe(_own_curve, floats_per_class=96 + 2 * MOST_DEPTHS)
-_corrections = program(lambda rows, chances: jax.vmap(filter_correction, (0, 0, 0, None))(*rows, chances))
+_corrections = program(lambda *arguments: jax.vmap(filter_correction, (0, 0, 0, None))(*arguments))
 
 
 def _filter_corrections(spectra: Spectrum, least_count: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ def _filter_corrections(spectra: Spectrum, least_count: np.ndarray) -> np.ndarra
     for least in np.unique(least_count):
         n_states[least_count == least] = np.einsum("sa,ar->sr", histogram[least_count == least], rate_weights(least))
     rows = n_states, spectra.sample_size, least_count
-    return map_rows(lambda x: _corrections(x, chances), rows, 32 * chances.size, "samples", progress=False)
+    return map_rows(lambda x: _corrections(*x, chances), rows, 32 * chances.size, "samples", progress=False)
 
 
 @program

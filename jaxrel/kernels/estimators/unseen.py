@@ -1,11 +1,14 @@
 """The states that a sample missed, and whether its rarest ones were removed."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
 from jaxrel.kernels.counting.spectrum import as_floats, states_seen
+from jaxrel.kernels.numerics.control import redo_unless
 from jaxrel.kernels.numerics.special import as_float
 from jaxrel.kernels.partitions.scores import block_charge
 from jaxrel.records.spectrum import Spectrum
@@ -16,33 +19,47 @@ _WINDOW = 4  # counts from the lowest up; in more, a long tail would hide the cu
 _LEVEL = 0.005  # of each of the two tests
 
 
-def _chance_of_so_few(spectrum: Spectrum) -> jax.Array:
-    """The least p-value, over small k, for the number of states seen under k times; 1 unless that is far too low.
+class _Neighbours(NamedTuple):
+    """For each small count k, in a column: the numbers of states seen under k, k and k + 1 times.
 
-    The expected numbers of states seen k - 1, k and k + 1 times have f(k - 1) f(k + 1) / f(k)^2 >= k / (k + 1). Given
-    the number of those states and of their observations, the law of f(k - 1) depends on that ratio alone, which gives
-    an exact test. All rarer states count toward f(k - 1).
+    Their expectations have f(k - 1) f(k + 1) / f(k)^2 >= k / (k + 1). All rarer states count toward f(k - 1).
     """
-    frequency, multiplicity = as_floats(spectrum)
-    k = jnp.arange(2.0, _HIGHEST_CUT + 1)[:, None]
-    below, at, above = (
-        jnp.sum(multiplicity * chosen, axis=1, keepdims=True)
-        for chosen in (frequency < k, frequency == k, frequency == k + 1)
-    )
 
-    def odds(moved: jax.Array) -> jax.Array:
+    k: jax.Array
+    below: jax.Array
+    at: jax.Array
+    above: jax.Array
+
+    @classmethod
+    def of(cls, spectrum: Spectrum) -> "_Neighbours":
+        times = jnp.arange(1.0, _HIGHEST_CUT + 2)
+        n_seen = jax.vmap(states_seen, (None, 0))(spectrum, times)[:, None]
+        return cls(times[1:-1, None], jnp.cumsum(n_seen[:-2], axis=0), n_seen[1:-1], n_seen[2:])
+
+    def odds(self, moved: jax.Array) -> jax.Array:
         """For one more pair of states to move from k to k - 1 and k + 1, after so many have."""
+        k, below, at, above = self
         pairs = jnp.maximum(at - 2 * moved, 0) * jnp.maximum(at - 2 * moved - 1, 0)
         return k / (k + 1) * pairs / jnp.maximum((below + moved + 1) * (above + moved + 1), 1)
 
+    def far_too_few(self) -> jax.Array:
+        """A filter leaves next to none. States that outnumber those above them are short by chance, if unlikely."""
+        return ((self.odds(jnp.zeros(1)) > 2) & (self.below < self.at))[:, 0]
+
+
+def _chance_of_so_few(spectrum: Spectrum) -> jax.Array:
+    """The least p-value, over small k, for the number of states seen under k times; 1 unless that is far too low.
+
+    Given the number of the neighbours and of their observations, the law of f(k - 1) depends on their ratio alone,
+    which gives an exact test.
+    """
+    near = _Neighbours.of(spectrum)
     # Cutting the upper sum short only raises the p-value, and the lower one's terms halve or better.
     steps = jnp.arange(float(_TERMS))
-    more = jnp.sum(jnp.cumprod(odds(steps), axis=1), axis=1)
-    fewer = jnp.cumprod(jnp.where(steps < jnp.minimum(below, above), 1 / odds(-1 - steps), 0), axis=1)
+    more = jnp.sum(jnp.cumprod(near.odds(steps), axis=1), axis=1)
+    fewer = jnp.cumprod(jnp.where(steps < jnp.minimum(near.below, near.above), 1 / near.odds(-1 - steps), 0), axis=1)
     as_few = 1 + jnp.sum(fewer, axis=1)
-    # A filter leaves next to none. States that outnumber those above them are short by chance, however unlikely.
-    far_too_few = (odds(jnp.zeros(1)) > 2) & (below < at)
-    return jnp.min(jnp.where(far_too_few[:, 0], as_few / (as_few + more), 1))
+    return jnp.min(jnp.where(near.far_too_few(), as_few / (as_few + more), 1))
 
 
 def _chance_of_none(spectrum: Spectrum) -> jax.Array:
@@ -72,13 +89,19 @@ def _chance_of_none(spectrum: Spectrum) -> jax.Array:
     return jnp.where((lowest > 1) & (lowest <= _HIGHEST_CUT), chance, 1)
 
 
+def _fails_a_test(spectrum: Spectrum) -> jax.Array:
+    return jnp.minimum(_chance_of_so_few(spectrum), _chance_of_none(spectrum)) < _LEVEL
+
+
 def looks_filtered(spectrum: Spectrum) -> jax.Array:
     """Whether the rarest counts are far too few for a random sample of any population.
 
     Each count is close to Poisson, and a mixture of rates only adds to the extremes. So a single rate is the kindest
     explanation of a lack of low counts, and both tests ask whether even that one fails.
     """
-    return jnp.minimum(_chance_of_so_few(spectrum), _chance_of_none(spectrum)) < _LEVEL
+    near = _Neighbours.of(spectrum)
+    cannot_fail = (near.below[0, 0] > 0) & ~near.far_too_few().any()
+    return redo_unless(cannot_fail, jnp.array(False), _fails_a_test, spectrum)
 
 
 def states_cut(spectrum: Spectrum) -> jax.Array:
