@@ -18,7 +18,6 @@ def cells(size: int | str, times: list[Times]) -> str:
 
 
 def main() -> None:
-    multiprocessing.set_forkserver_preload(["bench.timing"])  # which spares each job seconds of importing
     device = in_new_process(device_kind)  # this process must leave a GPU's memory to the jobs
     print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores, {device}, JAX {jax.__version__}\n")
     print("| Job | Baseline | Small | First call | Warm | Large | First call | Warm |\n|---|---|" + "--:|" * 6)
