@@ -10,7 +10,6 @@ import scipy.stats
 import jaxrel as jr
 from bench import baselines
 from bench.job import timed
-from bench.jobs.commands import book, python
 from bench.timing import in_new_process, n_compiled
 
 CALLS: dict[str, Callable[[np.ndarray], object]] = {
@@ -56,8 +55,6 @@ def main() -> None:
     if not sys.argv[1:]:
         for name in "resolution", "relevance", "entropy":
             print(f"| `{name}` of 100 counts, over SciPy's time | {in_new_process(beside_scipy, name):.1f} | 2 |")
-        shell = ratio(python("-m", "jaxrel", "analyze", book("Darwin"), "--words"), python("-c", "import jax"))
-        print(f"| `jaxrel analyze` of a book, over `import jax` | {shell:.1f} | 3 |")
     for name in sys.argv[1:] or CALLS:
         print(f"| programs for 200 inputs: {name} | {in_new_process(n_programs, name)} | 12 |", flush=True)
 

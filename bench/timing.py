@@ -30,7 +30,7 @@ def keep_no_programs() -> None:
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where nothing is compiled and no memory is taken yet."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), initializer=keep_no_programs) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=keep_no_programs) as pool:
         return pool.submit(function, *arguments).result()
 
 
