@@ -18,7 +18,9 @@ def main() -> None:
             continue
         notebook = NotebookClient(nbformat.read(path, 4), timeout=None).execute()
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        print(f"# {path.stem}\n", *(output.text for output in outputs if output.get("name") == "stdout"), flush=True)
+        printed = [output.text for output in outputs if output.get("name") == "stdout"]
+        shown = [output.data["text/plain"] for output in outputs if output.output_type == "execute_result"]
+        print(f"# {path.stem}", *printed, *shown, sep="\n", flush=True)
         images = [output.data["image/png"] for output in outputs if "image/png" in output.get("data", {})]
         for number, image in enumerate(images, 1):
             pictures.save_small(base64.b64decode(image), ROOT / "docs/gallery" / f"{path.stem}_{number}.png")
