@@ -1,4 +1,4 @@
-"""The p-value of a Monte Carlo test."""
+"""The p-value of a Monte Carlo test, and the adjustment of many p-values."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,3 +27,15 @@ def monte_carlo_p_value(observed: ArrayLike, null: np.ndarray) -> PerSample:
 def accepts_null(p_value: float, level: float, n_draws: int) -> bool:
     """Whether a test was run and keeps its hypothesis at this `level`. The least p-value of `n_draws` never does."""
     return p_value > max(1 - level, 1 / (n_draws + 1))
+
+
+def q_values(p_values: np.ndarray) -> np.ndarray:
+    """For each of a vector of tests, the least false discovery rate at which Benjamini and Hochberg's rule finds it.
+
+    SciPy has this too, in a module that takes over half as long to import as JAX.
+    """
+    descending = np.argsort(-p_values)
+    scaled = p_values[descending] * len(p_values) / np.arange(len(p_values), 0, -1)
+    adjusted = np.empty_like(scaled)
+    adjusted[descending] = np.minimum.accumulate(scaled)
+    return adjusted

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 import jax
@@ -17,10 +17,18 @@ from jaxrel.analysis.information.divergence import divergence
 from jaxrel.analysis.information.mutual_information import DEFAULT_METHOD
 from jaxrel.analysis.inputs.counts import as_batch
 from jaxrel.analysis.inputs.options import host_generator, one_of
-from jaxrel.analysis.inputs.unique import counted, pair_codes
 from jaxrel.analysis.sampling.sources import as_probabilities
 
-Sample: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+class Sample(NamedTuple):
+    """One draw from a population."""
+
+    counts: np.ndarray
+    """In the shape of the population's table."""
+    arguments: Callable[[], tuple[np.ndarray, np.ndarray]]
+    """The same as a `PairEstimator` takes it, which is written out only for those that need it."""
+
+
 PairEstimator: TypeAlias = Callable[[np.ndarray, np.ndarray], ArrayLike]
 """From x and y, or from two vectors of counts, to an estimate in nats or to (estimate, low, high)."""
 _OfMany: TypeAlias = Callable[[Sequence[Sample], "Study"], ArrayLike]
@@ -50,39 +58,47 @@ def _two_populations(population: ArrayLike) -> np.ndarray:
 
 def _draw_pairs(rng: np.random.Generator, study: "Study") -> Sample:
     counts = rng.multinomial(study.size, study.table.ravel())
-    cells = rng.permutation(np.repeat(np.arange(len(counts)), counts))
-    return np.divmod(cells, study.table.shape[1])
+
+    @cache
+    def pairs() -> tuple[np.ndarray, np.ndarray]:
+        cells = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+        return np.divmod(cells, study.table.shape[1])
+
+    return Sample(counts.reshape(study.table.shape), pairs)
 
 
 def _draw_counts(rng: np.random.Generator, study: "Study") -> Sample:
-    first, second = rng.multinomial([study.size, max(round(study.size * study.size_ratio), 1)], 2 * study.table)
-    return first, second
+    counts = rng.multinomial([study.size, max(round(study.size * study.size_ratio), 1)], 2 * study.table)
+    return Sample(counts, lambda: (counts[0], counts[1]))
 
 
 def _by_coincidences(samples: Sequence[Sample], study: "Study") -> ArrayLike:
-    return intervals_of([cells_of(*sample) for sample in samples], study.level)
+    return intervals_of([cells_of(*sample.arguments()) for sample in samples], study.level)
 
 
 def _by_entropies(method: str, samples: Sequence[Sample], study: "Study") -> ArrayLike:
-    def entropies(of_each: Sequence[np.ndarray], n_states: int) -> np.ndarray:
-        batch = as_batch([counted(codes)[1] for codes in of_each], "mutual_information")
-        return evaluate(batch, ESTIMATORS[method], settings_for({}, study.prior, n_states), progress=False)
+    def entropies(counts: np.ndarray) -> np.ndarray:
+        settings = settings_for({}, study.prior, counts.shape[1])
+        return evaluate(as_batch(counts, "mutual_information"), ESTIMATORS[method], settings, progress=False)
 
-    of_x, of_y = map(entropies, zip(*samples, strict=True), study.table.shape)
-    return of_x + of_y - entropies([pair_codes(*sample) for sample in samples], study.table.size)
+    tables = np.stack([sample.counts for sample in samples])
+    of_x = entropies(np.einsum("sxy->sx", tables))
+    of_y = entropies(np.einsum("sxy->sy", tables))
+    return of_x + of_y - entropies(tables.reshape(len(tables), -1))
 
 
 def _by_shared_states(samples: Sequence[Sample], study: "Study") -> ArrayLike:
-    results = (divergence(*sample, study.level, n_permutations=0) for sample in samples)
+    results = (divergence(*sample.arguments(), study.level, n_permutations=0) for sample in samples)
     return np.transpose([(result.estimate, result.low, result.high) for result in results])
 
 
 def _by_frequencies(samples: Sequence[Sample], _: "Study") -> ArrayLike:
-    return [_information(sample / np.sum(sample, axis=1, keepdims=True) / 2) for sample in samples]
+    return [_information(counts / counts.sum(axis=1, keepdims=True) / 2) for counts, _ in samples]
 
 
 def _by_user(function: PairEstimator, samples: Sequence[Sample], _: "Study") -> ArrayLike:
-    values = [np.asarray(function(*map(np.copy, sample))) for sample in samples]  # it might sort them in place
+    copies = (map(np.copy, sample.arguments()) for sample in samples)  # it might sort them in place
+    values = [np.asarray(function(*arguments)) for arguments in copies]
     if any(value.dtype.kind not in "iuf" or value.shape not in {(), (3,)} & {values[0].shape} for value in values):
         raise ValueError(f"{name_of(function)} must always return one number, or always (estimate, low, high)")
     return np.transpose(values)

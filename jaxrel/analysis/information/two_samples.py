@@ -17,7 +17,7 @@ from jaxrel.kernels.sampling.bits import key_words
 from jaxrel.kernels.sampling.hypergeometric import marginal_counts
 from jaxrel.kernels.sampling.tables.hypergeometric import Thinning
 from jaxrel.kernels.sampling.thinning import thinned_counts
-from jaxrel.records.p_values import monte_carlo_p_value
+from jaxrel.records.p_values import monte_carlo_p_value, q_values
 from jaxrel.runtime.chunks import map_rows, width
 from jaxrel.runtime.device import program, scope
 from jaxrel.runtime.keys import replicate_keys
@@ -80,7 +80,6 @@ def state_p_values(batch: Batch, least_count: int, stretches: list[np.ndarray]) 
     `stretches` has a table (stretches, states) for each of the two whose observations depend on each other.
     """
     from scipy.special import stdtr
-    from scipy.stats import false_discovery_control
 
     counts = batch.counts
     sizes = counts.sum(axis=1, keepdims=True, dtype=float)
@@ -100,5 +99,5 @@ def state_p_values(batch: Batch, least_count: int, stretches: list[np.ndarray]) 
     most = np.minimum(counts.sum(axis=0), sizes)
     testable = scores(most, counts.sum(axis=0) - most, 1.0) >= _TESTABLE
     adjusted = np.ones_like(p_values)
-    adjusted[testable] = false_discovery_control(p_values[testable])
+    adjusted[testable] = q_values(p_values[testable])
     return p_values, adjusted

@@ -23,6 +23,7 @@ from jaxrel.kernels.networks.surrogates import RingMoments, Rings, ring_moments,
 from jaxrel.kernels.numerics.sizes import bucket, pad_to
 from jaxrel.records.couplings import CouplingSignificance
 from jaxrel.records.networks import KineticIsingFit
+from jaxrel.records.p_values import q_values
 from jaxrel.runtime.chunks import map_rows
 from jaxrel.runtime.data_passes import add_up, parallel_map, sum_over_chunks, to_device
 from jaxrel.runtime.device import program, scope
@@ -128,11 +129,9 @@ def _describe_reach(recording: Recording, grouping: Grouping, rate: float, *, by
 
 
 def _q_values(p_values: np.ndarray, tested: np.ndarray) -> np.ndarray:
-    from scipy.stats import false_discovery_control
-
-    q_values = p_values.copy()
-    q_values[tested] = false_discovery_control(p_values[tested])
-    return q_values
+    adjusted = p_values.copy()
+    adjusted[tested] = q_values(p_values[tested])
+    return adjusted
 
 
 def coupling_significance(

@@ -5,14 +5,16 @@ seen as often. H[s] is the mean of -log(k / M) over the draws, and H[K] is H[s] 
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jax.typing import ArrayLike
 
-from jaxrel.kernels.numerics.special import as_float, log1p, remainder
+from jaxrel.kernels.numerics.special import as_float, log, log1p, remainder
 
 _STEP = 0.4  # of the quadrature, which makes it good to about 1e-9
 _WHOLE_COUNTS = 8  # up to here every count is a node
@@ -36,6 +38,13 @@ def _log_one_less(x: jax.Array) -> jax.Array:
     return log1p(-jnp.minimum(x, 1 - jnp.finfo(x.dtype).eps))
 
 
+def _summed(term: Callable[[jax.Array], jax.Array], nodes: jax.Array) -> jax.Array:
+    """The sum of `term` over a few dozen nodes. Each takes all states at once, and a gradient holds only one."""
+    shape = jax.eval_shape(term, nodes[0])
+    add = jax.checkpoint(lambda total, node: (total + term(node), None), prevent_cse=False)
+    return lax.scan(add, jnp.zeros(shape.shape, shape.dtype), nodes)[0]
+
+
 def _mean_log_share(n_trials: ArrayLike, chance: jax.Array, sample_size: int) -> jax.Array:
     """The mean of log((1 + J) / M), for each binomial J of under M trials.
 
@@ -43,10 +52,15 @@ def _mean_log_share(n_trials: ArrayLike, chance: jax.Array, sample_size: int) ->
     exp(-J t) in closed form. The nodes are even in log t, and thin out below 1 / M.
     """
     place = np.arange(-3, math.log(25 * sample_size) + _STEP, _STEP)
-    time = as_float(np.exp(place - np.exp(-place)) / sample_size)
-    weight = as_float(_STEP * (1 + np.exp(-place)))
-    log_transform = as_float(n_trials)[..., None] * _log_one_less(jnp.outer(chance, -jnp.expm1(-time)))
-    return jnp.sum(weight[None] * (jnp.exp(-float(sample_size) * time)[None] - jnp.exp(log_transform - time[None])), 1)
+    times = np.exp(place - np.exp(-place)) / sample_size
+    weights = _STEP * (1 + np.exp(-place))
+
+    def term(node: jax.Array) -> jax.Array:
+        time, weight = node
+        log_transform = n_trials * _log_one_less(chance * -jnp.expm1(-time))
+        return weight * (jnp.exp(-float(sample_size) * time) - jnp.exp(log_transform - time))
+
+    return _summed(term, as_float(np.column_stack([times, weights])))
 
 
 @partial(jax.jit, static_argnames="sample_size")
@@ -59,7 +73,7 @@ def expected_resolution(probabilities: ArrayLike, sample_size: int) -> jax.Array
     0.3466
     """
     p = _normalised(probabilities, sample_size)
-    return -jnp.sum(p * _mean_log_share(jnp.full((1,), sample_size - 1.0), p, sample_size))
+    return -jnp.sum(p * _mean_log_share(sample_size - 1.0, p, sample_size))
 
 
 def _count_nodes(sample_size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,16 +89,19 @@ def _count_nodes(sample_size: int) -> tuple[np.ndarray, np.ndarray]:
     return count[count <= sample_size / 2], spacing[count <= sample_size / 2]
 
 
-def _binomial_chance(counts: jax.Array, node: jax.Array, mean: jax.Array, sample_size: float) -> jax.Array:
-    """That a state of this `mean` count is seen `counts[node]` times, in a form with no large terms to cancel."""
-    stirling = remainder(as_float(sample_size)) - remainder(counts) - remainder(sample_size - counts)
-    at_its_mean = stirling - 0.5 * jnp.log(2 * math.pi * counts * (1 - counts / sample_size))
-    count = counts[node]
+def _log_chance_at_mean(count: jax.Array, sample_size: float) -> jax.Array:
+    """That a state whose mean is `count` is seen exactly so often."""
+    stirling = remainder(as_float(sample_size)) - remainder(count) - remainder(sample_size - count)
+    return stirling - 0.5 * jnp.log(2 * math.pi * count * (1 - count / sample_size))
+
+
+def _binomial_chance(count: jax.Array, at_its_mean: jax.Array, mean: jax.Array, sample_size: float) -> jax.Array:
+    """That a state of this `mean` is seen `count` times, in a form with no large terms to cancel."""
     rest = sample_size - count
     # One factor of mean / count stays outside the logarithm, which keeps the slope right at a probability of zero.
     ratio = mean / count
-    log_ratio = jnp.where(ratio < 0.5, jnp.log(jnp.maximum(ratio, _NEGLIGIBLE)), _log_one_less((count - mean) / count))
-    return ratio * jnp.exp(at_its_mean[node] + (count - 1) * log_ratio + rest * _log_one_less((mean - count) / rest))
+    log_ratio = jnp.where(ratio < 0.5, log(jnp.maximum(ratio, _NEGLIGIBLE)), _log_one_less((count - mean) / count))
+    return ratio * jnp.exp(at_its_mean + (count - 1) * log_ratio + rest * _log_one_less((mean - count) / rest))
 
 
 def _mean_log_multiplicity(p: jax.Array, sample_size: int) -> jax.Array:
@@ -93,12 +110,20 @@ def _mean_log_multiplicity(p: jax.Array, sample_size: int) -> jax.Array:
     size = float(sample_size)
     window = min(_WINDOW, len(counts))
     nearest = jnp.searchsorted(counts, size * p, method="scan_unrolled")
-    node = jnp.clip(nearest - window // 2, 0, len(counts) - window)[:, None] + jnp.arange(window)[None]
-    chance = _binomial_chance(counts, node, size * p[:, None], size)
-    # The counts add up to M, so a state that takes more than its mean leaves less for the others.
-    pull = chance * (counts[node] - size * p[:, None]) / math.sqrt(size)
-    terms = jnp.stack([chance, pull, chance**2 - pull**2], axis=-1).reshape(-1, 3)
-    mean, total_pull, own = jax.ops.segment_sum(terms, node.ravel(), len(counts), bucket_size=_SUMMED_IN_TURN).T
+    first = jnp.clip(nearest - window // 2, 0, len(counts) - window)
+    at_its_mean = _log_chance_at_mean(counts, size)
+
+    def moments(step: jax.Array) -> jax.Array:
+        node = first + step
+        # Fused with the look-ups before it or the stacking after it, the chance would not be vectorised.
+        count, log_peak = lax.optimization_barrier((counts[node], at_its_mean[node]))
+        chance = lax.optimization_barrier(_binomial_chance(count, log_peak, size * p, size))
+        # The counts add up to M, so a state that takes more than its mean leaves less for the others.
+        pull = chance * (count - size * p) / math.sqrt(size)
+        terms = jnp.stack([chance, pull, chance**2 - pull**2], axis=-1)
+        return jax.ops.segment_sum(terms, node, len(counts), bucket_size=_SUMMED_IN_TURN)
+
+    mean, total_pull, own = _summed(moments, jnp.arange(window)).T
     some = jnp.maximum(mean, _NEGLIGIBLE)
     success = jnp.maximum((own + total_pull**2) / some, _POISSON)  # 1 - variance / mean
     log_multiplicity = _mean_log_share(mean / success - 1, success, sample_size) + math.log(size)

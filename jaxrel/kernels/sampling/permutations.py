@@ -105,8 +105,9 @@ def swap_trials(key: jax.Array, values: jax.Array, trials: Trials, turn: bool = 
     if not turn:
         return look_up(jnp.asarray(values), look_up(start[partner]) + (row - look_up(start)) % look_up(new_length))
     offset = scale(offset, new_length.astype(jnp.uint32)).astype(jnp.int32)
-    is_past_end = row >= look_up(start + length - offset)
-    return look_up(jnp.asarray(values), row + look_up(start[partner] + offset - start) - is_past_end * look_up(length))
+    # Without the barrier, each trial's offset would be drawn again for every row.
+    end, step = lax.optimization_barrier((start + length - offset, start[partner] + offset - start))
+    return look_up(jnp.asarray(values), row + look_up(step) - (row >= look_up(end)) * look_up(length))
 
 
 def spectrum_of_pairs(x: jax.Array, y: jax.Array, length: jax.Array, n_cells: int | None, most: int) -> Spectrum:
